@@ -1,0 +1,3 @@
+//! The `kafka-records` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! What Apache Kafka keeps about itself.
