@@ -1,0 +1,52 @@
+use alloc::vec::Vec;
+
+use super::portable::{self, CASTAGNOLI, IEEE};
+use super::{Crc32c, Kernel, crc32_ieee};
+
+/// Bytes with no period, so that a kernel which swaps or skips blocks is caught.
+fn noise(length: usize) -> Vec<u8> {
+    let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    core::iter::successors(Some(1), next).map(|state| (state >> 56) as u8).take(length).collect()
+}
+
+#[track_caller]
+fn assert_kernels_agree_with_oracle(bytes: &[u8]) {
+    let expected = crc32c::crc32c(bytes);
+    for kernel in Kernel::available() {
+        assert_eq!(kernel.checksum(bytes), expected, "{kernel:?} on {} bytes", bytes.len());
+    }
+}
+
+#[test]
+fn every_short_length() {
+    let bytes = noise(2200);
+    for length in 0..=bytes.len() {
+        assert_kernels_agree_with_oracle(&bytes[..length]);
+    }
+}
+
+#[test]
+fn input_in_pieces() {
+    let bytes = noise(9000);
+    for kernel in Kernel::available() {
+        for piece in [1, 7, 64, 150, 1000, 4099] {
+            let mut crc = Crc32c::with_kernel(kernel);
+            bytes.chunks(piece).for_each(|piece| crc.update(piece));
+            assert_eq!(crc.value(), crc32c::crc32c(&bytes), "{kernel:?} in pieces of {piece}");
+        }
+    }
+}
+
+#[test]
+fn the_table_for_microcontrollers() {
+    let bytes = noise(1000);
+    assert_eq!(!portable::by_nibbles::<CASTAGNOLI>(!0, &bytes), crc32c::crc32c(&bytes));
+    assert_eq!(!portable::by_nibbles::<IEEE>(!0, &bytes), crc32_ieee(&bytes));
+}
+
+#[test]
+fn published_values_of_crc32() {
+    assert_eq!(crc32_ieee(b""), 0);
+    assert_eq!(crc32_ieee(b"123456789"), 0xcbf4_3926);
+    assert_eq!(crc32_ieee(b"The quick brown fox jumps over the lazy dog"), 0x414f_a339);
+}
