@@ -1,0 +1,116 @@
+//! Access control entries.
+
+use std::fmt;
+
+/// One rule: who may or may not do what, to which resources, from where.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Acl {
+    /// The kind of resource.
+    pub resource_type: ResourceType,
+    /// The resource's name, a prefix, or `*` for all.
+    pub resource_name: String,
+    /// How the name is matched.
+    pub pattern_type: PatternType,
+    /// Such as `User:alice`.
+    pub principal: String,
+    /// An address, or `*` for any.
+    pub host: String,
+    /// What is allowed or denied.
+    pub operation: AclOperation,
+    /// Which of the two.
+    pub permission: AclPermission,
+}
+
+/// Declares an open set of Kafka's one-byte codes.
+macro_rules! codes {
+    ($(#[$doc:meta])* $set:ident { $($name:ident = $code:literal,)* }) => {
+        $(#[$doc])*
+        ///
+        /// It displays as the name of its constant, or as `UNKNOWN(code)`.
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $set(pub i8);
+
+        impl $set {
+            $(
+                #[doc = concat!("Kafka's `", stringify!($name), "`.")]
+                pub const $name: Self = Self($code);
+            )*
+
+            /// The constant with this name. Case and underscores do not matter.
+            pub fn from_name(name: &str) -> Option<Self> {
+                $(if letters(name).eq(letters(stringify!($name))) {
+                    return Some(Self::$name);
+                })*
+                None
+            }
+        }
+
+        impl fmt::Display for $set {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match *self {
+                    $(Self::$name => f.write_str(stringify!($name)),)*
+                    Self(code) => write!(f, "UNKNOWN({code})"),
+                }
+            }
+        }
+
+        impl fmt::Debug for $set {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_uppercase())
+}
+
+codes! {
+    /// The kind of resource that an [`Acl`] guards.
+    ResourceType {
+        TOPIC = 2,
+        GROUP = 3,
+        CLUSTER = 4,
+        TRANSACTIONAL_ID = 5,
+        DELEGATION_TOKEN = 6,
+        USER = 7,
+    }
+}
+
+codes! {
+    /// How an [`Acl`] matches the names of resources.
+    PatternType {
+        LITERAL = 3,
+        PREFIXED = 4,
+    }
+}
+
+codes! {
+    /// What an [`Acl`] allows or denies.
+    AclOperation {
+        ALL = 2,
+        READ = 3,
+        WRITE = 4,
+        CREATE = 5,
+        DELETE = 6,
+        ALTER = 7,
+        DESCRIBE = 8,
+        CLUSTER_ACTION = 9,
+        DESCRIBE_CONFIGS = 10,
+        ALTER_CONFIGS = 11,
+        IDEMPOTENT_WRITE = 12,
+        CREATE_TOKENS = 13,
+        DESCRIBE_TOKENS = 14,
+        TWO_PHASE_COMMIT = 15,
+    }
+}
+
+codes! {
+    /// Whether an [`Acl`] allows or denies.
+    AclPermission {
+        DENY = 2,
+        ALLOW = 3,
+    }
+}

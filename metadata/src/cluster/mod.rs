@@ -1,0 +1,129 @@
+//! A cluster's state: brokers, topics, configs, ACLs and features.
+//!
+//! The types are plain data, and the same wherever the cluster kept its state.
+
+mod acl;
+mod config;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use acl::{Acl, AclOperation, AclPermission, PatternType, ResourceType};
+pub use config::{Config, ConfigResource};
+
+use crate::Uuid;
+
+/// The state of a cluster at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// The cluster id, if the source has it.
+    pub id: Option<String>,
+    /// The active controller, if there is one and the source names it.
+    pub controller: Option<Controller>,
+    /// The registered brokers, by id.
+    pub brokers: BTreeMap<i32, Broker>,
+    /// The topics, by name.
+    pub topics: BTreeMap<String, Topic>,
+    /// Dynamic configs, quotas and SCRAM credentials. No [`Config`] in it is empty.
+    pub configs: BTreeMap<ConfigResource, Config>,
+    /// The access control entries.
+    pub acls: BTreeSet<Acl>,
+    /// The level of each finalized feature, such as `metadata.version`.
+    pub features: BTreeMap<String, i16>,
+}
+
+impl Cluster {
+    /// Whether `broker` is registered and not fenced.
+    pub fn is_live(&self, broker: i32) -> bool {
+        self.brokers.get(&broker).is_some_and(|broker| !broker.fenced)
+    }
+
+    /// Whether no live broker leads `partition`.
+    pub fn is_offline(&self, partition: &Partition) -> bool {
+        !partition.leader.is_some_and(|leader| self.is_live(leader))
+    }
+}
+
+/// The node that leads the cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Controller {
+    /// Its node id.
+    pub id: i32,
+    /// Rises with each election.
+    pub epoch: i32,
+}
+
+/// A registered broker.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Broker {
+    /// Its advertised listeners, in the order of its registration.
+    pub endpoints: Vec<Endpoint>,
+    /// Its `broker.rack`.
+    pub rack: Option<String>,
+    /// Rises each time that the broker registers.
+    pub epoch: i64,
+    /// Whether the controller keeps clients away from it, as it does when heartbeats stop.
+    pub fenced: bool,
+    /// Whether it has asked to shut down and is handing over its partitions.
+    pub in_controlled_shutdown: bool,
+}
+
+/// An address at which a broker can be reached.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// The listener's name.
+    pub listener: String,
+    /// A host name or an address, with no brackets around IPv6.
+    pub host: String,
+    /// The TCP port.
+    pub port: u16,
+    /// `PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`.
+    pub security_protocol: String,
+}
+
+/// A topic. Its configs are in [`Cluster::configs`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Topic {
+    /// Its id. Topics have had one since Kafka 2.8.
+    pub id: Option<Uuid>,
+    /// Its partitions, by number.
+    pub partitions: BTreeMap<i32, Partition>,
+}
+
+/// Where a partition is and who leads it. All numbers in lists are broker ids.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Partition {
+    /// The assignment, preferred leader first. During a reassignment it has old and new replicas.
+    pub replicas: Vec<i32>,
+    /// The leader, if there is one.
+    pub leader: Option<i32>,
+    /// The replicas that are in sync.
+    pub isr: Vec<i32>,
+    /// Rises with each election.
+    pub leader_epoch: i32,
+    /// Rises with each change to the partition.
+    pub partition_epoch: i32,
+    /// The replicas that a reassignment under way is adding.
+    pub adding_replicas: Vec<i32>,
+    /// The replicas that a reassignment under way will remove.
+    pub removing_replicas: Vec<i32>,
+}
+
+impl Partition {
+    /// Whether a reassignment is under way.
+    pub fn is_reassigning(&self) -> bool {
+        !self.adding_replicas.is_empty() || !self.removing_replicas.is_empty()
+    }
+
+    /// Whether fewer replicas are in sync than were assigned.
+    ///
+    /// As in Kafka's own metric, replicas that a reassignment is still adding do not count.
+    pub fn is_under_replicated(&self) -> bool {
+        self.isr.len() < self.replicas.len().saturating_sub(self.adding_replicas.len())
+    }
+}
