@@ -1,7 +1,18 @@
 //! CRC-32C (Castagnoli), the checksum of a record batch.
 //!
-//! [`crc32c`] uses the fastest [`Kernel`] that the processor has, with or without `std`.
+//! [`crc32c`] uses the fastest [`Kernel`] that the processor can run.
 //! [`Crc32c`] takes its input in pieces.
+//!
+//! | Kernel | Processor | Method |
+//! |---|---|---|
+//! | `portable` | any | tables of 16 KiB, or of 64 bytes on a microcontroller |
+//! | `sse4.2` | x86-64 | three streams of the CRC instruction; no vector registers |
+//! | `pclmulqdq`, `avx2-vpclmulqdq`, `avx512-vpclmulqdq` | x86-64 | the CRC instruction and carry-less multiplication at once |
+//! | `crc` | AArch64 | as `sse4.2` |
+//! | `pmull` | AArch64 | as `pclmulqdq` |
+//!
+//! On x86-64 the processor is asked at the first call. On AArch64 that takes the `std` feature;
+//! without it the target features of the build decide (`-C target-feature=+crc,+aes`).
 //!
 //! ```
 //! use kafka_records::crc::{Crc32c, crc32c};
@@ -14,7 +25,22 @@
 //! assert_eq!(crc.value(), 0xe306_9283);
 //! ```
 
+#![allow(unsafe_code, reason = "instructions beyond the target's baseline need it")]
+
+#[cfg_attr(
+    all(target_arch = "x86_64", not(any(miri, target_env = "sgx"))),
+    path = "arch/x86_64.rs"
+)]
+#[cfg_attr(
+    all(target_arch = "aarch64", target_endian = "little", not(miri)),
+    path = "arch/aarch64.rs"
+)]
+mod arch;
+#[allow(dead_code, reason = "not every target has the instructions")]
+mod fused;
 mod portable;
+#[allow(dead_code, reason = "not every target has the instruction")]
+mod streams;
 #[cfg(test)]
 mod tests;
 
@@ -90,29 +116,39 @@ impl Default for Crc32c {
 /// }
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Kernel(());
+pub struct Kernel {
+    /// Zero for the portable kernel, else one more than its index in `arch::KERNELS`. Never
+    /// above `arch::usable()`.
+    rank: u8,
+}
+
+/// A kernel that needs more than the target's baseline, and all that those of lower rank need.
+struct Hardware {
+    name: &'static str,
+    update: unsafe fn(u32, &[u8]) -> u32,
+}
 
 impl Kernel {
     /// Table look-ups, which need no special instruction.
-    pub const PORTABLE: Self = Self(());
+    pub const PORTABLE: Self = Self { rank: 0 };
 
     /// The fastest kernel that this processor can run.
     #[inline]
     #[must_use]
     pub fn best() -> Self {
-        Self::PORTABLE
+        Self { rank: arch::usable() }
     }
 
     /// Every kernel that this processor can run, from [`PORTABLE`](Self::PORTABLE) to the
     /// [best](Self::best).
     pub fn available() -> impl Iterator<Item = Self> + Clone {
-        [Self::PORTABLE].into_iter()
+        (0..=arch::usable()).map(|rank| Self { rank })
     }
 
     /// A short name for logs and benchmarks, such as `portable`.
     #[must_use]
-    pub const fn name(self) -> &'static str {
-        "portable"
+    pub fn name(self) -> &'static str {
+        self.hardware().map_or("portable", |hardware| hardware.name)
     }
 
     /// The CRC-32C of `bytes`.
@@ -124,7 +160,16 @@ impl Kernel {
 
     #[inline]
     fn update(self, state: u32, bytes: &[u8]) -> u32 {
-        portable::update::<{ portable::CASTAGNOLI }>(state, bytes)
+        match self.hardware() {
+            // SAFETY: a kernel of this rank exists only if the processor has what it needs.
+            Some(hardware) => unsafe { (hardware.update)(state, bytes) },
+            None => portable::update::<{ portable::CASTAGNOLI }>(state, bytes),
+        }
+    }
+
+    #[inline]
+    fn hardware(self) -> Option<&'static Hardware> {
+        arch::KERNELS.get(usize::from(self.rank).wrapping_sub(1))
     }
 }
 

@@ -21,12 +21,17 @@ pub(super) fn update<const POLYNOMIAL: u32>(state: u32, bytes: &[u8]) -> u32 {
 }
 
 /// Multiplies `state` by x to the power of `bits`, as feeding it that many zero bits would.
-pub(super) const fn shift(polynomial: u32, mut state: u32, mut bits: usize) -> u32 {
+const fn shift(polynomial: u32, mut state: u32, mut bits: usize) -> u32 {
     while bits > 0 {
         state = (state >> 1) ^ (polynomial * (state & 1));
         bits -= 1;
     }
     state
+}
+
+/// x to the power of `exponent`, modulo the polynomial of CRC-32C.
+pub(super) const fn power_of_x(exponent: usize) -> u32 {
+    shift(CASTAGNOLI, 1 << 31, exponent)
 }
 
 /// Four bits a step, with a table of 64 bytes.

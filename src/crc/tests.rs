@@ -50,3 +50,46 @@ fn published_values_of_crc32() {
     assert_eq!(crc32_ieee(b"123456789"), 0xcbf4_3926);
     assert_eq!(crc32_ieee(b"The quick brown fox jumps over the lazy dog"), 0x414f_a339);
 }
+
+#[test]
+fn every_alignment() {
+    let bytes = noise(4096);
+    for start in 0..=64 {
+        for length in [1, 7, 8, 9, 63, 64, 65, 165, 500, 1536, 3500] {
+            assert_kernels_agree_with_oracle(&bytes[start..][..length]);
+        }
+    }
+}
+
+/// The three streams take blocks of 3072 and 384 bytes, the fused kernels at most 384.
+#[test]
+fn around_the_ends_of_blocks() {
+    let bytes = noise(1 << 20);
+    for end in [3072, 3072 + 384, 2 * 3072, 5 * 3072 + 768] {
+        for length in end - 100..end + 100 {
+            assert_kernels_agree_with_oracle(&bytes[..length]);
+        }
+    }
+    assert_kernels_agree_with_oracle(&bytes);
+}
+
+#[test]
+fn kernels_run_from_portable_to_best() {
+    assert_eq!(Kernel::available().next(), Some(Kernel::PORTABLE));
+    assert_eq!(Kernel::available().last(), Some(Kernel::best()));
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", not(miri)))]
+fn cpuid_finds_what_the_standard_library_finds() {
+    use std::is_x86_feature_detected as has;
+    let needs = [
+        ("portable", true),
+        ("sse4.2", has!("sse4.2")),
+        ("pclmulqdq", has!("pclmulqdq")),
+        ("avx2-vpclmulqdq", has!("avx2") && has!("vpclmulqdq")),
+        ("avx512-vpclmulqdq", has!("avx512f") && has!("avx512vl")),
+    ];
+    let expected: Vec<_> = needs.iter().map_while(|&(name, met)| met.then_some(name)).collect();
+    assert_eq!(Kernel::available().map(Kernel::name).collect::<Vec<_>>(), expected);
+}
