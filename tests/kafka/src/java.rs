@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{repository, stdout_of};
+use crate::{file_names, repository, stdout_of};
 
 const DEPENDENCY_PLUGIN: &str = "org.apache.maven.plugins:maven-dependency-plugin:2.8";
 
@@ -61,12 +61,11 @@ impl Java {
     #[must_use]
     pub fn with_package(&self, package: &str) -> Self {
         let source_folder = repository().join("tests/kafka/java").join(package);
-        let mut sources: Vec<PathBuf> = fs::read_dir(&source_folder)
-            .unwrap_or_else(|error| panic!("{}: {error}", source_folder.display()))
-            .map(|entry| entry.expect("the folder is readable").path())
-            .filter(|path| path.extension().is_some_and(|extension| extension == "java"))
+        let sources: Vec<PathBuf> = file_names(&source_folder)
+            .iter()
+            .filter(|name| name.ends_with(".java"))
+            .map(|name| source_folder.join(name))
             .collect();
-        sources.sort();
         let texts: Vec<_> = sources.iter().map(|path| fs::read(path).expect("a source")).collect();
         let classes = made_once((&self.class_path, texts), |folder| {
             let mut javac = Command::new("javac");

@@ -3,9 +3,11 @@
 //! This is test support, so every failure is a panic that says what went wrong.
 
 mod broker;
+mod files;
 mod java;
 mod process;
 
 pub use broker::Broker;
+pub use files::{copy_folder, file_names};
 pub use java::Java;
 pub use process::{Process, cli, free_port, repository, stdout_of, wait_for};
