@@ -1,4 +1,52 @@
-//! A codec for Apache Kafka's record batches.
+//! A codec for Apache Kafka's record batches: the bytes in a Produce request, a Fetch response
+//! and a broker's `.log` file.
+//!
+//! It is `no_std`, reads and writes uncompressed batches with no allocation, and no input makes it
+//! panic. It accepts and refuses what Kafka's Java consumer does.
+//!
+//! ```
+//! use kafka_records::{BatchBuilder, BatchOptions, Batches, Decompressor, NewRecord, Tail};
+//!
+//! let mut builder = BatchBuilder::new([0; 256], BatchOptions::new());
+//! builder.push(NewRecord::new(1_700_000_000_000).key(b"boiler").value(b"71.5"))?;
+//! let bytes = builder.finish()?;
+//!
+//! let mut decompressor = Decompressor::new();
+//! let mut batches = Batches::new(bytes);
+//! for batch in &mut batches {
+//!     for record in batch?.records(&mut decompressor)? {
+//!         let record = record?;
+//!         assert_eq!((record.offset(), record.value()), (0, Some(&b"71.5"[..])));
+//!     }
+//! }
+//! assert_eq!(batches.tail(), Tail::Clean);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Where to start
+//!
+//! | To | Use |
+//! |---|---|
+//! | read magic 0, 1 or 2 | [`Batches`], [`Batch`], [`Record`] |
+//! | write magic 2 | [`BatchBuilder`], [`BatchOptions`], [`NewRecord`] |
+//! | filter, recompress or convert | [`Batch::rewrite`] |
+//! | append as a leader | [`Batch::validate_produce`], [`BatchMut`] |
+//! | drop aborted transactions | `ReadCommitted` |
+//! | read, check, mend or write a broker's files | the `log` module |
+//!
+//! # Features
+//!
+//! None is on by default, and each only adds items.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `alloc` | `Vec` as a [`Sink`]; `ReadCommitted` |
+//! | `std` | the `log` module; conversions to `io::Error` |
+//! | `bytes` | `BytesMut` as a [`Sink`]; `Batch::shared_payload` |
+//! | `gzip`, `lz4` | those codecs, in pure Rust with `alloc` |
+//! | `snappy` | that codec, in pure Rust with `std` |
+//! | `zstd`, `zstd-pure` | that codec, by libzstd or in pure Rust with `alloc`; with both, libzstd |
+//! | `compression` | `gzip`, `snappy`, `lz4` and `zstd` |
 
 #![no_std]
 
@@ -7,4 +55,28 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+// Each layer uses only those above it.
+mod codes;
 pub mod crc;
+mod error;
+pub mod varint;
+
+mod record;
+
+mod compression;
+
+mod batch;
+
+#[cfg(feature = "alloc")]
+mod transaction;
+
+pub use batch::{
+    Batch, BatchBuilder, BatchHeader, BatchMut, BatchOptions, Batches, ProduceError, ProduceRules,
+    Records, RewriteError, Sink, Tail,
+};
+pub use codes::{Codec, ControlType, ErrorCode, NO_TIMESTAMP, TimestampType};
+pub use compression::{Compressor, Decompressor};
+pub use error::{DecodeError, DecodeErrorKind, EncodeError, EncodeErrorKind, RecordField};
+pub use record::{Header, Headers, Marker, NewRecord, Record};
+#[cfg(feature = "alloc")]
+pub use transaction::{AbortedTransaction, ReadCommitted};

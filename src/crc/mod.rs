@@ -58,7 +58,6 @@ pub fn crc32c(bytes: &[u8]) -> u32 {
 }
 
 /// The CRC-32 (IEEE) of `bytes`, the checksum of a message of magic 0 or 1.
-#[allow(dead_code)]
 pub(crate) fn crc32_ieee(bytes: &[u8]) -> u32 {
     !portable::update::<{ portable::IEEE }>(!0, bytes)
 }

@@ -1,0 +1,139 @@
+//! The messages of magic 0 and 1.
+//!
+//! A compressed message is a wrapper: its value inflates to a run of whole messages, and its
+//! offset is that of the last of them.
+
+use zerocopy::FromBytes;
+
+use super::framing;
+use super::layout::{Attributes, Legacy};
+use crate::codes::NO_SEQUENCE;
+use crate::error::{DecodeErrorKind, RecordField};
+use crate::record::{Base, Fields, Headers, Record};
+use crate::{Codec, crc};
+
+/// How to read a run of messages: those of a wrapper, or one plain message.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MessageSet {
+    /// Magic 1 stores inner offsets relative to the wrapper.
+    offset_shift: i64,
+    log_append_time: Option<i64>,
+    checks_crc: bool,
+}
+
+impl MessageSet {
+    pub(super) fn open(
+        outer: &Legacy,
+        payload: &[u8],
+        checks_crc: bool,
+    ) -> Result<Self, DecodeErrorKind> {
+        let flags = outer.flags();
+        let is_wrapper = flags.codec() != Codec::NONE;
+        Ok(Self {
+            offset_shift: if is_wrapper { offset_shift(outer, payload)? } else { 0 },
+            log_append_time: flags.has(Attributes::LOG_APPEND_TIME).then(|| outer.timestamp()),
+            // A plain message was checked as a batch.
+            checks_crc: checks_crc && is_wrapper,
+        })
+    }
+
+    /// The message at the start of `input` and the bytes after it, or `None` at the end.
+    pub(super) fn read(self, input: &[u8]) -> Result<Option<(Record<'_>, &[u8])>, DecodeErrorKind> {
+        let Some(Message { header, bytes, rest }) = Message::split(input)? else { return Ok(None) };
+        if header.flags().codec() != Codec::NONE {
+            return Err(DecodeErrorKind::NestedWrapper);
+        }
+        if self.checks_crc {
+            let (stored, computed) =
+                (header.crc.get(), crc::crc32_ieee(Legacy::checksummed(bytes)));
+            if stored != computed {
+                return Err(DecodeErrorKind::CrcMismatch { stored, computed });
+            }
+        }
+        let [key, value] = key_and_value(header, bytes)?;
+        let fields = Fields {
+            bytes,
+            attributes: header.attributes,
+            timestamp_delta: 0,
+            offset_delta: 0,
+            key,
+            value,
+            headers: Headers::EMPTY,
+        };
+        let base = Base {
+            offset: header.prefix.offset.get().wrapping_add(self.offset_shift),
+            timestamp: header.timestamp(),
+            // Old cleaners left magic 0 messages in magic 1 wrappers, and those have no time.
+            log_append_time: self.log_append_time.filter(|_| header.magic == 1),
+            sequence: NO_SEQUENCE,
+            is_control: false,
+        };
+        Ok(Some((Record { fields, base }, rest)))
+    }
+}
+
+/// The compressed bytes of a wrapper.
+pub(super) fn wrapped_bytes<'a>(
+    header: &Legacy,
+    wrapper: &'a [u8],
+) -> Result<&'a [u8], DecodeErrorKind> {
+    let [_, value] = key_and_value(header, wrapper)?;
+    value.ok_or(DecodeErrorKind::EmptyWrapper)
+}
+
+/// What to add to the offsets stored in a wrapper. Only the last message tells.
+fn offset_shift(wrapper: &Legacy, mut payload: &[u8]) -> Result<i64, DecodeErrorKind> {
+    let mut last_offset = None;
+    while let Some(message) = Message::split(payload)? {
+        last_offset = Some(message.header.prefix.offset.get());
+        payload = message.rest;
+    }
+    let last_offset = last_offset.ok_or(DecodeErrorKind::EmptyWrapper)?;
+    match wrapper.prefix.offset.get() {
+        _ if wrapper.magic == 0 => Ok(0),
+        // Some versions of librdkafka leave the wrapper's offset at 0.
+        0 => Ok(0),
+        offset if offset < last_offset => Err(DecodeErrorKind::BadWrapperOffset),
+        offset => Ok(offset.wrapping_sub(last_offset)),
+    }
+}
+
+struct Message<'a> {
+    header: &'a Legacy,
+    bytes: &'a [u8],
+    rest: &'a [u8],
+}
+
+impl<'a> Message<'a> {
+    /// Like Kafka, takes a message that is cut short for the end.
+    fn split(input: &'a [u8]) -> Result<Option<Self>, DecodeErrorKind> {
+        let size = match framing::claimed_size(input) {
+            Ok(size) => size,
+            Err(DecodeErrorKind::Truncated { .. }) => return Ok(None),
+            Err(_) => return Err(DecodeErrorKind::BadRecord { field: RecordField::Length }),
+        };
+        Ok(input.split_at_checked(size).and_then(|(bytes, rest)| {
+            let (header, _) = Legacy::ref_from_prefix(bytes).ok()?;
+            Some(Self { header, bytes, rest })
+        }))
+    }
+}
+
+/// Kafka does not look at bytes after the value.
+fn key_and_value<'a>(
+    header: &Legacy,
+    message: &'a [u8],
+) -> Result<[Option<&'a [u8]>; 2], DecodeErrorKind> {
+    let mut rest = message.get(header.key_position()..).unwrap_or_default();
+    let mut take = |field| take_nullable(&mut rest).ok_or(DecodeErrorKind::BadRecord { field });
+    Ok([take(RecordField::Key)?, take(RecordField::Value)?])
+}
+
+/// The outer `None` is a fault, and the inner one a null.
+fn take_nullable<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
+    let (length, rest) = input.split_first_chunk()?;
+    let length = usize::try_from(i32::from_be_bytes(*length)).ok();
+    let (bytes, rest) = rest.split_at_checked(length.unwrap_or(0))?;
+    *input = rest;
+    Some(length.map(|_| bytes))
+}

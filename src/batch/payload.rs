@@ -1,0 +1,152 @@
+//! From a batch to its records, through the decompressor if need be.
+
+use super::layout::{HEADER_SIZE, Layout};
+use super::{Batch, Records, legacy};
+use crate::error::{DecodeError, DecodeErrorKind};
+use crate::{Codec, ControlType, Decompressor, Marker, Record};
+
+impl<'a> Batch<'a> {
+    /// The records, whatever the codec and the magic. Control records are among them.
+    ///
+    /// An uncompressed batch is read in place, with no allocation. A compressed one is inflated
+    /// whole into `decompressor`, which the records then borrow.
+    ///
+    /// ```
+    /// # use kafka_records::{Batch, BatchBuilder, BatchOptions, Decompressor, NewRecord};
+    /// # let mut builder = BatchBuilder::new([0; 128], BatchOptions::new());
+    /// # builder.push(NewRecord::new(5).key(b"k"))?;
+    /// # let batch = Batch::parse(builder.finish()?)?;
+    /// let mut decompressor = Decompressor::new();
+    /// for record in batch.records(&mut decompressor)? {
+    ///     let record = record?;
+    ///     assert_eq!((record.offset(), record.timestamp()), (0, 5));
+    ///     assert_eq!((record.key(), record.value()), (Some(&b"k"[..]), None));
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline(always)]
+    pub fn records<'r>(
+        &self,
+        decompressor: &'r mut Decompressor,
+    ) -> Result<Records<'r>, DecodeError>
+    where
+        'a: 'r,
+    {
+        self.records_in(self.payload(decompressor)?)
+    }
+
+    /// The records in `payload`, which must be this batch's [`payload`](Self::payload) or a copy
+    /// of it. They borrow `payload` alone.
+    #[inline(always)]
+    pub fn records_in<'p>(&self, payload: &'p [u8]) -> Result<Records<'p>, DecodeError> {
+        Records::new(self, payload)
+    }
+
+    /// The bytes of the records, decompressed if need be.
+    #[inline(always)]
+    pub fn payload<'r>(&self, decompressor: &'r mut Decompressor) -> Result<&'r [u8], DecodeError>
+    where
+        'a: 'r,
+    {
+        match self.uncompressed_payload() {
+            Some(payload) => Ok(payload),
+            None => decompress(self.layout, self.bytes, decompressor).map_err(|it| self.error(it)),
+        }
+    }
+
+    /// The [`payload`](Self::payload) of a batch that is not compressed, which needs no
+    /// decompressor and lives as long as the batch's bytes.
+    #[inline(always)]
+    pub fn uncompressed_payload(&self) -> Option<&'a [u8]> {
+        match self.layout {
+            _ if self.codec() != Codec::NONE => None,
+            Layout::Modern(_) => self.bytes.get(HEADER_SIZE..),
+            Layout::Legacy(_) => Some(self.bytes),
+        }
+    }
+
+    /// The [`payload`](Self::payload) as shared bytes, so that keys and values can be kept with
+    /// no copy of each. Needs the `bytes` feature.
+    ///
+    /// An uncompressed batch that was parsed from `source` shares its memory. Any other payload
+    /// is copied, once.
+    ///
+    /// ```
+    /// # use kafka_records::{Batch, BatchBuilder, BatchOptions, Decompressor, NewRecord};
+    /// # let mut builder = BatchBuilder::new(bytes::BytesMut::new(), BatchOptions::new());
+    /// # builder.push(NewRecord::new(5).key(b"k"))?;
+    /// # builder.finish()?;
+    /// # let fetched = builder.into_inner().freeze();
+    /// let batch = Batch::parse(&fetched)?;
+    /// let payload = batch.shared_payload(&fetched, &mut Decompressor::new())?;
+    /// let mut keys: Vec<bytes::Bytes> = Vec::new();
+    /// for record in batch.records_in(&payload)? {
+    ///     keys.extend(record?.key().map(|key| payload.slice_ref(key)));
+    /// }
+    /// assert_eq!(keys, ["k"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "bytes")]
+    pub fn shared_payload(
+        &self,
+        source: &bytes::Bytes,
+        decompressor: &mut Decompressor,
+    ) -> Result<bytes::Bytes, DecodeError> {
+        let payload = self.payload(decompressor)?;
+        let (inner, outer) = (payload.as_ptr_range(), source.as_ptr_range());
+        Ok(if outer.start <= inner.start && inner.end <= outer.end {
+            source.slice_ref(payload)
+        } else {
+            bytes::Bytes::copy_from_slice(payload)
+        })
+    }
+
+    /// The type of a control batch's first record, which is the one that counts for a
+    /// transaction. `None` for a data batch, and for a control batch that compaction emptied.
+    pub fn control_type(
+        &self,
+        decompressor: &mut Decompressor,
+    ) -> Result<Option<ControlType>, DecodeError> {
+        self.read_control(decompressor, |record| record.control_type().map(Some))
+    }
+
+    /// The transaction marker, if the batch's first record is one.
+    pub fn marker(&self, decompressor: &mut Decompressor) -> Result<Option<Marker>, DecodeError> {
+        self.read_control(decompressor, |record| {
+            if record.control_type()?.is_marker() { record.marker().map(Some) } else { Some(None) }
+        })
+    }
+
+    /// Applies `read`, whose outer `None` means malformed, to the first control record.
+    fn read_control<T>(
+        &self,
+        decompressor: &mut Decompressor,
+        read: fn(&Record<'_>) -> Option<Option<T>>,
+    ) -> Result<Option<T>, DecodeError> {
+        if !self.is_control() {
+            return Ok(None);
+        }
+        let Some(record) = self.records(decompressor)?.next() else { return Ok(None) };
+        read(&record?).ok_or(self.location().record_error(0, DecodeErrorKind::BadControlRecord))
+    }
+}
+
+fn decompress<'r>(
+    layout: Layout<'_>,
+    batch: &[u8],
+    decompressor: &'r mut Decompressor,
+) -> Result<&'r [u8], DecodeErrorKind> {
+    let codec = layout.flags().codec();
+    let (compressed, magic) = match layout {
+        // Kafka ignores the body of a batch that counts no records.
+        Layout::Modern(header) if header.record_count.get() <= 0 && codec.name().is_some() => {
+            return Ok(&[]);
+        }
+        Layout::Modern(header) => (batch.get(HEADER_SIZE..).unwrap_or_default(), header.magic),
+        Layout::Legacy(_) if codec == Codec::ZSTD => {
+            return Err(DecodeErrorKind::BadCodec { codec });
+        }
+        Layout::Legacy(header) => (legacy::wrapped_bytes(header, batch)?, header.magic),
+    };
+    decompressor.decompress(codec, compressed, magic)
+}

@@ -1,0 +1,110 @@
+use core::fmt;
+use core::iter::FusedIterator;
+
+use super::Batch;
+use super::layout::{Attributes, Layout};
+use super::legacy::MessageSet;
+use crate::codes::NO_SEQUENCE;
+use crate::error::{DecodeError, DecodeErrorKind, Location};
+use crate::record::{Base, Fields, Record};
+
+/// The records of a batch, from [`Batch::records`]. It ends after one error.
+#[derive(Clone)]
+#[must_use]
+pub struct Records<'a> {
+    rest: &'a [u8],
+    /// How many magic 2 records are left. Zero for legacy messages, which so stay off the hot
+    /// path at no cost to it.
+    remaining: u32,
+    count: u32,
+    base: Base,
+    legacy: Option<MessageSet>,
+    location: Location,
+}
+
+const NO_BASE: Base = Base {
+    offset: 0,
+    timestamp: 0,
+    log_append_time: None,
+    sequence: NO_SEQUENCE,
+    is_control: false,
+};
+
+impl<'a> Records<'a> {
+    #[inline(always)]
+    pub(super) fn new(batch: &Batch<'_>, payload: &'a [u8]) -> Result<Self, DecodeError> {
+        let location = batch.location();
+        let (count, base, legacy) = match batch.layout {
+            Layout::Modern(header) => {
+                let count = header.record_count.get();
+                let count = u32::try_from(count)
+                    .map_err(|_| location.error(DecodeErrorKind::NegativeCount { count }))?;
+                let is_append_time = batch.layout.flags().has(Attributes::LOG_APPEND_TIME);
+                let base = Base {
+                    offset: header.prefix.offset.get(),
+                    timestamp: header.base_timestamp.get(),
+                    log_append_time: is_append_time.then_some(header.max_timestamp.get()),
+                    sequence: header.base_sequence.get(),
+                    is_control: batch.is_control(),
+                };
+                (count, base, None)
+            }
+            Layout::Legacy(header) => {
+                let set = MessageSet::open(header, payload, batch.checks_crc);
+                (0, NO_BASE, Some(set.map_err(|kind| location.error(kind))?))
+            }
+        };
+        Ok(Self { rest: payload, remaining: count, count, base, legacy, location })
+    }
+
+    #[inline(always)]
+    fn next_modern(&mut self) -> Result<Record<'a>, DecodeError> {
+        let kind = match Fields::parse(self.rest) {
+            // Like Kafka, withhold the last record if bytes follow it.
+            Ok((_, rest)) if self.remaining == 1 && !rest.is_empty() => {
+                DecodeErrorKind::TrailingBytes { count: self.count }
+            }
+            Ok((fields, rest)) => {
+                self.rest = rest;
+                self.remaining -= 1;
+                return Ok(Record { fields, base: self.base });
+            }
+            Err(_) if self.rest.is_empty() => DecodeErrorKind::MissingRecords { count: self.count },
+            Err(field) => DecodeErrorKind::BadRecord { field },
+        };
+        let index = self.count - core::mem::take(&mut self.remaining);
+        Err(self.location.record_error(index, kind))
+    }
+
+    #[inline(always)]
+    fn next_legacy(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
+        let set = self.legacy.take()?;
+        Some(match set.read(self.rest) {
+            Ok(None) => return None,
+            Ok(Some((record, rest))) => {
+                self.rest = rest;
+                self.legacy = Some(set);
+                self.count = self.count.wrapping_add(1);
+                Ok(record)
+            }
+            Err(kind) => Err(self.location.record_error(self.count, kind)),
+        })
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, DecodeError>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.remaining == 0 { self.next_legacy() } else { Some(self.next_modern()) }
+    }
+}
+
+impl FusedIterator for Records<'_> {}
+
+impl fmt::Debug for Records<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Records").field("bytes_left", &self.rest.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,121 @@
+//! What a batch's header must say of the records pushed so far.
+
+use super::BatchOptions;
+use super::layout::{Attributes, HEADER_SIZE, MAGIC, Modern, PREFIX_SIZE, Prefix};
+use crate::record::write::{Contents, Deltas};
+use crate::{Codec, EncodeError, EncodeErrorKind, NO_TIMESTAMP, NewRecord};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tally {
+    pub(super) count: u32,
+    base_offset: i64,
+    /// The lowest offset delta that the next record may have.
+    next_offset_delta: u32,
+    base_timestamp: i64,
+    max_timestamp: i64,
+}
+
+impl Tally {
+    pub(super) const EMPTY: Self = Self {
+        count: 0,
+        base_offset: 0,
+        next_offset_delta: 0,
+        base_timestamp: NO_TIMESTAMP,
+        max_timestamp: NO_TIMESTAMP,
+    };
+
+    /// The tally with one more record, and where that record stands.
+    #[inline(always)]
+    pub(super) fn add(
+        mut self,
+        record: &NewRecord<'_>,
+        options: &BatchOptions,
+    ) -> Result<(Self, Deltas), EncodeErrorKind> {
+        if record.timestamp < NO_TIMESTAMP {
+            return Err(EncodeErrorKind::BadTimestamp { timestamp: record.timestamp });
+        }
+        if self.count == 0 {
+            let own_offset = record.offset.filter(|_| !options.base_offset_is_fixed);
+            self.base_offset = own_offset.unwrap_or(options.base_offset);
+            self.base_timestamp = options.base_timestamp(record.timestamp);
+        }
+        let lowest = i64::from(self.next_offset_delta);
+        let highest = i64::from(options.last_offset_delta.unwrap_or(i32::MAX));
+        let delta = record.offset.map_or(lowest, |offset| offset.wrapping_sub(self.base_offset));
+        let (offset, overflows) = self.base_offset.overflowing_add(delta);
+        if overflows || delta < lowest || delta > highest {
+            return Err(EncodeErrorKind::BadOffset { offset });
+        }
+        let deltas = Deltas {
+            timestamp: record.timestamp.wrapping_sub(self.base_timestamp),
+            offset: delta as u32,
+        };
+        self.count += 1;
+        self.next_offset_delta = deltas.offset + 1;
+        self.max_timestamp = self.max_timestamp.max(record.timestamp);
+        Ok((self, deltas))
+    }
+
+    /// The header of a batch of `size` bytes, all but its CRC.
+    #[inline]
+    pub(super) fn header(&self, options: &BatchOptions, codec: Codec, size: usize) -> Modern {
+        let is_empty = self.count == 0;
+        let mut flags = options.flags.with_codec(codec);
+        if is_empty {
+            flags = flags.with(Attributes::DELETE_HORIZON, false);
+        }
+        let base_offset = if is_empty { options.base_offset } else { self.base_offset };
+        let max_timestamp = if is_empty || flags.has(Attributes::LOG_APPEND_TIME) {
+            options.max_timestamp
+        } else {
+            self.max_timestamp
+        };
+        let last_record = self.next_offset_delta.saturating_sub(1) as i32;
+        let length = (size - PREFIX_SIZE) as i32;
+        Modern {
+            prefix: Prefix { offset: base_offset.into(), length: length.into() },
+            partition_leader_epoch: options.partition_leader_epoch.into(),
+            magic: MAGIC,
+            crc: 0.into(),
+            attributes: flags.0.into(),
+            last_offset_delta: options.last_offset_delta.unwrap_or(last_record).into(),
+            base_timestamp: self.base_timestamp.into(),
+            max_timestamp: max_timestamp.into(),
+            producer_id: options.producer_id.into(),
+            producer_epoch: options.producer_epoch.into(),
+            base_sequence: options.base_sequence.into(),
+            record_count: (self.count as i32).into(),
+        }
+    }
+}
+
+impl BatchOptions {
+    /// The exact size of an uncompressed batch of `records`, to learn before there is a buffer.
+    /// The [`max_size`](Self::max_size) plays no part.
+    ///
+    /// ```
+    /// use kafka_records::{BatchOptions, NewRecord};
+    ///
+    /// let record = NewRecord::new(1_700_000_000_000).value(b"hello");
+    /// assert_eq!(BatchOptions::new().batch_size([record; 3])?, 61 + 3 * 12);
+    /// # Ok::<(), kafka_records::EncodeError>(())
+    /// ```
+    pub fn batch_size<'r>(
+        &self,
+        records: impl IntoIterator<Item = NewRecord<'r>>,
+    ) -> Result<usize, EncodeError> {
+        let (mut tally, mut size) = (Tally::EMPTY, HEADER_SIZE);
+        for record in records {
+            let deltas;
+            (tally, deltas) = tally.add(&record, self)?;
+            size = size.saturating_add(Contents::of(&record).record_size(deltas));
+        }
+        Ok(if tally.count > 0 || self.keep_empty { size } else { 0 })
+    }
+
+    /// What timestamp deltas count from, in a batch whose first record has this time.
+    #[inline]
+    pub(super) fn base_timestamp(&self, first: i64) -> i64 {
+        if self.flags.has(Attributes::DELETE_HORIZON) { self.delete_horizon } else { first }
+    }
+}

@@ -1,0 +1,123 @@
+use super::layout::{Layout, Legacy, Modern};
+use super::{BatchHeader, framing};
+use crate::crc::{self, Kernel};
+use crate::error::{DecodeError, DecodeErrorKind, Location};
+
+/// A whole batch of magic 0, 1 or 2, borrowed from the bytes that hold it.
+///
+/// A legacy message counts as a batch of one record, or of many if it is compressed.
+///
+/// ```
+/// use kafka_records::{Batch, Decompressor};
+/// # use kafka_records::{BatchBuilder, BatchOptions, NewRecord};
+/// # let mut builder = BatchBuilder::new([0; 128], BatchOptions::new().base_offset(10));
+/// # builder.push(NewRecord::new(1_700_000_000_000).value(b"hello"))?;
+/// # let bytes = builder.finish()?;
+///
+/// let batch = Batch::parse(bytes)?;
+/// assert_eq!((batch.base_offset(), batch.next_offset()), (Some(10), 11));
+/// for record in batch.records(&mut Decompressor::new())? {
+///     assert_eq!(record?.value(), Some(&b"hello"[..]));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub(super) layout: Layout<'a>,
+    pub(super) bytes: &'a [u8],
+    pub(super) position: u64,
+    /// Whether the caller wants checksums checked, those inside a legacy wrapper too.
+    pub(super) checks_crc: bool,
+}
+
+/// How a batch's checksum is checked.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum CrcCheck {
+    Best,
+    With(Kernel),
+    Skip,
+}
+
+impl<'a> Batch<'a> {
+    /// Reads the batch at the start of `bytes`, and checks its framing and CRC.
+    ///
+    /// Bytes after its [`size`](Self::size) are left alone; [`Batches`](crate::Batches) reads on.
+    #[inline]
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        Self::parse_at(bytes, 0, CrcCheck::Best)
+    }
+
+    /// Like [`parse`](Self::parse), for bytes that are known to be sound or that must be looked
+    /// at though they are not. No checksum is checked, now or in reading the records.
+    #[inline]
+    pub fn parse_without_crc_check(bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        Self::parse_at(bytes, 0, CrcCheck::Skip)
+    }
+
+    #[inline(always)]
+    pub(super) fn parse_at(
+        bytes: &'a [u8],
+        position: u64,
+        check: CrcCheck,
+    ) -> Result<Self, DecodeError> {
+        let (layout, bytes) =
+            framing::whole(bytes).map_err(|kind| Location::unframed(position).error(kind))?;
+        let batch = Self { layout, bytes, position, checks_crc: !matches!(check, CrcCheck::Skip) };
+        batch.run_check(check)?;
+        Ok(batch)
+    }
+
+    /// Checks the CRC of a batch that was parsed without doing so.
+    pub fn check_crc(&self) -> Result<(), DecodeError> {
+        self.run_check(CrcCheck::Best)
+    }
+
+    #[inline(always)]
+    fn run_check(&self, check: CrcCheck) -> Result<(), DecodeError> {
+        let computed = match (self.layout, check) {
+            (_, CrcCheck::Skip) => return Ok(()),
+            (Layout::Modern(_), CrcCheck::Best) => crc::crc32c(Modern::checksummed(self.bytes)),
+            (Layout::Modern(_), CrcCheck::With(kernel)) => {
+                kernel.checksum(Modern::checksummed(self.bytes))
+            }
+            (Layout::Legacy(_), _) => crc::crc32_ieee(Legacy::checksummed(self.bytes)),
+        };
+        match self.crc() {
+            stored if stored == computed => Ok(()),
+            stored => Err(self.error(DecodeErrorKind::CrcMismatch { stored, computed })),
+        }
+    }
+
+    /// The batch as stored.
+    #[inline]
+    pub const fn as_bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The header alone.
+    #[inline]
+    pub const fn header(&self) -> BatchHeader<'a> {
+        BatchHeader { layout: self.layout }
+    }
+
+    /// Where the batch starts in the input of [`Batches`](crate::Batches); otherwise 0.
+    #[inline]
+    pub const fn position(&self) -> u64 {
+        self.position
+    }
+
+    #[inline]
+    pub(super) fn location(&self) -> Location {
+        Location {
+            position: self.position,
+            size: self.bytes.len() as u32,
+            base_offset: self.base_offset(),
+            last_offset: self.last_offset(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn error(&self, kind: DecodeErrorKind) -> DecodeError {
+        self.location().error(kind)
+    }
+}

@@ -1,0 +1,110 @@
+use core::fmt;
+use core::panic::{RefUnwindSafe, UnwindSafe};
+
+use super::Failure;
+use super::buffer::Buffer;
+use crate::{Codec, DecodeErrorKind};
+
+/// The memory and contexts for reading compressed batches. Keep one, and reuse it.
+///
+/// It allocates nothing until it meets a compressed batch, and exists even with no codec compiled
+/// in, so that the same code builds under every set of features.
+///
+/// ```
+/// use kafka_records::Decompressor;
+///
+/// assert_eq!(Decompressor::new().limit(), 256 << 20);
+/// let frugal = Decompressor::with_limit(64 << 10);
+/// ```
+pub struct Decompressor {
+    limit: usize,
+    output: Buffer,
+    #[cfg(feature = "gzip")]
+    gzip: super::gzip::Decoder,
+    #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
+    zstd: super::zstd::Decoder,
+}
+
+impl Decompressor {
+    /// The limit of [`new`](Self::new): 256 MiB.
+    pub const DEFAULT_LIMIT: usize = 256 << 20;
+
+    /// A decompressor with the default limit.
+    #[inline]
+    pub const fn new() -> Self {
+        Self::with_limit(Self::DEFAULT_LIMIT)
+    }
+
+    /// A decompressor that stops inflating a batch's records once they pass `limit` bytes.
+    #[inline]
+    pub const fn with_limit(limit: usize) -> Self {
+        Self {
+            limit,
+            output: Buffer::new(),
+            #[cfg(feature = "gzip")]
+            gzip: super::gzip::Decoder::new(),
+            #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
+            zstd: super::zstd::Decoder::new(),
+        }
+    }
+
+    /// The most bytes that the records of one batch may inflate to.
+    pub const fn limit(&self) -> usize {
+        self.limit
+    }
+
+    #[allow(unused_variables, reason = "which codecs use them depends on the features")]
+    pub(crate) fn decompress(
+        &mut self,
+        codec: Codec,
+        input: &[u8],
+        magic: u8,
+    ) -> Result<&[u8], DecodeErrorKind> {
+        let output = &mut self.output;
+        output.start(self.limit);
+        let result = match codec {
+            #[cfg(feature = "gzip")]
+            Codec::GZIP => self.gzip.decompress(input, output),
+            #[cfg(feature = "snappy")]
+            Codec::SNAPPY => super::snappy::decompress(input, output),
+            #[cfg(feature = "lz4")]
+            Codec::LZ4 => super::lz4::decompress(input, output, magic),
+            #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
+            Codec::ZSTD => self.zstd.decompress(input, output),
+            _ => Err(Failure::Absent),
+        };
+        match result {
+            Ok(()) => Ok(output.filled()),
+            Err(Failure::Absent) if codec.name().is_none() => {
+                Err(DecodeErrorKind::BadCodec { codec })
+            }
+            Err(Failure::Absent) => Err(DecodeErrorKind::CodecDisabled { codec }),
+            Err(Failure::PastLimit) => Err(DecodeErrorKind::PayloadTooLarge { limit: self.limit }),
+            Err(Failure::OutOfMemory) => Err(DecodeErrorKind::OutOfMemory),
+            Err(_) => Err(DecodeErrorKind::BadCompression { codec }),
+        }
+    }
+}
+
+impl Default for Decompressor {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Decompressor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Decompressor").field("limit", &self.limit).finish_non_exhaustive()
+    }
+}
+
+// These hold under every feature, so that turning a codec on cannot break a build. Each use
+// starts its context afresh, so a panic leaves nothing behind.
+impl Drop for Decompressor {
+    #[inline]
+    fn drop(&mut self) {}
+}
+
+impl UnwindSafe for Decompressor {}
+
+impl RefUnwindSafe for Decompressor {}

@@ -1,0 +1,71 @@
+//! libzstd. Its one-shot calls write straight to the output, and so need no window.
+
+use zstd_safe::zstd_sys::ZSTD_ErrorCode;
+use zstd_safe::{CCtx, DCtx};
+
+use super::Frame;
+use crate::compression::Failure;
+use crate::compression::buffer::Buffer;
+
+const TOO_SMALL: usize = (ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize).wrapping_neg();
+
+pub(super) struct Decoder(Option<DCtx<'static>>);
+
+impl Decoder {
+    pub(super) const fn new() -> Self {
+        Self(None)
+    }
+
+    pub(super) fn decompress(
+        &mut self,
+        frame: &Frame<'_>,
+        output: &mut Buffer,
+    ) -> Result<(), Failure> {
+        let context = get_or_create(&mut self.0, DCtx::try_create)?;
+        let allowance = output.allowance();
+        // Start from a likely ratio, and try again with more only when real output asks for it.
+        let mut wanted = frame.bytes.len().saturating_mul(8);
+        loop {
+            let room = output.room(wanted.min(frame.bound))?;
+            let size = room.len();
+            match context.decompress(room, frame.bytes) {
+                Ok(written) => {
+                    output.advance(written);
+                    return Ok(());
+                }
+                Err(TOO_SMALL) if size >= frame.bound => return Err(Failure::Corrupt),
+                Err(TOO_SMALL) if size >= allowance => return Err(Failure::PastLimit),
+                Err(TOO_SMALL) => wanted = size.saturating_mul(4),
+                Err(_) => return Err(Failure::Corrupt),
+            }
+        }
+    }
+}
+
+pub(super) struct Encoder(Option<CCtx<'static>>);
+
+impl Encoder {
+    pub(super) const fn new() -> Self {
+        Self(None)
+    }
+
+    pub(super) fn compress(
+        &mut self,
+        input: &[u8],
+        output: &mut Buffer,
+        level: i32,
+    ) -> Result<(), Failure> {
+        let context = get_or_create(&mut self.0, CCtx::try_create)?;
+        let room = output.room(zstd_safe::compress_bound(input.len()))?;
+        let size = context.compress(room, input, level).map_err(|_| Failure::OutOfMemory)?;
+        output.advance(size);
+        Ok(())
+    }
+}
+
+fn get_or_create<T>(slot: &mut Option<T>, create: fn() -> Option<T>) -> Result<&mut T, Failure> {
+    if slot.is_none() {
+        *slot = create();
+    }
+    slot.as_mut().ok_or(Failure::OutOfMemory)
+}

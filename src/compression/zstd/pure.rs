@@ -1,0 +1,89 @@
+//! `ruzstd`. It gets a new context for each frame, since a reused one would reserve the whole
+//! declared window at once, where a new one grows with the data.
+
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+use ruzstd::io::Read;
+
+use super::Frame;
+use crate::compression::Failure;
+use crate::compression::buffer::{Buffer, require, take};
+
+const MAX_HEADER_SIZE: usize = 18;
+const WINDOW_POSITION: usize = 5;
+
+pub(super) struct Decoder;
+
+impl Decoder {
+    pub(super) const fn new() -> Self {
+        Self
+    }
+
+    pub(super) fn decompress(
+        &mut self,
+        frame: &Frame<'_>,
+        output: &mut Buffer,
+    ) -> Result<(), Failure> {
+        if frame.content_size.is_some_and(|size| size > output.allowance() as u64) {
+            return Err(Failure::PastLimit);
+        }
+        let mut decoder = open(frame, output.allowance())?;
+        let mut blocks = frame.bytes;
+        take(&mut blocks, decoder.bytes_read_from_source() as usize)?;
+        let start = output.filled().len();
+        while !decoder.is_finished() {
+            let one_block = BlockDecodingStrategy::UptoBlocks(1);
+            decoder.decode_blocks(&mut blocks, one_block).map_err(|_| Failure::Corrupt)?;
+            let room = output.exact_room(decoder.can_collect())?;
+            decoder.read_exact(room).map_err(|_| Failure::Corrupt)?;
+            let size = room.len();
+            output.advance(size);
+            // Once output flows, the decoder holds back a whole window of it besides.
+            if size > 0 && !decoder.is_finished() && held_back(frame) > output.allowance() {
+                return Err(Failure::PastLimit);
+            }
+        }
+        let size = (output.filled().len() - start) as u64;
+        require(frame.content_size.is_none_or(|declared| declared == size))?;
+        let checksum = decoder.get_checksum_from_data();
+        require(checksum.is_none() || checksum == decoder.get_calculated_checksum())
+    }
+}
+
+/// The least that the frame's declared window can be.
+fn held_back(frame: &Frame<'_>) -> usize {
+    frame.window_descriptor.map_or(0, |descriptor| 1 << (10 + (descriptor >> 3)))
+}
+
+/// Reads the frame's header with its window cut down to the limit. The decoder gives out nothing
+/// until its window is full, so a larger one would let a bomb inflate unseen.
+fn open(frame: &Frame<'_>, allowance: usize) -> Result<FrameDecoder, Failure> {
+    let mut header = [0; MAX_HEADER_SIZE];
+    header.iter_mut().zip(frame.bytes).for_each(|(copy, byte)| *copy = *byte);
+    let mut decoder = FrameDecoder::new();
+    if let Some(declared) = frame.window_descriptor {
+        let window = allowance.clamp(128 << 10, 128 << 20).next_power_of_two();
+        header[WINDOW_POSITION] = declared.min((window.ilog2() as u8 - 10) << 3);
+    } else {
+        decoder.set_max_window_size(allowance as u64);
+    }
+    decoder.reset(header.as_slice()).map_err(|_| Failure::Corrupt)?;
+    Ok(decoder)
+}
+
+pub(super) struct Encoder;
+
+impl Encoder {
+    pub(super) const fn new() -> Self {
+        Self
+    }
+
+    pub(super) fn compress(
+        &mut self,
+        input: &[u8],
+        output: &mut Buffer,
+        _level: i32,
+    ) -> Result<(), Failure> {
+        output.put(&compress_to_vec(input, CompressionLevel::Fastest))
+    }
+}

@@ -1,0 +1,130 @@
+use core::fmt;
+
+use crate::Codec;
+
+/// A record or batch that cannot be written. The builder is as it was before the call.
+///
+/// ```
+/// use kafka_records::{BatchBuilder, BatchOptions, EncodeErrorKind, NewRecord};
+///
+/// let mut builder = BatchBuilder::new([0; 80], BatchOptions::new());
+/// let record = NewRecord::new(0).value(b"0123456789");
+/// builder.push(record)?;
+/// assert_eq!(builder.push(record).unwrap_err().kind(), EncodeErrorKind::Full);
+/// # Ok::<(), kafka_records::EncodeError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EncodeError {
+    kind: EncodeErrorKind,
+}
+
+impl EncodeError {
+    /// Why nothing was written.
+    pub const fn kind(&self) -> EncodeErrorKind {
+        self.kind
+    }
+}
+
+impl From<EncodeErrorKind> for EncodeError {
+    #[inline]
+    fn from(kind: EncodeErrorKind) -> Self {
+        Self { kind }
+    }
+}
+
+impl fmt::Display for EncodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind.fmt(f)
+    }
+}
+
+impl core::error::Error for EncodeError {}
+
+#[cfg(feature = "std")]
+impl From<EncodeError> for std::io::Error {
+    fn from(error: EncodeError) -> Self {
+        Self::new(std::io::ErrorKind::InvalidInput, error)
+    }
+}
+
+/// The cause of an [`EncodeError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EncodeErrorKind {
+    /// The batch has no room for the record, which would fit in an empty one.
+    Full,
+    /// Not even an empty batch has room, so trying again is of no use.
+    RecordTooLarge {
+        /// The size of a batch that holds this record alone, in bytes.
+        needed: usize,
+        /// The smaller of the sink's size and [`max_size`](crate::BatchOptions::max_size).
+        limit: usize,
+    },
+    /// The batch is finished, and takes records again only after a reset.
+    Finished,
+    /// A record's offset does not rise, or is beyond what the batch can span.
+    BadOffset {
+        /// The record's offset.
+        offset: i64,
+    },
+    /// A timestamp is below -1.
+    BadTimestamp {
+        /// The record's timestamp.
+        timestamp: i64,
+    },
+    /// A transactional batch has no producer id, or a producer id lacks its epoch or sequence.
+    BadProducer,
+    /// A data record was pushed to a control batch, or a marker to a batch that is not both
+    /// transactional and a control batch.
+    ControlMismatch,
+    /// An iterator of headers and its clone gave different headers.
+    UnstableHeaders,
+    /// Kafka has no such codec.
+    BadCodec {
+        /// The codec asked for.
+        codec: Codec,
+    },
+    /// The codec is not compiled in.
+    CodecDisabled {
+        /// The codec, whose name is that of its feature.
+        codec: Codec,
+    },
+    /// The codec has no such level.
+    BadLevel {
+        /// The codec asked for.
+        codec: Codec,
+        /// The level asked for.
+        level: i32,
+    },
+    /// There is no memory to grow the sink or to compress in.
+    OutOfMemory,
+}
+
+impl fmt::Display for EncodeErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Full => f.write_str("the batch is full"),
+            Self::RecordTooLarge { needed, limit } => {
+                write!(f, "the batch would take {needed} bytes, and the limit is {limit}")
+            }
+            Self::Finished => f.write_str("the batch is finished: reset the builder first"),
+            Self::BadOffset { offset } => {
+                write!(f, "offset {offset} does not rise, or lies outside the batch's range")
+            }
+            Self::BadTimestamp { timestamp } => write!(f, "timestamp {timestamp} is below -1"),
+            Self::BadProducer => f.write_str(
+                "a transaction needs a producer id, and a producer id needs an epoch and a sequence",
+            ),
+            Self::ControlMismatch => {
+                f.write_str("control records and data records cannot share a batch")
+            }
+            Self::UnstableHeaders => f.write_str("the headers changed while they were written"),
+            Self::BadCodec { codec } => write!(f, "unknown compression codec {}", codec.id()),
+            Self::CodecDisabled { codec } => super::write_missing_feature(f, codec),
+            Self::BadLevel { codec, level } => {
+                write!(f, "{codec} has no compression level {level}")
+            }
+            Self::OutOfMemory => f.write_str("out of memory while writing the batch"),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! What can go wrong in reading and in writing. No error needs the heap.
+
+mod decode;
+mod encode;
+
+pub(crate) use decode::Location;
+pub use decode::{DecodeError, DecodeErrorKind, RecordField};
+pub use encode::{EncodeError, EncodeErrorKind};
+
+use crate::Codec;
+use core::fmt;
+
+fn write_missing_feature(f: &mut fmt::Formatter<'_>, codec: Codec) -> fmt::Result {
+    write!(f, "{codec} is not compiled in: enable the `{codec}` ")?;
+    if codec == Codec::ZSTD {
+        f.write_str("or the `zstd-pure` ")?;
+    }
+    f.write_str("feature of kafka-records")
+}

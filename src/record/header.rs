@@ -1,0 +1,111 @@
+use core::fmt;
+use core::iter::FusedIterator;
+use core::str::Utf8Error;
+
+use super::read::{take_bytes, take_length, take_nullable};
+use crate::error::RecordField;
+
+/// A record header, for reading and for writing.
+///
+/// Kafka means the key to be UTF-8 but stores any bytes, so it is kept as bytes here.
+///
+/// ```
+/// use kafka_records::Header;
+///
+/// let header = Header::new(b"trace-id", b"4bf9");
+/// assert_eq!(header.key_str(), Ok("trace-id"));
+/// assert_eq!(Header::new_opt(b"flag", None).value(), None);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Header<'a> {
+    key: &'a [u8],
+    value: Option<&'a [u8]>,
+}
+
+impl<'a> Header<'a> {
+    /// A header with a value.
+    #[inline]
+    pub const fn new(key: &'a [u8], value: &'a [u8]) -> Self {
+        Self::new_opt(key, Some(value))
+    }
+
+    /// A header whose value may be null.
+    #[inline]
+    pub const fn new_opt(key: &'a [u8], value: Option<&'a [u8]>) -> Self {
+        Self { key, value }
+    }
+
+    /// The key, which is never null.
+    #[inline]
+    pub const fn key(&self) -> &'a [u8] {
+        self.key
+    }
+
+    /// The key as text, if it is UTF-8.
+    #[inline]
+    pub const fn key_str(&self) -> Result<&'a str, Utf8Error> {
+        core::str::from_utf8(self.key)
+    }
+
+    /// The value. Null differs from empty.
+    #[inline]
+    pub const fn value(&self) -> Option<&'a [u8]> {
+        self.value
+    }
+}
+
+/// The headers of a [`Record`](crate::Record), in their stored order, repeated keys included.
+#[derive(Clone, Copy)]
+pub struct Headers<'a> {
+    /// Exactly `count` whole headers.
+    bytes: &'a [u8],
+    count: u32,
+}
+
+impl<'a> Headers<'a> {
+    pub(crate) const EMPTY: Self = Self { bytes: &[], count: 0 };
+
+    /// Checks a count and its headers, which must fill `bytes`, the rest of a record.
+    #[inline(always)]
+    pub(super) fn parse(mut bytes: &'a [u8]) -> Result<Self, RecordField> {
+        if let [0] = bytes {
+            return Ok(Self::EMPTY);
+        }
+        let count = take_length(&mut bytes).ok_or(RecordField::Headers)?;
+        let mut rest = bytes;
+        for _ in 0..count {
+            take_header(&mut rest).ok_or(RecordField::Headers)?;
+        }
+        if rest.is_empty() { Ok(Self { bytes, count }) } else { Err(RecordField::Length) }
+    }
+}
+
+#[inline(always)]
+fn take_header<'a>(input: &mut &'a [u8]) -> Option<Header<'a>> {
+    Some(Header { key: take_bytes(input)?, value: take_nullable(input)? })
+}
+
+impl<'a> Iterator for Headers<'a> {
+    type Item = Header<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Header<'a>> {
+        self.count = self.count.checked_sub(1)?;
+        take_header(&mut self.bytes)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.count as usize, Some(self.count as usize))
+    }
+}
+
+impl ExactSizeIterator for Headers<'_> {}
+
+impl FusedIterator for Headers<'_> {}
+
+impl fmt::Debug for Headers<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(*self).finish()
+    }
+}

@@ -1,0 +1,16 @@
+//! One record: its view, its headers, and the record that is yet to be written.
+
+mod control;
+mod header;
+mod new;
+mod read;
+mod view;
+pub(crate) mod write;
+
+pub use control::Marker;
+pub use header::{Header, Headers};
+pub(crate) use new::HeaderList;
+pub use new::NewRecord;
+pub(crate) use read::Fields;
+pub use view::Record;
+pub(crate) use view::{Base, sequence_after};

@@ -1,0 +1,148 @@
+//! Measuring and writing a magic 2 record, whose layout heads `read.rs`.
+
+use super::{Header, HeaderList, NewRecord};
+use crate::varint;
+
+/// Somewhere to put a record's bytes. `None` means that there was no room.
+#[allow(unreachable_pub, reason = "the sealed supertrait of `Sink` names it")]
+pub trait Output {
+    fn put(&mut self, bytes: &[u8]) -> Option<()>;
+
+    #[inline(always)]
+    fn put_varint(&mut self, zigzag: u64) -> Option<()> {
+        let group = |index: u32| (zigzag >> (7 * index)) as u8;
+        // Arrays, so that each copy has a size known to the compiler.
+        match zigzag {
+            0..0x80 => self.put(&[group(0)]),
+            0x80..0x4000 => self.put(&[group(0) | 0x80, group(1)]),
+            0x4000..0x20_0000 => self.put(&[group(0) | 0x80, group(1) | 0x80, group(2)]),
+            _ => self.put(encode_long(zigzag).as_bytes()),
+        }
+    }
+
+    #[inline(always)]
+    fn put_nullable(&mut self, bytes: Option<&[u8]>) -> Option<()> {
+        match bytes {
+            Some(bytes) => {
+                self.put_varint(zigzag_length(bytes.len()))?;
+                self.put(bytes)
+            }
+            None => self.put_varint(varint::zigzag(-1)),
+        }
+    }
+}
+
+impl Output for &mut [u8] {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) -> Option<()> {
+        let (target, rest) = core::mem::take(self).split_at_mut_checked(bytes.len())?;
+        target.copy_from_slice(bytes);
+        *self = rest;
+        Some(())
+    }
+}
+
+#[cold]
+fn encode_long(zigzag: u64) -> varint::Encoded {
+    varint::encode(zigzag)
+}
+
+/// Where a record stands in its batch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Deltas {
+    pub(crate) timestamp: i64,
+    pub(crate) offset: u32,
+}
+
+/// A record's key, value and headers, measured.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Contents<'a> {
+    key: Option<&'a [u8]>,
+    value: Option<&'a [u8]>,
+    header_count: usize,
+    /// Saturates, since many headers can borrow the same large slice.
+    size: usize,
+}
+
+impl<'a> Contents<'a> {
+    pub(crate) fn of(record: &NewRecord<'a>) -> Self {
+        match record.headers {
+            HeaderList::Given(headers) => Self::with_headers(record, headers.iter().copied()),
+            HeaderList::Stored(headers) => Self::with_headers(record, headers),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_headers<'h>(
+        record: &NewRecord<'a>,
+        headers: impl Iterator<Item = Header<'h>>,
+    ) -> Self {
+        let mut size = pair_size(record.key, record.value);
+        let mut header_count = 0_usize;
+        for header in headers {
+            size = size.saturating_add(pair_size(Some(header.key()), header.value()));
+            header_count = header_count.wrapping_add(1);
+        }
+        let size = size.saturating_add(length_size(header_count));
+        Self { key: record.key, value: record.value, header_count, size }
+    }
+
+    /// The size of the whole record.
+    #[inline(always)]
+    pub(crate) fn record_size(&self, deltas: Deltas) -> usize {
+        let length = self.length(deltas);
+        length.saturating_add(length_size(length))
+    }
+
+    /// Writes the record, with the same headers that were measured.
+    #[inline(always)]
+    pub(crate) fn write<'h>(
+        &self,
+        output: &mut impl Output,
+        deltas: Deltas,
+        headers: impl Iterator<Item = Header<'h>>,
+    ) -> Option<()> {
+        output.put_varint(zigzag_length(self.length(deltas)))?;
+        output.put(&[0])?;
+        output.put_varint(varint::zigzag(deltas.timestamp))?;
+        output.put_varint(varint::zigzag(deltas.offset.into()))?;
+        output.put_nullable(self.key)?;
+        output.put_nullable(self.value)?;
+        output.put_varint(zigzag_length(self.header_count))?;
+        let mut unwritten = self.header_count;
+        for header in headers {
+            unwritten = unwritten.checked_sub(1)?;
+            output.put_nullable(Some(header.key()))?;
+            output.put_nullable(header.value())?;
+        }
+        (unwritten == 0).then_some(())
+    }
+
+    /// The value of the record's length field.
+    #[inline(always)]
+    fn length(&self, deltas: Deltas) -> usize {
+        let before_key =
+            1 + varint::size_i64(deltas.timestamp) + varint::size_i64(deltas.offset.into());
+        self.size.saturating_add(before_key)
+    }
+}
+
+#[inline(always)]
+fn pair_size(key: Option<&[u8]>, value: Option<&[u8]>) -> usize {
+    // A null takes one byte, as an empty slice does.
+    let size = |bytes: Option<&[u8]>| {
+        let length = bytes.map_or(0, <[u8]>::len);
+        length + length_size(length)
+    };
+    size(key).saturating_add(size(value))
+}
+
+#[inline(always)]
+fn length_size(length: usize) -> usize {
+    varint::size(zigzag_length(length))
+}
+
+#[inline(always)]
+fn zigzag_length(length: usize) -> u64 {
+    (length as u64) << 1
+}
