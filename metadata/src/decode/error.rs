@@ -1,0 +1,91 @@
+//! Why a key or value does not decode.
+
+use std::fmt;
+
+/// A key or value that does not decode. It concerns one record: the next can still be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageError {
+    kind: MessageErrorKind,
+    position: usize,
+    field: Option<&'static str>,
+}
+
+/// The reason for a [`MessageError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MessageErrorKind {
+    /// The record's type is not in the tables.
+    UnknownType(i16),
+    /// The type is known, but not in this version.
+    UnknownVersion {
+        /// The type's number.
+        type_id: i16,
+        /// The type's name, as [`Message::type_name`](crate::Message::type_name) gives it.
+        type_name: &'static str,
+        /// The version found.
+        version: i16,
+    },
+    /// The frame around a metadata record is not version 1. Kafka 2.8's preview wrote version 0.
+    UnknownFrameVersion(i16),
+    /// The key, which says what the value is, is null or too short.
+    NoType,
+    /// The bytes end too soon, or a length or count exceeds the bytes left.
+    Truncated,
+    /// A varint is cut short, or too large for its place.
+    BadVarint,
+    /// A field that cannot be null is null.
+    UnexpectedNull,
+    /// This many bytes follow the last field.
+    TrailingBytes(usize),
+}
+
+impl MessageError {
+    pub(super) fn new(kind: MessageErrorKind, position: usize) -> Self {
+        Self { kind, position, field: None }
+    }
+
+    /// Names the field, unless a field within it has been named.
+    pub(super) fn within(self, field: &'static str) -> Self {
+        Self { field: self.field.or(Some(field)), ..self }
+    }
+
+    /// What is wrong.
+    pub fn kind(&self) -> MessageErrorKind {
+        self.kind
+    }
+
+    /// Where, in bytes from the start of the key or value.
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Whether the bytes may be sound, and written by a Kafka that this crate does not know.
+    pub fn is_unknown(&self) -> bool {
+        use MessageErrorKind::{UnknownFrameVersion, UnknownType, UnknownVersion};
+        matches!(self.kind, UnknownType(_) | UnknownVersion { .. } | UnknownFrameVersion(_))
+    }
+}
+
+impl fmt::Display for MessageError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use MessageErrorKind as Kind;
+        match self.kind {
+            Kind::UnknownType(id) => return write!(f, "unknown record type {id}"),
+            Kind::UnknownVersion { type_name, version, .. } => {
+                return write!(f, "unknown version {version} of {type_name}");
+            }
+            Kind::UnknownFrameVersion(version) => {
+                return write!(f, "unknown frame version {version}");
+            }
+            Kind::NoType => return f.write_str("the key does not give the record's type"),
+            Kind::Truncated => f.write_str("too few bytes left")?,
+            Kind::BadVarint => f.write_str("a bad varint")?,
+            Kind::UnexpectedNull => f.write_str("a null that is not allowed")?,
+            Kind::TrailingBytes(count) => write!(f, "{count} byte(s) left over")?,
+        }
+        write!(f, " at byte {}", self.position)?;
+        self.field.map_or(Ok(()), |field| write!(f, ", in field {field}"))
+    }
+}
+
+impl std::error::Error for MessageError {}

@@ -1,0 +1,185 @@
+//! Reads any message by walking its schema.
+//!
+//! Nesting follows the tables, which have no cycles, so input cannot deepen the stack.
+
+use std::borrow::Cow;
+
+use kafka_records::varint;
+
+use super::schema::{Field, Schema, Type};
+use super::{MessageError, MessageErrorKind as Kind, Struct, Value};
+use crate::Uuid;
+
+type Result<T> = std::result::Result<T, MessageError>;
+
+/// A place in a key or value.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    rest: &'a [u8],
+    position: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Encoding {
+    version: i16,
+    flexible: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, position: 0 }
+    }
+
+    pub(super) fn error(&self, kind: Kind) -> MessageError {
+        MessageError::new(kind, self.position)
+    }
+
+    pub(super) fn expect_end(&self) -> Result<()> {
+        match self.rest.len() {
+            0 => Ok(()),
+            left => Err(self.error(Kind::TrailingBytes(left))),
+        }
+    }
+
+    fn take(&mut self, length: usize) -> Result<&'a [u8]> {
+        let (taken, rest) =
+            self.rest.split_at_checked(length).ok_or(self.error(Kind::Truncated))?;
+        *self = Self { rest, position: self.position + length };
+        Ok(taken)
+    }
+
+    fn fixed<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let bytes = *self.rest.first_chunk().ok_or(self.error(Kind::Truncated))?;
+        self.take(N).map(|_| bytes)
+    }
+
+    pub(super) fn i16(&mut self) -> Result<i16> {
+        self.fixed().map(i16::from_be_bytes)
+    }
+
+    /// An unsigned varint that must fit `T`.
+    pub(super) fn varint<T: TryFrom<u32>>(&mut self) -> Result<T> {
+        let bad = self.error(Kind::BadVarint);
+        let (value, length) = varint::decode_u32(self.rest).map_err(|_| bad)?;
+        self.take(length)?;
+        value.try_into().map_err(|_| bad)
+    }
+
+    pub(super) fn message(&mut self, schema: &Schema, version: i16) -> Result<Struct<'a>> {
+        let flexible = schema.flexible_since.is_some_and(|first| version >= first);
+        self.fields(schema.fields, Encoding { version, flexible })
+    }
+
+    fn fields(&mut self, fields: &'static [Field], encoding: Encoding) -> Result<Struct<'a>> {
+        let Encoding { version, flexible } = encoding;
+        let mut read =
+            Struct { version, fields: Vec::with_capacity(fields.len()), unknown_tags: Vec::new() };
+        for field in fields.iter().filter(|field| field.is_in(version)) {
+            let value = match field.tag {
+                None => self.field(field, encoding)?,
+                Some(_) => Value::absent(field, version),
+            };
+            read.fields.push((field, value));
+        }
+        let tag_count: u32 = if flexible { self.varint()? } else { 0 };
+        for _ in 0..tag_count {
+            let (tag, size) = (self.varint()?, self.varint()?);
+            let mut data = Self { position: self.position, rest: self.take(size)? };
+            match read.fields.iter_mut().find(|(field, _)| field.tag == Some(tag)) {
+                Some((field, value)) => {
+                    *value = data.field(field, encoding)?;
+                    data.expect_end().map_err(|error| error.within(field.name))?;
+                }
+                None => read.unknown_tags.push((tag, data.rest)),
+            }
+        }
+        Ok(read)
+    }
+
+    fn field(&mut self, field: &Field, encoding: Encoding) -> Result<Value<'a>> {
+        let start = *self;
+        let value = match self.is_null_struct(field) {
+            Ok(true) => Ok(Value::Null),
+            Ok(false) => self.value(field.kind, encoding),
+            Err(error) => Err(error),
+        };
+        match value {
+            Ok(Value::Null) if !field.nullable => Err(start.error(Kind::UnexpectedNull)),
+            other => other,
+        }
+        .map_err(|error| error.within(field.name))
+    }
+
+    /// Reads the mark before a nullable struct: -1 for null, but 0 if the field is tagged.
+    fn is_null_struct(&mut self, field: &Field) -> Result<bool> {
+        match (field.kind, field.nullable, field.tag) {
+            (Type::Struct(_), true, None) => Ok(i8::from_be_bytes(self.fixed()?) < 0),
+            (Type::Struct(_), true, Some(_)) => Ok(self.varint::<u32>()? == 0),
+            _ => Ok(false),
+        }
+    }
+
+    fn value(&mut self, kind: Type, encoding: Encoding) -> Result<Value<'a>> {
+        Ok(match kind {
+            Type::Bool => Value::Bool(self.fixed()? != [0]),
+            Type::I8 => Value::Int(i8::from_be_bytes(self.fixed()?).into()),
+            Type::I16 => Value::Int(self.i16()?.into()),
+            Type::U16 => Value::Int(u16::from_be_bytes(self.fixed()?).into()),
+            Type::I32 => Value::Int(i32::from_be_bytes(self.fixed()?).into()),
+            Type::I64 => Value::Int(i64::from_be_bytes(self.fixed()?)),
+            Type::F64 => Value::Float(f64::from_be_bytes(self.fixed()?)),
+            Type::Uuid => Value::Uuid(Uuid::from_bytes(self.fixed()?)),
+            Type::Struct(fields) => Value::Struct(self.fields(fields, encoding)?),
+            Type::Str | Type::Bytes | Type::Array(_) => {
+                match (self.length(kind, encoding)?, kind) {
+                    (None, _) => Value::Null,
+                    (Some(count), Type::Array(element)) => self.array(*element, count, encoding)?,
+                    (Some(length), Type::Str) => Value::String(text(self.take(length)?)),
+                    (Some(length), _) => Value::Bytes(self.take(length)?),
+                }
+            }
+        })
+    }
+
+    /// A length or a count, or `None` for null. Every element takes a byte at least, so neither
+    /// can exceed the bytes left.
+    fn length(&mut self, kind: Type, encoding: Encoding) -> Result<Option<usize>> {
+        let start = *self;
+        let length = match kind {
+            _ if encoding.flexible => self.varint::<usize>()?.checked_sub(1),
+            Type::Str => self.i16()?.try_into().ok(),
+            _ => i32::from_be_bytes(self.fixed()?).try_into().ok(),
+        };
+        if length > Some(self.rest.len()) { Err(start.error(Kind::Truncated)) } else { Ok(length) }
+    }
+
+    fn array(&mut self, element: Type, count: usize, encoding: Encoding) -> Result<Value<'a>> {
+        let elements = (0..count).map(|_| {
+            let null = self.error(Kind::UnexpectedNull);
+            match self.value(element, encoding)? {
+                Value::Null => Err(null),
+                value => Ok(value),
+            }
+        });
+        elements.collect::<Result<_>>().map(Value::Array)
+    }
+}
+
+/// Decodes UTF-8 as Java does. That differs from `from_utf8_lossy` in one case: an encoded
+/// surrogate becomes one U+FFFD, not one for each byte.
+fn text(mut bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::new();
+    while let Some(chunk) = bytes.utf8_chunks().next() {
+        text.push_str(chunk.valid());
+        bytes = match bytes.get(chunk.valid().len()..).unwrap_or_default() {
+            [] => break,
+            [0xed, 0xa0..=0xbf, 0x80..=0xbf, rest @ ..] | [0xed, 0xa0..=0xbf, rest @ ..] => rest,
+            invalid => invalid.get(chunk.invalid().len()..).unwrap_or_default(),
+        };
+        text.push(char::REPLACEMENT_CHARACTER);
+    }
+    Cow::Owned(text)
+}
