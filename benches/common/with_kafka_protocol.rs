@@ -1,0 +1,62 @@
+//! Decoding and encoding with the `kafka-protocol` crate.
+
+use bytes::{Bytes, BytesMut};
+use kafka_protocol::protocol::StrBytes;
+use kafka_protocol::records::{
+    Compression, NO_PARTITION_LEADER_EPOCH, NO_PRODUCER_EPOCH, NO_PRODUCER_ID, NO_SEQUENCE, Record,
+    RecordBatchDecoder, RecordBatchEncoder, RecordEncodeOptions, TimestampType,
+};
+
+use crate::common::weigh;
+use crate::common::workload::{Input, Workload};
+
+pub(crate) fn decode(bytes: &Bytes) -> i64 {
+    let mut bytes = bytes.clone();
+    let mut sum = 0;
+    while !bytes.is_empty() {
+        for record in &RecordBatchDecoder::decode(&mut bytes).expect("a sound batch").records {
+            sum += record.offset + record.timestamp;
+            sum += weigh(record.key.as_deref()) + weigh(record.value.as_deref());
+            for (key, value) in &record.headers {
+                sum += weigh(Some(key.as_bytes())) + weigh(value.as_deref());
+            }
+        }
+    }
+    sum
+}
+
+/// Returns a function that writes the workload over its argument.
+pub(crate) fn encoder(
+    workload: &Workload,
+    compression: Compression,
+) -> impl Fn(&mut BytesMut) + use<> {
+    let batches: Vec<Vec<_>> =
+        workload.batches.iter().map(|batch| (0..).zip(batch).map(record).collect()).collect();
+    let options = RecordEncodeOptions { version: 2, compression };
+    move |output| {
+        output.clear();
+        for batch in &batches {
+            RecordBatchEncoder::encode(output, batch, &options).expect("valid records");
+        }
+    }
+}
+
+fn record((index, input): (i32, &Input)) -> Record {
+    let header = |&(key, value)| (StrBytes::from_static_str(key), Some(Bytes::from_static(value)));
+    Record {
+        transactional: false,
+        control: false,
+        delete_horizon: false,
+        partition_leader_epoch: NO_PARTITION_LEADER_EPOCH,
+        producer_id: NO_PRODUCER_ID,
+        producer_epoch: NO_PRODUCER_EPOCH,
+        timestamp_type: TimestampType::Creation,
+        offset: input.offset,
+        // The encoder starts a new batch unless sequences keep step with offsets.
+        sequence: NO_SEQUENCE + index,
+        timestamp: input.timestamp,
+        key: input.key.map(Bytes::from_static),
+        value: Some(Bytes::from_static(input.value)),
+        headers: input.headers.iter().map(header).collect(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Decoding and encoding with this crate: the obvious calls, with every check on.
+
+use kafka_records::{
+    BatchBuilder, BatchOptions, Batches, Codec, Compressor, Decompressor, NewRecord, Sink,
+};
+
+use super::weigh;
+use super::workload::{Input, Workload};
+
+pub(crate) fn decode(batches: Batches<'_>, decompressor: &mut Decompressor) -> i64 {
+    let mut sum = 0;
+    for batch in batches {
+        for record in batch.expect("a sound batch").records(decompressor).expect("a payload") {
+            let record = record.expect("a sound record");
+            sum += record.offset() + record.timestamp();
+            sum += weigh(record.key()) + weigh(record.value());
+            for header in record.headers() {
+                sum += weigh(Some(header.key())) + weigh(header.value());
+            }
+        }
+    }
+    sum
+}
+
+/// A workload as ready-made records, to be written over and over.
+pub(crate) struct Encoder {
+    batches: Vec<(i64, Vec<NewRecord<'static>>)>,
+    compressor: Compressor,
+}
+
+impl Encoder {
+    pub(crate) fn new(workload: &Workload) -> Self {
+        let batch = |inputs: &Vec<Input>| {
+            (inputs[0].offset, inputs.iter().map(|input| input.to_new_record()).collect())
+        };
+        Self {
+            batches: workload.batches.iter().map(batch).collect(),
+            compressor: Compressor::new(),
+        }
+    }
+
+    /// Writes uncompressed batches, which `output` must have room for.
+    pub(crate) fn fill(&self, mut output: &mut [u8]) {
+        for (base_offset, records) in &self.batches {
+            let options = BatchOptions::new().base_offset(*base_offset);
+            let mut builder = BatchBuilder::new(&mut *output, options);
+            push_all(&mut builder, records);
+            let size = builder.finish().expect("a valid batch").len();
+            output = &mut output[size..];
+        }
+    }
+
+    /// Replaces what `output` holds.
+    pub(crate) fn refill(&mut self, output: &mut Vec<u8>, codec: Codec) {
+        output.clear();
+        for (base_offset, records) in &self.batches {
+            let options = BatchOptions::new().base_offset(*base_offset).codec(codec);
+            let mut builder = BatchBuilder::new(&mut *output, options);
+            push_all(&mut builder, records);
+            builder.finish_compressed(&mut self.compressor).expect("a valid batch");
+        }
+    }
+}
+
+#[inline]
+fn push_all(builder: &mut BatchBuilder<impl Sink>, records: &[NewRecord<'_>]) {
+    for &record in records {
+        builder.push(record).expect("a valid record");
+    }
+}
+
+pub(crate) fn encode(workload: &Workload, codec: Codec) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    Encoder::new(workload).refill(&mut bytes, codec);
+    bytes
+}

@@ -1,0 +1,78 @@
+//! Times kafka-records beside other Kafka record codecs, on the same bytes. Start it with `run`.
+
+mod chart;
+mod checksums;
+mod codecs;
+#[path = "../../common/mod.rs"]
+mod common;
+mod docs;
+mod files;
+mod job;
+mod options;
+mod race;
+#[cfg(feature = "peers")]
+mod rivals;
+mod table;
+mod tools;
+#[cfg(feature = "peers")]
+#[path = "../../common/with_kafka_protocol.rs"]
+mod with_kafka_protocol;
+mod worker;
+
+use anyhow::{Result, ensure};
+
+use crate::options::{Options, Output};
+use crate::race::Race;
+use crate::table::Table;
+
+fn main() -> Result<()> {
+    let options = Options::from_arguments()?;
+    if let Some((operation, workload)) = &options.serve {
+        return worker::serve(codecs::our_job(operation, workload)?);
+    }
+    if options.output == Output::Tsv {
+        println!("operation\tworkload\tcontender\tns");
+    }
+
+    let mut tables = Vec::new();
+    for operation in options::OPERATIONS.into_iter().filter(|name| options.wants_operation(name)) {
+        let mut table = Table::new(operation);
+        for workload in workloads(operation).iter().filter(|name| options.wants_workload(name)) {
+            eprintln!("{operation} {workload}");
+            table.figures.extend(race(operation, workload, &options)?.run(workload, &options)?);
+        }
+        if table.figures.is_empty() {
+            continue;
+        }
+        match options.output {
+            Output::Tsv => print!("{}", table.to_tsv()),
+            Output::Tables | Output::Docs => println!("{}", table.to_markdown()),
+            Output::Check => println!("{operation}: {} results agree", table.figures.len()),
+        }
+        tables.push(table);
+    }
+    ensure!(!tables.is_empty(), "the filters leave nothing to run");
+    if options.output == Output::Docs {
+        docs::rewrite(&tables)?;
+    }
+    Ok(())
+}
+
+fn workloads(operation: &str) -> &'static [&'static str] {
+    match operation {
+        "decompress" | "compress" => &codecs::COMPRESSED,
+        "crc" => &checksums::SIZES,
+        "verify" | "cat" => &files::SIZES,
+        _ => &common::workload::NAMES,
+    }
+}
+
+fn race(operation: &'static str, workload: &'static str, options: &Options) -> Result<Race> {
+    match operation {
+        "encode" | "compress" => codecs::encoding(operation, workload),
+        "crc" => checksums::race(workload),
+        "verify" => files::verifying(workload, options),
+        "cat" => files::printing(workload, options),
+        _ => codecs::decoding(operation, workload),
+    }
+}
