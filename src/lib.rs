@@ -70,6 +70,11 @@ mod batch;
 #[cfg(feature = "alloc")]
 mod transaction;
 
+pub mod index;
+
+#[cfg(feature = "std")]
+pub mod log;
+
 pub use batch::{
     Batch, BatchBuilder, BatchHeader, BatchMut, BatchOptions, Batches, ProduceError, ProduceRules,
     Records, RewriteError, Sink, Tail,

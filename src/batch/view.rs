@@ -54,6 +54,14 @@ impl<'a> Batch<'a> {
         Self::parse_at(bytes, 0, CrcCheck::Skip)
     }
 
+    /// A batch that [`parse`](Self::parse) has passed, at its position in a file. The checksums
+    /// inside a legacy wrapper are still to be checked.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(crate) fn parse_again(bytes: &'a [u8], position: u64) -> Result<Self, DecodeError> {
+        Ok(Self { checks_crc: true, ..Self::parse_at(bytes, position, CrcCheck::Skip)? })
+    }
+
     #[inline(always)]
     pub(super) fn parse_at(
         bytes: &'a [u8],

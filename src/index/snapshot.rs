@@ -1,0 +1,187 @@
+use core::fmt;
+
+use zerocopy::big_endian::{I16, I32, I64, U32};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+use super::{Entries, Slot, slots};
+use crate::crc::crc32c;
+
+const VERSION: i16 = 1;
+const CRC_COVERS_FROM: usize = 6;
+
+#[derive(FromBytes)]
+#[repr(C)]
+struct Header {
+    version: I16,
+    crc: U32,
+    count: I32,
+}
+
+/// A `.snapshot` file: the state of every known producer, just before the offset in its name.
+///
+/// ```
+/// use kafka_records::index::ProducerSnapshot;
+///
+/// // Version 1, a checksum, and no producer.
+/// let snapshot = ProducerSnapshot::parse([0, 1, 0x48, 0x67, 0x4b, 0xc7, 0, 0, 0, 0])?;
+/// assert_eq!(snapshot.entries().len(), 0);
+/// # Ok::<(), kafka_records::index::SnapshotError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct ProducerSnapshot<B> {
+    bytes: B,
+    len: usize,
+}
+
+impl<B: AsRef<[u8]>> ProducerSnapshot<B> {
+    /// Checks the length, version and checksum of a whole file.
+    pub fn parse(bytes: B) -> Result<Self, SnapshotError> {
+        let file = bytes.as_ref();
+        let (header, body) = Header::read_from_prefix(file).map_err(|_| SnapshotError::Length)?;
+        let len = usize::try_from(header.count.get())
+            .ok()
+            .filter(|&len| len <= body.len() / ProducerEntry::SIZE)
+            .ok_or(SnapshotError::Length)?;
+        if header.version.get() != VERSION {
+            return Err(SnapshotError::Version(header.version.get()));
+        }
+        let stored = header.crc.get();
+        let computed = crc32c(file.get(CRC_COVERS_FROM..).unwrap_or_default());
+        if stored != computed {
+            return Err(SnapshotError::Crc { stored, computed });
+        }
+        Ok(Self { bytes, len })
+    }
+
+    /// One entry for each producer, in no order.
+    pub fn entries(&self) -> Entries<'_, ProducerEntry> {
+        let body = self.bytes.as_ref().get(size_of::<Header>()..).unwrap_or_default();
+        Entries::new(slots::<ProducerEntry>(body, self.len), 0)
+    }
+}
+
+/// Why bytes are not a [`ProducerSnapshot`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SnapshotError {
+    /// The file is too short for its header, or for the entries that the header counts.
+    Length,
+    /// The version is not 1.
+    Version(i16),
+    /// The checksum does not match.
+    Crc {
+        /// The checksum in the file.
+        stored: u32,
+        /// The checksum of its bytes.
+        computed: u32,
+    },
+}
+
+impl fmt::Display for SnapshotError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Length => f.write_str("the producer snapshot ends before its last entry"),
+            Self::Version(version) => write!(f, "unknown producer snapshot version {version}"),
+            Self::Crc { stored, computed } => {
+                write!(
+                    f,
+                    "the producer snapshot stores CRC {stored}, but its bytes give {computed}"
+                )
+            }
+        }
+    }
+}
+
+impl core::error::Error for SnapshotError {}
+
+/// An entry of a [`ProducerSnapshot`]: one producer and its latest batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProducerEntry {
+    producer_id: i64,
+    producer_epoch: i16,
+    last_sequence: i32,
+    last_offset: i64,
+    offset_delta: i32,
+    timestamp: i64,
+    coordinator_epoch: i32,
+    transaction_first_offset: i64,
+}
+
+impl ProducerEntry {
+    /// The producer's id.
+    pub const fn producer_id(&self) -> i64 {
+        self.producer_id
+    }
+
+    /// The producer's epoch.
+    pub const fn producer_epoch(&self) -> i16 {
+        self.producer_epoch
+    }
+
+    /// The sequence number of the first record of the latest batch.
+    pub const fn first_sequence(&self) -> i32 {
+        self.last_sequence.wrapping_sub(self.offset_delta) & i32::MAX
+    }
+
+    /// The sequence number of the last record of the latest batch.
+    pub const fn last_sequence(&self) -> i32 {
+        self.last_sequence
+    }
+
+    /// The last offset of the latest batch, or `None` if the producer has no batch, in which case
+    /// the sequence numbers mean nothing.
+    pub fn last_offset(&self) -> Option<i64> {
+        (self.last_offset >= 0).then_some(self.last_offset)
+    }
+
+    /// The last offset of the latest batch less its first.
+    pub const fn offset_delta(&self) -> i32 {
+        self.offset_delta
+    }
+
+    /// The timestamp of the producer's latest batch or marker.
+    pub const fn timestamp(&self) -> i64 {
+        self.timestamp
+    }
+
+    /// The epoch of the coordinator that wrote the producer's latest marker, or -1.
+    pub const fn coordinator_epoch(&self) -> i32 {
+        self.coordinator_epoch
+    }
+
+    /// Where the producer's open transaction began, if it has one.
+    pub fn transaction_first_offset(&self) -> Option<i64> {
+        (self.transaction_first_offset >= 0).then_some(self.transaction_first_offset)
+    }
+}
+
+#[derive(Clone, Debug, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
+#[repr(C)]
+#[allow(unreachable_pub)]
+pub struct Layout {
+    producer_id: I64,
+    producer_epoch: I16,
+    last_sequence: I32,
+    last_offset: I64,
+    offset_delta: I32,
+    timestamp: I64,
+    coordinator_epoch: I32,
+    transaction_first_offset: I64,
+}
+
+impl Slot for ProducerEntry {
+    type Layout = Layout;
+
+    fn decode(stored: &Layout, _: i64) -> Self {
+        Self {
+            producer_id: stored.producer_id.get(),
+            producer_epoch: stored.producer_epoch.get(),
+            last_sequence: stored.last_sequence.get(),
+            last_offset: stored.last_offset.get(),
+            offset_delta: stored.offset_delta.get(),
+            timestamp: stored.timestamp.get(),
+            coordinator_epoch: stored.coordinator_epoch.get(),
+            transaction_first_offset: stored.transaction_first_offset.get(),
+        }
+    }
+}

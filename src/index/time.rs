@@ -1,0 +1,107 @@
+use zerocopy::big_endian::{I32, I64};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+use super::{Entries, Slot, slots};
+
+/// A `.timeindex` file: a sparse record of how the segment's largest timestamp grew.
+///
+/// ```
+/// use kafka_records::index::TimeIndex;
+///
+/// let bytes = [
+///     0, 0, 0, 0, 0, 0, 0x13, 0x88, 0, 0, 0, 40, // time 5000 at base + 40
+///     0, 0, 0, 0, 0, 0, 0x17, 0x70, 0, 0, 0, 85, // time 6000 at base + 85
+/// ];
+/// let index = TimeIndex::new(1000, &bytes);
+/// assert_eq!(index.lookup(5500).map(|entry| entry.offset()), Some(1040));
+/// assert_eq!(index.lookup(4999), None); // search from the base offset
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct TimeIndex<B> {
+    bytes: B,
+    base_offset: i64,
+    len: usize,
+}
+
+impl<B: AsRef<[u8]>> TimeIndex<B> {
+    /// Wraps the index of the segment whose file name gives `base_offset`.
+    ///
+    /// The file stores no count, and a broker preallocates it. So the entries end at the first
+    /// slot that does not rise, and a slot of zeros that no entry follows is none.
+    pub fn new(base_offset: i64, bytes: B) -> Self {
+        let mut index = Self { bytes, base_offset, len: 0 };
+        index.len = index.slots().rising_len(|entry, previous| match previous {
+            Some(previous) => {
+                entry.timestamp > previous.timestamp && entry.offset >= previous.offset
+            }
+            None => entry.timestamp >= 0 && entry.offset >= base_offset,
+        });
+        if index.entries().eq([TimeEntry { timestamp: 0, offset: base_offset }]) {
+            index.len = 0;
+        }
+        index
+    }
+
+    /// The entries in use. In a closed segment the last holds the largest timestamp.
+    pub fn entries(&self) -> Entries<'_, TimeEntry> {
+        Entries::new(slots::<TimeEntry>(self.bytes.as_ref(), self.len), self.base_offset)
+    }
+
+    /// Every whole slot of the file as it stands, preallocated and stale ones too.
+    pub fn slots(&self) -> Entries<'_, TimeEntry> {
+        Entries::new(slots::<TimeEntry>(self.bytes.as_ref(), usize::MAX), self.base_offset)
+    }
+
+    /// The last entry at or below `timestamp`. The first record at or after that time is in the
+    /// batch that holds the entry's offset, or a later one. Without an entry it may be anywhere.
+    pub fn lookup(&self, timestamp: i64) -> Option<TimeEntry> {
+        self.entries().last_where(|entry| entry.timestamp <= timestamp)
+    }
+}
+
+/// An entry of a [`TimeIndex`]: the batch that holds this offset was the first in the segment to
+/// reach this timestamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TimeEntry {
+    timestamp: i64,
+    offset: i64,
+}
+
+impl TimeEntry {
+    #[cfg(feature = "std")]
+    pub(crate) fn encode(timestamp: i64, relative_offset: i32) -> [u8; Self::SIZE] {
+        zerocopy::transmute!(Layout {
+            timestamp: timestamp.into(),
+            relative_offset: relative_offset.into()
+        })
+    }
+
+    /// Milliseconds since the Unix epoch.
+    pub const fn timestamp(&self) -> i64 {
+        self.timestamp
+    }
+
+    /// The absolute offset: the batch's last, or from leaders up to Kafka 3.7 the record's own.
+    pub const fn offset(&self) -> i64 {
+        self.offset
+    }
+}
+
+#[derive(Clone, Debug, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
+#[repr(C)]
+#[allow(unreachable_pub)]
+pub struct Layout {
+    timestamp: I64,
+    relative_offset: I32,
+}
+
+impl Slot for TimeEntry {
+    type Layout = Layout;
+
+    fn decode(stored: &Layout, base_offset: i64) -> Self {
+        Self {
+            timestamp: stored.timestamp.get(),
+            offset: base_offset.wrapping_add(stored.relative_offset.get().into()),
+        }
+    }
+}

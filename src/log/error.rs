@@ -1,0 +1,208 @@
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::{Fault, FaultKind, LostOffsets};
+use crate::index::SnapshotError;
+use crate::{DecodeError, DecodeErrorKind, EncodeError};
+
+/// No side file comes near this size, and one that does must not exhaust memory.
+const LARGEST_SIDE_FILE: u64 = 256 << 20;
+
+/// Why a call in this module failed: a [`Fault`], and the error beneath it, if any.
+///
+/// Its message is complete, so there is no [`source`](core::error::Error::source) to print too.
+///
+/// ```
+/// use kafka_records::log::{FaultKind, Partition};
+///
+/// let error = Partition::open("no/such/orders-0").unwrap_err();
+/// assert_eq!(error.kind(), FaultKind::Io);
+/// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
+/// assert!(error.to_string().starts_with("no/such/orders-0: "));
+/// ```
+#[derive(Debug)]
+pub struct Error(Box<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    fault: Fault,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+enum Cause {
+    None,
+    Io(io::Error),
+    Decode(DecodeError),
+}
+
+impl Error {
+    fn new(fault: Fault, cause: Cause) -> Self {
+        Self(Box::new(Inner { fault, cause }))
+    }
+
+    /// A legacy wrapper that cannot be opened may have held any offset from `floor` on.
+    pub(super) fn of_batch(error: DecodeError, floor: i64) -> Self {
+        let kind = match error.kind() {
+            DecodeErrorKind::Truncated { .. } => FaultKind::TornTail,
+            DecodeErrorKind::BadLength { .. } | DecodeErrorKind::BadMagic { .. } => {
+                FaultKind::Framing
+            }
+            DecodeErrorKind::CrcMismatch { .. } => FaultKind::Crc,
+            DecodeErrorKind::CodecDisabled { .. } => FaultKind::MissingCodec,
+            DecodeErrorKind::LegacyFormat => FaultKind::Refused,
+            _ if !error.is_damage() => FaultKind::Limit,
+            _ => FaultKind::Records,
+        };
+        let message = match error.record_index() {
+            Some(index) => format!("record {index} of the batch: {}", error.kind()),
+            None => error.kind().to_string(),
+        };
+        let mut fault = Fault::new(kind, Path::new(""), message).at(error.position());
+        if let (Some(range), Some(last)) = (error.batch_range(), error.last_offset()) {
+            let lost = LostOffsets::new(error.base_offset().unwrap_or(floor.min(last)), Some(last));
+            fault = fault.spanning(range.start, range.end).losing(lost);
+        }
+        Self::new(fault, Cause::Decode(error))
+    }
+
+    /// Names the file that the error is about.
+    #[must_use]
+    pub fn in_file(mut self, path: &Path) -> Self {
+        self.0.fault.set_path(path);
+        self
+    }
+
+    /// What happened and where.
+    pub fn fault(&self) -> &Fault {
+        &self.0.fault
+    }
+
+    /// The same, owned.
+    pub fn into_fault(self) -> Fault {
+        self.0.fault
+    }
+
+    /// The kind of the [fault](Self::fault).
+    pub fn kind(&self) -> FaultKind {
+        self.fault().kind()
+    }
+
+    /// The file or directory. It is empty for bytes that came from no file.
+    pub fn path(&self) -> &Path {
+        self.fault().path()
+    }
+
+    /// Whether stored bytes are wrong or missing. It is false for a failed system call, a size
+    /// limit and a missing codec: the data may be sound then, and a backup must not skip it.
+    pub fn is_damage(&self) -> bool {
+        self.kind().is_damage()
+    }
+
+    /// The error of the operating system, if it came from there.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        match &self.0.cause {
+            Cause::Io(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The error of the codec, if records could not be decoded.
+    pub fn decode_error(&self) -> Option<DecodeError> {
+        match self.0.cause {
+            Cause::Decode(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_missing(&self) -> bool {
+        self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fault().fmt(f)
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::new(fault, Cause::None)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(Fault::new(FaultKind::Io, Path::new(""), &error), Cause::Io(error))
+    }
+}
+
+impl From<DecodeError> for Error {
+    fn from(error: DecodeError) -> Self {
+        Self::of_batch(error, 0)
+    }
+}
+
+impl From<EncodeError> for Error {
+    fn from(error: EncodeError) -> Self {
+        Fault::new(FaultKind::Refused, Path::new(""), error).into()
+    }
+}
+
+impl From<SnapshotError> for Error {
+    fn from(error: SnapshotError) -> Self {
+        Fault::new(FaultKind::Snapshot, Path::new(""), error).at(0).into()
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error.io_error() {
+            Some(cause) => cause.kind(),
+            None if error.is_damage() => io::ErrorKind::InvalidData,
+            None => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
+    }
+}
+
+/// Puts a path on the error of a system call.
+pub(super) trait IoContext<T> {
+    fn in_file(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    #[inline]
+    fn in_file(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|error| Error::from(error).in_file(path))
+    }
+}
+
+/// Makes `None` of a file that does not exist.
+pub(super) fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error) if error.is_missing() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Reads the whole of a side file.
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let file = File::open(path).in_file(path)?;
+    file.take(LARGEST_SIDE_FILE + 1).read_to_end(&mut bytes).in_file(path)?;
+    if bytes.len() as u64 > LARGEST_SIDE_FILE {
+        let message = format!("no file of this kind is larger than {LARGEST_SIDE_FILE} bytes");
+        return Err(Fault::new(FaultKind::Limit, path, message).into());
+    }
+    Ok(bytes)
+}

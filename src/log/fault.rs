@@ -1,0 +1,231 @@
+use alloc::string::{String, ToString};
+use core::fmt;
+use std::path::{Path, PathBuf};
+
+/// One finding about one file: damage, something that could not be checked, or a note.
+///
+/// It displays as `path, byte N: message (lost: offsets A to B)`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    kind: FaultKind,
+    path: PathBuf,
+    position: Option<u64>,
+    size: Option<u64>,
+    lost: Option<LostOffsets>,
+    message: String,
+}
+
+impl Fault {
+    #[cold]
+    pub(super) fn new(kind: FaultKind, path: &Path, message: impl fmt::Display) -> Self {
+        let (path, message) = (path.into(), message.to_string());
+        Self { kind, path, position: None, size: None, lost: None, message }
+    }
+
+    pub(super) fn set_path(&mut self, path: &Path) {
+        self.path = path.into();
+    }
+
+    pub(super) fn at(self, position: u64) -> Self {
+        Self { position: Some(position), ..self }
+    }
+
+    pub(super) fn spanning(self, start: u64, end: u64) -> Self {
+        Self { size: Some(end.saturating_sub(start)), ..self.at(start) }
+    }
+
+    pub(super) fn losing(self, lost: Option<LostOffsets>) -> Self {
+        Self { lost, ..self }
+    }
+
+    /// What was found.
+    pub fn kind(&self) -> FaultKind {
+        self.kind
+    }
+
+    /// The file or directory. It is empty for bytes that came from no file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The byte position of the batch, index entry or line, unless the fault is the whole file's.
+    pub fn position(&self) -> Option<u64> {
+        self.position
+    }
+
+    /// For a fault in a `.log`, how many bytes from [`position`](Self::position) on it covers.
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// The offsets whose records cannot be read because of it, if any.
+    pub fn lost_offsets(&self) -> Option<LostOffsets> {
+        self.lost
+    }
+
+    /// What is wrong, for people, without the path, position and lost offsets.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path.display();
+        match (self.path.as_os_str().is_empty(), self.position) {
+            (false, Some(position)) => write!(f, "{path}, byte {position}: ")?,
+            (false, None) => write!(f, "{path}: ")?,
+            (true, Some(position)) => write!(f, "byte {position}: ")?,
+            (true, None) => {}
+        }
+        f.write_str(&self.message)?;
+        let fate = if self.kind.is_damage() { "lost" } else { "not read" };
+        self.lost.map_or(Ok(()), |lost| write!(f, " ({fate}: {lost})"))
+    }
+}
+
+/// The offsets that damaged bytes held.
+///
+/// Where the damaged header cannot be trusted, these are all the offsets between the sound
+/// neighbours, some of which compaction may have emptied before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LostOffsets {
+    first: i64,
+    last: Option<i64>,
+}
+
+impl LostOffsets {
+    /// `None` if the range is empty.
+    pub(super) fn new(first: i64, last: Option<i64>) -> Option<Self> {
+        last.is_none_or(|last| first <= last).then_some(Self { first, last })
+    }
+
+    /// The lowest offset that may be lost.
+    pub const fn first(&self) -> i64 {
+        self.first
+    }
+
+    /// The highest, or `None` if the damage ends the log and nothing tells how far it went.
+    pub const fn last(&self) -> Option<i64> {
+        self.last
+    }
+}
+
+impl fmt::Display for LostOffsets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.last {
+            Some(last) if last == self.first => write!(f, "offset {last}"),
+            Some(last) => write!(f, "offsets {} to {last}", self.first),
+            None => write!(f, "any offsets from {} on", self.first),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Class {
+    Damage,
+    Obstacle,
+    Note,
+}
+
+macro_rules! fault_kinds {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $class:ident;)*) => {
+        /// The kind of a [`Fault`] or an [`Error`](super::Error).
+        ///
+        /// A kind is [damage](Self::is_damage), a [note](Self::is_note) about something that healthy
+        /// directories show too, or neither: an obstacle that says nothing against the data.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum FaultKind {
+            $($(#[$doc])* #[doc = concat!("\n\n", stringify!($class), ", named `", $name, "`.")] $variant,)*
+        }
+
+        impl FaultKind {
+            /// A name for programs, such as `torn-tail`, which will not change.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            const fn class(self) -> Class {
+                match self {
+                    $(Self::$variant => Class::$class,)*
+                }
+            }
+        }
+    };
+}
+
+fault_kinds! {
+    /// A batch's length or magic is wrong, or the bytes are no batch at all.
+    Framing = "framing", Damage;
+    /// A batch's checksum does not match.
+    Crc = "crc", Damage;
+    /// A batch's checksum matches, but its records cannot be decoded.
+    Records = "records", Damage;
+    /// A batch's offsets do not fit between those of its neighbours.
+    OffsetOrder = "offset-order", Damage;
+    /// The file ends within a batch.
+    TornTail = "torn-tail", Damage;
+    /// A segment holds offsets below its name, or offsets that belong to another segment.
+    SegmentRange = "segment-range", Damage;
+    /// A `.index` contradicts its log.
+    OffsetIndex = "offset-index", Damage;
+    /// A `.timeindex` contradicts its log.
+    TimeIndex = "time-index", Damage;
+    /// A `.txnindex` contradicts its log.
+    TransactionIndex = "transaction-index", Damage;
+    /// A producer snapshot is unreadable, or a metadata snapshot lacks its footer.
+    Snapshot = "snapshot", Damage;
+    /// A checkpoint, `partition.metadata` or `meta.properties` is malformed.
+    Checkpoint = "checkpoint", Damage;
+    /// The directory is what an interrupted write left behind.
+    Incomplete = "incomplete", Damage;
+
+    /// The operating system refused, or a path is not what it must be.
+    Io = "io", Obstacle;
+    /// A batch, or its decompressed records, are larger than the limit allows.
+    Limit = "limit", Obstacle;
+    /// A batch's codec was not compiled in.
+    MissingCodec = "missing-codec", Obstacle;
+    /// A writer was given something that it cannot write.
+    Refused = "refused", Obstacle;
+
+    /// A `.log` ends in preallocated zeros.
+    ZeroTail = "zero-tail", Note;
+    /// An index is absent, or lacks its last entries.
+    MissingIndex = "missing-index", Note;
+    /// An index that was still open holds entries for batches that the log no longer has.
+    StaleIndex = "stale-index", Note;
+    /// Offsets lie too far from the segment's base, or batches too deep in it, for an index entry.
+    NotIndexable = "not-indexable", Note;
+    /// The records within an intact batch are not numbered in rising order.
+    RecordOffsets = "record-offsets", Note;
+    /// A batch's leader epoch is below that of the batch before it.
+    LeaderEpoch = "leader-epoch", Note;
+    /// A checkpoint of the log directory names an offset beyond the end of the partition.
+    BehindCheckpoint = "behind-checkpoint", Note;
+    /// A lost batch may have been the marker of a transaction that was open at that point.
+    TransactionInDoubt = "transaction-in-doubt", Note;
+    /// A file or directory was passed over, such as a deleted segment or an index with no log.
+    Ignored = "ignored", Note;
+}
+
+impl FaultKind {
+    /// Whether stored bytes are wrong or missing.
+    pub fn is_damage(self) -> bool {
+        self.class() == Class::Damage
+    }
+
+    /// Whether this is only a remark, and no cause for alarm.
+    pub fn is_note(self) -> bool {
+        self.class() == Class::Note
+    }
+}
+
+impl fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,93 @@
+//! The files that are not segments or their indexes.
+
+use alloc::vec::Vec;
+use std::fs::File;
+use std::path::Path;
+
+use super::{Contents, Report, Summary};
+use crate::ControlType;
+use crate::index::ProducerSnapshot;
+use crate::log::error::unless_missing;
+use crate::log::{
+    CheckpointKind, Error, Fault, FaultKind, LogDir, Partition, ReadOptions, Reader, live, name,
+};
+
+impl Partition {
+    /// Checks the snapshots, `leader-epoch-checkpoint` and `partition.metadata`, and notes the files
+    /// that were passed over.
+    pub fn verify_side_files(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
+        Report::collect(report, |report| {
+            for file in self.producer_snapshots() {
+                report.ok(read_producer_snapshot(file.path()));
+            }
+            for file in self.metadata_snapshots() {
+                report.ok(check_metadata_snapshot(file.path(), options));
+            }
+            report.ok(self.leader_epochs());
+            report.ok(self.metadata());
+            self.ignored.iter().for_each(|fault| report.fault(fault.clone()));
+        })
+    }
+}
+
+impl LogDir {
+    /// Checks `meta.properties`, `bootstrap.checkpoint` and the offset checkpoints, and notes the
+    /// directories that were passed over.
+    pub fn verify_side_files(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
+        Report::collect(report, |report| {
+            report.ok(self.meta_properties());
+            report.ok(check_metadata_snapshot(&self.path().join(name::BOOTSTRAP), options));
+            let read = |kind| Some((kind, report.ok(self.checkpoint(kind))?));
+            let checkpoints: Vec<_> = CheckpointKind::ALL.into_iter().filter_map(read).collect();
+            for dir in self.current_partitions() {
+                let (topic, partition) = (dir.name().topic(), dir.name().partition());
+                let offsets = checkpoints.iter().filter_map(|(kind, checkpoint)| {
+                    Some((checkpoint.get(topic, partition)?, kind.file_name()))
+                });
+                if let Some((offset @ 1.., file)) = offsets.max()
+                    && let Ok(end) = dir.open().and_then(|partition| partition.end_offset())
+                    && end < offset
+                {
+                    let message =
+                        format_args!("the log ends at offset {end}, but `{file}` has {offset}");
+                    report.fault(Fault::new(FaultKind::BehindCheckpoint, dir.path(), message));
+                }
+            }
+            self.report_ignored(report);
+        })
+    }
+}
+
+/// Reads a `.snapshot`, unless it is gone. A broker writes it in place, so it may take a moment.
+pub(in crate::log) fn read_producer_snapshot(
+    path: &Path,
+) -> Result<Option<ProducerSnapshot<Vec<u8>>>, Error> {
+    let mut patience = live::Patience::new();
+    let is_fresh = || File::open(path).is_ok_and(|file| live::is_being_written(&file));
+    loop {
+        match unless_missing(ProducerSnapshot::read(path)) {
+            Err(error) if error.is_damage() && is_fresh() && patience.wait() => {}
+            result => return result,
+        }
+    }
+}
+
+/// Checks a KRaft snapshot, and tells whether it exists. It is all or nothing: the first fault ends it.
+pub(in crate::log) fn check_metadata_snapshot(
+    path: &Path,
+    options: ReadOptions,
+) -> Result<bool, Error> {
+    let Some(mut reader) = unless_missing(Reader::open(path, options.limits_only()))? else {
+        return Ok(false);
+    };
+    let (mut decompressor, mut last_type) = (options.decompressor(), None);
+    while let Some(entry) = reader.next_batch()? {
+        Contents::of(&entry, &mut decompressor)?;
+        last_type = entry.batch().control_type(&mut decompressor).unwrap_or(None);
+    }
+    if last_type != Some(ControlType::SNAPSHOT_FOOTER) {
+        let message = "the metadata snapshot ends before its footer";
+        return Err(Fault::new(FaultKind::Snapshot, path, message).at(reader.position()).into());
+    }
+    Ok(true)
+}

@@ -1,0 +1,179 @@
+//! Writing a new partition.
+
+mod segments;
+mod staging;
+
+use alloc::vec::Vec;
+use std::path::Path;
+
+pub(super) use segments::Segments;
+pub(super) use staging::{Staging, copy_into, sync_directory, write_new};
+
+use super::{Error, Fault, FaultKind, name};
+use crate::{Batch, BatchBuilder, BatchOptions, Codec, Compressor, Decompressor, NewRecord};
+
+/// How a [`PartitionWriter`] lays out its files.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct WriteOptions {
+    segment_size: u64,
+    index_interval: u64,
+    batch_size: usize,
+    batch: BatchOptions,
+}
+
+impl WriteOptions {
+    /// A broker's defaults, segments of 1 GiB and an index entry every 4 KiB, with uncompressed
+    /// batches of 16 KiB in leader epoch 0.
+    pub const fn new() -> Self {
+        let batch = BatchOptions::new().partition_leader_epoch(0);
+        Self { segment_size: 1 << 30, index_interval: 4096, batch_size: 16 << 10, batch }
+    }
+
+    /// Kafka's `segment.bytes`, which is below 2 GiB whatever is given. A batch that is larger gets
+    /// a segment of its own.
+    pub const fn segment_size(self, bytes: u64) -> Self {
+        const LARGEST: u64 = i32::MAX as u64;
+        Self { segment_size: if bytes < LARGEST { bytes } else { LARGEST }, ..self }
+    }
+
+    /// Kafka's `index.interval.bytes`.
+    pub const fn index_interval(self, bytes: u64) -> Self {
+        Self { index_interval: bytes, ..self }
+    }
+
+    /// The size, before compression, up to which [`push`](PartitionWriter::push) fills a batch. A
+    /// record that is larger gets a batch of its own.
+    pub const fn batch_size(self, bytes: usize) -> Self {
+        Self { batch_size: bytes, ..self }
+    }
+
+    /// The codec of the batches that [`push`](PartitionWriter::push) makes.
+    pub const fn codec(self, codec: Codec) -> Self {
+        Self { batch: self.batch.codec(codec), ..self }
+    }
+
+    /// The level of that codec, as in [`BatchOptions::compression_level`].
+    pub const fn compression_level(self, level: i32) -> Self {
+        Self { batch: self.batch.compression_level(level), ..self }
+    }
+}
+
+impl Default for WriteOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Writes a new partition directory that a broker can load: segments, their three indexes, and
+/// `leader-epoch-checkpoint`.
+///
+/// The files stay in a directory whose name ends in `.incomplete` until [`finish`](Self::finish)
+/// has synced them all. A writer that is dropped before that removes them.
+///
+/// ```
+/// use kafka_records::NewRecord;
+/// use kafka_records::log::{Partition, PartitionWriter, WriteOptions};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// let dir = scratch.path().join("greetings-0");
+/// let mut writer = PartitionWriter::create(&dir, WriteOptions::new())?;
+/// writer.push(NewRecord::new(1_700_000_000_000).offset(40).value(b"hello"))?;
+/// assert_eq!(writer.push(NewRecord::new(1_700_000_000_001).value(b"world"))?, 41);
+/// writer.finish()?;
+///
+/// assert_eq!(Partition::open(&dir)?.end_offset()?, 42);
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct PartitionWriter {
+    // Before `staging`, so that the files are closed when that is removed.
+    segments: Segments,
+    staging: Staging,
+    options: WriteOptions,
+    builder: BatchBuilder<Vec<u8>>,
+    compressor: Compressor,
+    next_offset: i64,
+    has_failed: bool,
+}
+
+impl PartitionWriter {
+    /// Starts a partition in `dir`, which must be empty or not yet exist.
+    pub fn create(dir: impl AsRef<Path>, options: WriteOptions) -> Result<Self, Error> {
+        let staging = Staging::new(dir.as_ref())?;
+        Ok(Self {
+            segments: Segments::new(staging.path(), options, Decompressor::new()),
+            staging,
+            options,
+            builder: BatchBuilder::new(Vec::new(), options.batch),
+            compressor: Compressor::new(),
+            next_offset: 0,
+            has_failed: false,
+        })
+    }
+
+    /// The lowest offset that can be written next.
+    pub fn next_offset(&self) -> i64 {
+        self.next_offset
+    }
+
+    /// Adds a record, and gives its offset: the record's own, which may leave a gap, or else the
+    /// next. A record that is [refused](FaultKind::Refused) changes nothing.
+    pub fn push(&mut self, record: NewRecord<'_>) -> Result<i64, Error> {
+        let next = self.next_offset;
+        let offset = record.offset.unwrap_or(next);
+        if !(next..i64::MAX).contains(&offset) {
+            let message = format_args!("offset {offset} cannot follow where {next} is the next");
+            return Err(Fault::new(FaultKind::Refused, Path::new(""), message).into());
+        }
+        let record = record.offset(offset);
+        if !self.builder.size_with(record).is_ok_and(|size| size <= self.options.batch_size) {
+            self.flush()?;
+        }
+        if self.builder.record_count() == 0 {
+            self.builder.reset(self.options.batch.base_offset(offset));
+        }
+        self.builder.push(record)?;
+        self.next_offset = offset + 1;
+        Ok(offset)
+    }
+
+    /// Adds a batch of any magic, byte for byte. Its offsets must lie above those written so far;
+    /// if not, it is [refused](FaultKind::Refused) and changes nothing.
+    pub fn append(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        self.flush()?;
+        let span = self.segments.admit(batch)?;
+        self.segments.append(batch, span).inspect_err(|_| self.has_failed = true)?;
+        self.next_offset = self.segments.next_offset();
+        Ok(())
+    }
+
+    /// Writes the batch that `push` was filling.
+    fn flush(&mut self) -> Result<(), Error> {
+        if self.has_failed {
+            let reason = "an earlier write failed, so the partition cannot be completed";
+            return Err(Fault::new(FaultKind::Io, self.staging.path(), reason).into());
+        }
+        if self.builder.record_count() > 0 {
+            let batch = Batch::parse_without_crc_check(
+                self.builder.finish_compressed(&mut self.compressor)?,
+            )?;
+            let span = self.segments.admit(&batch)?;
+            self.segments.append(&batch, span).inspect_err(|_| self.has_failed = true)?;
+            self.builder.reset(self.options.batch);
+        }
+        Ok(())
+    }
+
+    /// Completes the indexes, syncs every file, and moves them into place.
+    pub fn finish(mut self) -> Result<(), Error> {
+        self.flush()?;
+        if !self.segments.has_segment() {
+            self.segments.roll(0)?;
+        }
+        self.segments.close()?;
+        let epochs = self.segments.epochs.to_text();
+        write_new(&self.staging.path().join(name::LEADER_EPOCHS), epochs.as_bytes())?;
+        self.staging.commit()
+    }
+}

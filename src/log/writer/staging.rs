@@ -1,0 +1,112 @@
+//! Making a directory appear whole or not at all.
+
+use alloc::format;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use crate::log::directory::list;
+use crate::log::error::{IoContext, unless_missing};
+use crate::log::{Error, Fault, FaultKind, name};
+
+/// A directory whose name marks it as incomplete, until its contents move to their target.
+///
+/// For a new target it stands beside that, and is renamed. An empty target that exists may be a
+/// mount point, so it stands within, and goes last. Dropped unfinished, it is removed.
+#[derive(Debug)]
+pub(in crate::log) struct Staging {
+    path: PathBuf,
+    target: PathBuf,
+    is_within: bool,
+}
+
+impl Staging {
+    pub(in crate::log) fn new(target: &Path) -> Result<Self, Error> {
+        let is_within = match unless_missing(list(target))? {
+            None => false,
+            Some(names) if names.iter().all(|name| name == "lost+found") => true,
+            Some(_) => {
+                let reason = "the directory is not empty, and nothing is ever overwritten";
+                return Err(Fault::new(FaultKind::Io, target, reason).into());
+            }
+        };
+        let path = if is_within {
+            target.join(name::INCOMPLETE)
+        } else {
+            fs::create_dir_all(parent_of(target)).in_file(target)?;
+            // The target's own name may already be as long as a name can be.
+            let own_name = target.file_name().unwrap_or_default().to_string_lossy();
+            let front: alloc::string::String = own_name.chars().take(48).collect();
+            let nanos = UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+            target.with_file_name(format!(
+                "{front}.{}-{nanos}{}",
+                std::process::id(),
+                name::INCOMPLETE
+            ))
+        };
+        fs::create_dir(&path).in_file(target)?;
+        Ok(Self { path, target: target.into(), is_within })
+    }
+
+    pub(in crate::log) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Moves everything into place, and makes that durable. The files must have been synced.
+    pub(in crate::log) fn commit(mut self) -> Result<(), Error> {
+        sync_directory(&self.path)?;
+        if !self.is_within {
+            // This fails if something has been put there meanwhile.
+            fs::rename(&self.path, &self.target).in_file(&self.target)?;
+            return sync_directory(parent_of(&self.target));
+        }
+        // From here on the marker must outlive a failure, since part of the files are in place.
+        let (path, target) = (core::mem::take(&mut self.path), &self.target);
+        for name in list(&path)? {
+            let to = target.join(&name);
+            if to.symlink_metadata().is_ok() {
+                return Err(io::Error::from(io::ErrorKind::AlreadyExists)).in_file(&to);
+            }
+            fs::rename(path.join(&name), &to).in_file(&to)?;
+        }
+        sync_directory(target)?;
+        fs::remove_dir(&path).in_file(&path)?;
+        sync_directory(target)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if !self.path.as_os_str().is_empty() {
+            // If this fails, the name still says what it is.
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}
+
+fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub(in crate::log) fn sync_directory(path: &Path) -> Result<(), Error> {
+    // Only Unix can open a directory, or needs to.
+    if cfg!(unix) {
+        File::open(path).and_then(|directory| directory.sync_all()).in_file(path)?;
+    }
+    Ok(())
+}
+
+/// Creates and syncs a file.
+pub(in crate::log) fn write_new(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let mut file = File::create_new(path).in_file(path)?;
+    file.write_all(bytes).and_then(|()| file.sync_all()).in_file(path)
+}
+
+/// Copies and syncs a file, unless it is gone.
+pub(in crate::log) fn copy_into(dir: &Path, from: &Path) -> Result<(), Error> {
+    let Some(mut source) = unless_missing(File::open(from).in_file(from))? else { return Ok(()) };
+    let to = dir.join(from.file_name().unwrap_or_default());
+    let mut file = File::create_new(&to).in_file(&to)?;
+    io::copy(&mut source, &mut file).and_then(|_| file.sync_all()).in_file(&to)
+}

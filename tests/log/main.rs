@@ -1,0 +1,16 @@
+//! Partition directories: reading, seeking, following, verifying, repairing and writing.
+
+mod broker;
+mod discovery;
+mod embedded;
+mod examples;
+mod indexes;
+mod live;
+mod reading;
+mod repair;
+mod salvage;
+mod scale;
+mod support;
+mod text;
+mod verify;
+mod writing;
