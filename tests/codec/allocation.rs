@@ -1,0 +1,82 @@
+//! What the codec asks of the heap.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use kafka_records::*;
+
+use crate::support::*;
+use crate::wire::{self, Raw};
+
+thread_local! {
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every call goes on unchanged to the system's allocator.
+#[allow(unsafe_code, reason = "an allocator cannot be written without it")]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.set(ALLOCATED.get() + layout.size());
+        // SAFETY: the caller's duties are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the pointer came from `System.alloc` with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn allocated_by(work: impl FnOnce()) -> usize {
+    let before = ALLOCATED.get();
+    work();
+    ALLOCATED.get() - before
+}
+
+fn count_fields(bytes: &[u8], decompressor: &mut Decompressor) -> usize {
+    let batches = Batches::new(bytes).map(Result::unwrap);
+    let mut fields = |batch: Batch<'_>| -> usize {
+        batch.records(decompressor).unwrap().map(|it| 2 + it.unwrap().headers().count()).sum()
+    };
+    batches.map(&mut fields).sum()
+}
+
+#[test]
+fn uncompressed_batches_are_read_and_written_without_allocating() {
+    let bytes = [valid("java-v2-none"), wire::message(0, None, 0, Some(b"legacy"))].concat();
+    let reading = allocated_by(|| assert!(count_fields(&bytes, &mut Decompressor::new()) > 0));
+    let writing = allocated_by(|| {
+        let mut builder = BatchBuilder::new([0; 100], BatchOptions::new());
+        builder.push(NewRecord::new(0).headers(&[Header::new(b"k", b"v")])).unwrap();
+        assert_eq!(builder.finish().unwrap().len(), 72);
+    });
+    assert_eq!((reading, writing), (0, 0));
+}
+
+#[test]
+fn a_warm_decompressor_allocates_no_more() {
+    let bytes = ["java-v2-gzip", "java-v2-lz4", "java-v2-snappy"].map(valid).concat();
+    let mut decompressor = Decompressor::new();
+    let mut read = || allocated_by(|| assert!(count_fields(&bytes, &mut decompressor) > 0));
+    assert!(read() > 0);
+    assert_eq!(read(), 0);
+}
+
+#[test]
+fn no_count_or_length_sizes_an_allocation() {
+    let many = Raw { count: i32::MAX, ..Raw::of(&[]) }.bytes();
+    let expected = DecodeErrorKind::MissingRecords { count: i32::MAX as u32 };
+    assert_eq!(allocated_by(|| assert_eq!(fault(&many).kind(), expected)), 0);
+
+    let snappy_of_200_mib = vec![0x80, 0x80, 0x80, 0x64, 0, 0];
+    let zstd_of_200_mib = vec![0x28, 0xb5, 0x2f, 0xfd, 0xa0, 0, 0, 0x80, 0x0c, 9, 0, 0, 0];
+    for (attributes, body) in [(2, snappy_of_200_mib), (4, zstd_of_200_mib)] {
+        let bytes = Raw { attributes, body, ..Raw::one() }.bytes();
+        assert_eq!(allocated_by(|| assert!(fault(&bytes).is_damage())), 0);
+    }
+}

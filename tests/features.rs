@@ -1,0 +1,38 @@
+//! Each codec works if its feature is on, and names the feature if not. CI runs it both ways.
+
+use kafka_records::*;
+
+const CODECS: [(Codec, bool); 4] = [
+    (Codec::GZIP, cfg!(feature = "gzip")),
+    (Codec::SNAPPY, cfg!(feature = "snappy")),
+    (Codec::LZ4, cfg!(feature = "lz4")),
+    (Codec::ZSTD, cfg!(any(feature = "zstd", feature = "zstd-pure"))),
+];
+
+#[test]
+fn reading_needs_the_codecs_feature() {
+    for (codec, is_enabled) in CODECS {
+        let case = format!("{}/testdata/corpus/valid/java-v2-{codec}", env!("CARGO_MANIFEST_DIR"));
+        let bytes = std::fs::read(format!("{case}/00000000000000000000.log")).unwrap();
+        let batch = Batch::parse(&bytes).unwrap();
+        match batch.records(&mut Decompressor::new()) {
+            Ok(records) => assert!(is_enabled && records.map(Result::unwrap).count() > 0),
+            Err(error) => {
+                assert_eq!(error.kind(), DecodeErrorKind::CodecDisabled { codec });
+                assert!(!is_enabled && !error.is_damage());
+                assert!(error.to_string().contains(&format!("enable the `{codec}`")));
+            }
+        }
+    }
+}
+
+#[test]
+fn writing_needs_the_codecs_feature() {
+    for (codec, is_enabled) in CODECS {
+        let mut builder = BatchBuilder::new([0; 200], BatchOptions::new().codec(codec));
+        builder.push(NewRecord::new(0)).unwrap();
+        let written = builder.finish().map(|bytes| Batch::parse(bytes).unwrap().codec());
+        let missing = EncodeErrorKind::CodecDisabled { codec }.into();
+        assert_eq!(written, if is_enabled { Ok(codec) } else { Err(missing) });
+    }
+}
