@@ -1,0 +1,68 @@
+//! Arguments that several commands share.
+
+use clap::ValueEnum;
+use kafka_records::log::ReadOptions;
+
+/// The value of `--format`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// For people: aligned on a terminal, separated by tabs elsewhere
+    #[default]
+    Text,
+    /// For programs: one JSON object a line, with exact numbers
+    Jsonl,
+}
+
+/// The `--format` flag.
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct FormatArg {
+    /// How to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl FormatArg {
+    pub(crate) fn is_json(self) -> bool {
+        self.format == Format::Jsonl
+    }
+}
+
+/// The flags that bound memory.
+#[derive(Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct Limits {
+    /// The largest batch to load, as stored
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
+    max_batch_size: usize,
+
+    /// The most that one batch may decompress to
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
+    max_decompressed_size: usize,
+}
+
+impl Limits {
+    pub(crate) fn options(self) -> ReadOptions {
+        ReadOptions::new()
+            .max_batch_size(self.max_batch_size)
+            .max_decompressed_size(self.max_decompressed_size)
+    }
+}
+
+/// Parses a number of bytes, with or without a unit.
+pub(crate) fn parse_size(text: &str) -> Result<usize, &'static str> {
+    const EXPECTED: &str = "expected a whole number of bytes, KiB, MiB or GiB, such as 512MiB";
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit: usize = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => 1,
+        "k" | "kib" => 1 << 10,
+        "m" | "mib" => 1 << 20,
+        "g" | "gib" => 1 << 30,
+        "kb" => 1_000,
+        "mb" => 1_000_000,
+        "gb" => 1_000_000_000,
+        _ => return Err(EXPECTED),
+    };
+    let number: usize = number.parse().map_err(|_| EXPECTED)?;
+    number.checked_mul(unit).ok_or("the size is too large")
+}

@@ -1,0 +1,197 @@
+//! The two output streams, and the exit code so far.
+
+use std::fmt::{self, Display};
+use std::io::{self, IsTerminal, Stdout, Write};
+use std::time::{Duration, Instant};
+
+use anstream::AutoStream;
+use anstyle::Style;
+use clap::ColorChoice;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+
+use super::{Escaped, json};
+use crate::failure::{Failure, Status};
+
+/// The capacity of a Linux pipe.
+const BUFFER_SIZE: usize = 64 << 10;
+/// Work that is done sooner shows no progress bar.
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+
+/// The few styles that all commands share.
+pub(crate) mod style {
+    use anstyle::{AnsiColor, Style};
+
+    pub(crate) const HEADING: Style = Style::new().bold();
+    pub(crate) const FAINT: Style = Style::new().dimmed();
+    pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
+    pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+    pub(crate) const NOTE: Style = AnsiColor::Yellow.on_default();
+    pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+}
+
+/// Buffered standard output, which passes bytes on as they are, and reports on standard error.
+pub(crate) struct Console {
+    buffer: Vec<u8>,
+    stdout: AutoStream<Stdout>,
+    is_terminal: bool,
+    has_colour: bool,
+    /// Whether the reader of standard output has gone away.
+    is_closed: bool,
+    status: Status,
+    progress: Option<ProgressBar>,
+    started: Instant,
+}
+
+impl Console {
+    pub(crate) fn new(colour: ColorChoice) -> Self {
+        match colour {
+            ColorChoice::Auto => {}
+            ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+            ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        }
+        let stdout = io::stdout();
+        let has_colour = AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+        Self {
+            buffer: Vec::with_capacity(2 * BUFFER_SIZE),
+            is_terminal: stdout.is_terminal(),
+            // Styles are left out at the source: stripping them would be slow, and alter data.
+            stdout: AutoStream::always_ansi(stdout),
+            has_colour,
+            is_closed: false,
+            status: Status::Success,
+            progress: None,
+            started: Instant::now(),
+        }
+    }
+
+    /// Whether standard output is a terminal.
+    pub(crate) fn is_terminal(&self) -> bool {
+        self.is_terminal
+    }
+
+    /// `text` in `style`, if standard output is in colour.
+    pub(crate) fn paint<T: Display>(&self, style: Style, text: T) -> impl Display + use<T> {
+        Painted(if self.has_colour { style } else { Style::new() }, text)
+    }
+
+    /// The pending output, for hot loops to append to. They call [`spill`](Self::spill) often.
+    #[inline]
+    pub(crate) fn buffer(&mut self) -> &mut Vec<u8> {
+        &mut self.buffer
+    }
+
+    /// Writes the pending output if there is enough of it.
+    #[inline]
+    pub(crate) fn spill(&mut self) -> io::Result<()> {
+        if self.buffer.len() >= BUFFER_SIZE { self.flush() } else { Ok(()) }
+    }
+
+    /// Prints `value` as one line of JSON.
+    pub(crate) fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
+        json::write(self, value)?;
+        self.write_all(b"\n")
+    }
+
+    /// Prints an error, or a note if its status is success, and raises the exit code to match.
+    pub(crate) fn report(&mut self, failure: impl Into<Failure>) {
+        let failure = failure.into();
+        self.raise(failure.status());
+        match failure.status() {
+            Status::Success => self.note(failure),
+            _ => self.tell(style::BAD, "error", failure),
+        }
+    }
+
+    /// Prints a remark on standard error.
+    pub(crate) fn note(&mut self, message: impl Display) {
+        self.tell(style::NOTE, "note", message);
+    }
+
+    /// Makes the exit code at least `status`.
+    pub(crate) fn raise(&mut self, status: Status) {
+        self.status = self.status.max(status);
+    }
+
+    fn tell(&mut self, style: Style, label: &str, message: impl Display) {
+        // Keeps the streams in order. What cannot be written stays, and fails the next flush too.
+        let _ = self.flush();
+        let line =
+            format!("{}: {}\n", Painted(style, label), Escaped::message(&message.to_string()));
+        // There is nowhere to report that reporting failed.
+        let _ = behind(self.progress.as_ref(), || anstream::stderr().write_all(line.as_bytes()));
+    }
+
+    /// Prepares a progress bar on standard error, if that is a terminal.
+    pub(crate) fn start_progress(&mut self, total_bytes: impl FnOnce() -> u64) {
+        const TEMPLATE: &str = "{wide_bar} {bytes} of {total_bytes}, {eta} left";
+        if let (true, Ok(style)) =
+            (io::stderr().is_terminal(), ProgressStyle::with_template(TEMPLATE))
+        {
+            let bar =
+                ProgressBar::with_draw_target(Some(total_bytes()), ProgressDrawTarget::hidden());
+            self.progress = Some(bar.with_style(style));
+        }
+    }
+
+    /// Moves the progress bar on.
+    #[inline]
+    pub(crate) fn advance(&self, bytes: u64) {
+        if let Some(bar) = &self.progress {
+            if bar.is_hidden() && self.started.elapsed() > PROGRESS_DELAY {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            bar.inc(bytes);
+        }
+    }
+
+    /// Ends a command that gave `result`. A closed pipe is no error.
+    pub(crate) fn finish(mut self, result: Result<(), Failure>) -> Status {
+        if let Some(bar) = self.progress.take() {
+            bar.finish_and_clear();
+        }
+        if let Err(failure) = result.and_then(|()| Ok(self.flush()?))
+            && !(self.is_closed && failure.status() == Status::Trouble)
+        {
+            self.report(failure);
+        }
+        self.status
+    }
+}
+
+impl Write for Console {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.spill()?;
+        let piece = bytes.get(..BUFFER_SIZE).unwrap_or(bytes);
+        self.buffer.extend_from_slice(piece);
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let bar = self.progress.as_ref().filter(|_| self.is_terminal && !self.buffer.is_empty());
+        let write = || self.stdout.write_all(&self.buffer).and_then(|()| self.stdout.flush());
+        behind(bar, write).map_err(|error| {
+            self.is_closed = error.kind() == io::ErrorKind::BrokenPipe;
+            io::Error::new(error.kind(), format!("standard output: {error}"))
+        })?;
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+/// Runs `write` with the progress bar out of the way.
+fn behind<T>(bar: Option<&ProgressBar>, write: impl FnOnce() -> T) -> T {
+    match bar {
+        Some(bar) => bar.suspend(write),
+        None => write(),
+    }
+}
+
+struct Painted<T>(Style, T);
+
+impl<T: Display> Display for Painted<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{0}{1}{0:#}", self.0, self.1)
+    }
+}

@@ -1,0 +1,37 @@
+//! JSON that is safe on a terminal: it escapes more characters than the standard demands.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+use super::text::steers;
+
+/// Writes `value` on one line, without the line's end.
+pub(crate) fn write(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, Inert))?)
+}
+
+struct Inert;
+
+impl Formatter for Inert {
+    #[inline]
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        // No early exit, so that the loop is vectorized.
+        if text.bytes().fold(0, u8::max) < 0x7f {
+            return out.write_all(text.as_bytes());
+        }
+        for piece in text.split_inclusive(steers) {
+            let mut chars = piece.chars();
+            match chars.next_back().filter(|&last| steers(last)) {
+                Some(last) => write!(out, "{}\\u{:04x}", chars.as_str(), u32::from(last))?,
+                None => out.write_all(piece.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that reaches standard output or standard error goes through here.
+
+mod console;
+pub(crate) mod json;
+mod table;
+mod text;
+
+pub(crate) use console::{Console, style};
+pub(crate) use table::{Column, Table};
+pub(crate) use text::{Count, Escaped, Size, Time};

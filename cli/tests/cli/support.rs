@@ -1,0 +1,115 @@
+//! Running the binary, and the files to run it on.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// The repository's root, where every command runs, so that paths can start with `testdata/`.
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The binary with `line`, split at spaces, as its first arguments.
+pub(crate) fn cli(line: &str) -> Invocation {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kafka-records"));
+    command.current_dir(root()).args(line.split_whitespace());
+    command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Invocation { command, input: Vec::new() }
+}
+
+pub(crate) struct Invocation {
+    pub(crate) command: Command,
+    input: Vec<u8>,
+}
+
+impl Invocation {
+    pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub(crate) fn stdin(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// Runs it to its end, and asserts the exit code.
+    #[track_caller]
+    pub(crate) fn exits(mut self, code: i32) -> Output {
+        let mut child = self.command.spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        // A command that fails early does not read all of its input.
+        let feeder = std::thread::spawn(move || drop(stdin.write_all(&self.input)));
+        let output = child.wait_with_output().unwrap();
+        feeder.join().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{:?}\n{stderr}", self.command);
+        Output { stdout: output.stdout, stderr }
+    }
+}
+
+pub(crate) struct Output {
+    pub(crate) stdout: Vec<u8>,
+    pub(crate) stderr: String,
+}
+
+impl Output {
+    pub(crate) fn text(&self) -> &str {
+        std::str::from_utf8(&self.stdout).unwrap()
+    }
+
+    pub(crate) fn json(&self) -> Vec<Value> {
+        json_lines(self.text())
+    }
+}
+
+pub(crate) fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// A text file, by a path that is absolute or starts at the root.
+pub(crate) fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+/// What a directory holds, sorted.
+pub(crate) fn entries(dir: impl AsRef<Path>) -> Vec<PathBuf> {
+    let listing = fs::read_dir(root().join(dir)).unwrap();
+    let mut paths: Vec<_> = listing.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Copies a file or a directory into `parent`, under its own name.
+pub(crate) fn copy_into(parent: &Path, source: impl AsRef<Path>) -> PathBuf {
+    let source = root().join(source);
+    let target = parent.join(source.file_name().unwrap());
+    if source.is_dir() {
+        fs::create_dir(&target).unwrap();
+        for entry in entries(source) {
+            copy_into(&target, entry);
+        }
+    } else {
+        fs::write(&target, fs::read(source).unwrap()).unwrap();
+    }
+    target
+}
+
+#[track_caller]
+pub(crate) fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+/// Compares `actual` with `tests/cli/snapshots/NAME`. `UPDATE_SNAPSHOTS=1` rewrites that file.
+#[track_caller]
+pub(crate) fn assert_snapshot(name: &str, actual: &str) {
+    let path = root().join("cli/tests/cli/snapshots").join(name);
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        fs::write(&path, actual).unwrap();
+    }
+    assert_eq!(actual, read(&path), "{name} changed; if that is meant, set UPDATE_SNAPSHOTS=1");
+}
