@@ -1,8 +1,32 @@
-//! What Apache Kafka keeps about itself.
+//! What Apache Kafka keeps about itself, read from its files while the cluster is up or down.
+//!
+//! - [`InternalTopic`] decodes any record of `__consumer_offsets`, `__transaction_state`,
+//!   `__cluster_metadata`, `__share_group_state` and `__remote_log_metadata`, and prints it as
+//!   Kafka's own JSON.
+//! - [`cluster`] replays a metadata log into brokers, topics, configs, ACLs and features.
+//! - [`groups`] replays `__consumer_offsets` into groups, committed offsets and lag.
+//!
+//! ```
+//! use kafka_records_metadata::{ReplayOptions, cluster::Cluster};
+//!
+//! let cluster = Cluster::read("../testdata/metadata/3.9.1/logs", ReplayOptions::new())?.view;
+//! for (name, topic) in &cluster.topics {
+//!     for (number, partition) in &topic.partitions {
+//!         assert!(!cluster.is_offline(partition), "{name}-{number} has no leader");
+//!     }
+//! }
+//! # Ok::<(), kafka_records_metadata::ReplayError>(())
+//! ```
+//!
+//! Kafka does not compress these logs unless told to. To read them when it has, turn on the
+//! `compression` feature of `kafka-records`.
 
 pub mod cluster;
 mod decode;
+pub mod groups;
+mod replay;
 mod uuid;
 
 pub use decode::{InternalTopic, Json, Message, MessageError, MessageErrorKind, Struct, Value};
+pub use replay::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
 pub use uuid::{ParseUuidError, Uuid};

@@ -4,6 +4,8 @@
 
 mod acl;
 mod config;
+mod image;
+mod kraft;
 
 use std::collections::{BTreeMap, BTreeSet};
 

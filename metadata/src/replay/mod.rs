@@ -1,0 +1,208 @@
+//! What the cluster view and the groups view share: finding a topic's logs and walking them.
+
+mod error;
+mod fields;
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+pub use error::{ReplayError, ReplayErrorKind};
+use kafka_records::Record;
+use kafka_records::log::{self, Entry, FaultKind, Partition, PartitionName, ReadOptions, Source};
+
+use crate::{InternalTopic, MessageError, MessageErrorKind};
+
+/// How to replay a log into a view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct ReplayOptions {
+    read: ReadOptions,
+    skip_damage: bool,
+}
+
+impl ReplayOptions {
+    /// The default limits, and damage is an error.
+    pub const fn new() -> Self {
+        Self { read: ReadOptions::new(), skip_damage: false }
+    }
+
+    /// The size limits with which batches are read.
+    pub const fn limits(self, read: ReadOptions) -> Self {
+        Self { read: read.follow(false).read_committed(false), ..self }
+    }
+
+    /// Whether to go past damage, and list it in [`Replay::problems`]. The view may then be wrong.
+    pub const fn skip_damage(self, skip_damage: bool) -> Self {
+        Self { skip_damage, ..self }
+    }
+}
+
+/// A view, with what was passed over to build it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replay<T> {
+    /// The view.
+    pub view: T,
+    /// The offset of the last record that the view reflects, if it comes from one log.
+    pub last_offset: Option<i64>,
+    /// What was passed over: a torn last batch, a bad snapshot that the log makes up for, records
+    /// that contradict earlier ones, the first record of each unknown type or version, and any
+    /// damage that was [skipped](ReplayOptions::skip_damage).
+    pub problems: Vec<ReplayError>,
+}
+
+/// Walks logs, and decides which problems end the replay.
+pub(crate) struct Walk {
+    options: ReplayOptions,
+    problems: Vec<ReplayError>,
+    unknown: HashSet<MessageErrorKind>,
+}
+
+/// Whether to go on to the next record.
+pub(crate) type Step = Result<ControlFlow<()>, ReplayError>;
+
+impl Walk {
+    pub(crate) fn new(options: ReplayOptions) -> Self {
+        Self { options, problems: Vec::new(), unknown: HashSet::new() }
+    }
+
+    /// A walk with the same limits that stops at any damage.
+    pub(crate) fn strict(&self) -> Self {
+        Self::new(self.options.skip_damage(false))
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.problems.extend(other.problems);
+        self.unknown.extend(other.unknown);
+    }
+
+    pub(crate) fn finish<T>(self, view: T, last_offset: Option<i64>) -> Replay<T> {
+        Replay { view, last_offset, problems: self.problems }
+    }
+
+    /// Lists a problem that the replay can always go past.
+    pub(crate) fn note(&mut self, problem: ReplayError) {
+        self.problems.push(problem);
+    }
+
+    /// Lists a problem if it is damage and damage is being skipped. Otherwise it is the error.
+    pub(crate) fn skip(&mut self, problem: ReplayError) -> Result<(), ReplayError> {
+        if self.options.skip_damage && problem.is_damage() {
+            self.note(problem);
+            return Ok(());
+        }
+        Err(problem)
+    }
+
+    /// The decoded message, or `None` if the record is to be passed over.
+    pub(crate) fn decoded<T>(
+        &mut self,
+        path: &Path,
+        offset: i64,
+        outcome: Result<T, MessageError>,
+    ) -> Result<Option<T>, ReplayError> {
+        let error = match outcome {
+            Ok(message) => return Ok(Some(message)),
+            Err(error) => error,
+        };
+        let problem = ReplayError::new(path, ReplayErrorKind::Record { offset, error });
+        if !error.is_unknown() {
+            self.skip(problem)?;
+        } else if self.unknown.insert(error.kind()) {
+            self.note(problem);
+        }
+        Ok(None)
+    }
+
+    /// Calls `visit` with each record of `partition` from offset `from` on.
+    pub(crate) fn records(
+        &mut self,
+        partition: &Partition,
+        from: i64,
+        mut visit: impl FnMut(&mut Self, &Entry<'_>, Record<'_>) -> Step,
+    ) -> Result<(), ReplayError> {
+        let mut decompressor = self.options.read.decompressor();
+        let mut reader = partition.reader(self.options.read);
+        if from > 0 {
+            reader.seek_to_offset(from);
+        }
+        loop {
+            let entry = match reader.next_batch() {
+                Ok(Some(entry)) => entry,
+                Ok(None) => return Ok(()),
+                // A crash leaves one, and Kafka itself cuts it off at its next start.
+                Err(error) if is_torn_end(&error, partition) => {
+                    self.note(error.into());
+                    return Ok(());
+                }
+                Err(error) => {
+                    self.skip(error.into())?;
+                    reader.skip_damage();
+                    continue;
+                }
+            };
+            // A batch counts whole or not at all.
+            match entry.records(&mut decompressor).and_then(Iterator::collect::<Result<Vec<_>, _>>)
+            {
+                Ok(records) => {
+                    for record in records {
+                        if visit(self, &entry, record)?.is_break() {
+                            return Ok(());
+                        }
+                    }
+                }
+                Err(error) => self.skip(error.into())?,
+            }
+        }
+    }
+}
+
+fn is_torn_end(error: &log::Error, partition: &Partition) -> bool {
+    let last = partition.segments().last();
+    error.kind() == FaultKind::TornTail && last.is_some_and(|last| last.path() == error.path())
+}
+
+/// The logs of `topic` at or under `path`. A file or a partition's directory that is given
+/// directly is taken to be one, unless its directory is named after another topic.
+pub(crate) fn logs_of(topic: InternalTopic, path: &Path) -> Result<Vec<Partition>, ReplayError> {
+    let mut logs = Vec::new();
+    for source in log::discover(path)? {
+        match source {
+            Source::LogDir(dir) => {
+                for found in dir.current_partitions() {
+                    if found.name().topic() == topic.name() {
+                        logs.push(found.open()?);
+                    }
+                }
+            }
+            Source::Partition(partition) => {
+                let directory = directory_of(&partition);
+                let name = directory.file_name().and_then(|name| name.to_str());
+                let has_files =
+                    !(partition.segments().is_empty() && partition.metadata_snapshots().is_empty());
+                let is_wanted = match name.and_then(PartitionName::parse) {
+                    Some(name) => name.topic() == topic.name(),
+                    None => has_files && partition.path() == path,
+                };
+                logs.extend(is_wanted.then_some(partition));
+            }
+        }
+    }
+    if logs.is_empty() {
+        return Err(ReplayError::new(path, ReplayErrorKind::NotFound(topic)));
+    }
+    Ok(logs)
+}
+
+/// The directory that a partition's files are in, as a path that has a name and a parent.
+pub(crate) fn directory_of(partition: &Partition) -> PathBuf {
+    let given = partition.path();
+    let has_name = given.file_name().is_some();
+    let resolved = if has_name { std::path::absolute(given) } else { given.canonicalize() };
+    let mut path = resolved.unwrap_or_else(|_| given.into());
+    if !path.is_dir() {
+        path.pop();
+    }
+    path
+}
