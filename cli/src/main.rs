@@ -2,8 +2,11 @@
 #![allow(dead_code, unused_imports)]
 
 mod args;
+mod cluster;
 mod failure;
+mod groups;
 mod output;
+mod replay;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -38,6 +41,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show committed offsets and lag, from __consumer_offsets
+    Groups(groups::Args),
+    /// Show brokers, topics, leaders, configs and ACLs, from the cluster's metadata
+    Cluster(cluster::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(kafka-records completions bash)")]
     Completions {
@@ -49,6 +56,8 @@ enum Command {
 impl Command {
     fn run(self, console: &mut Console) -> Result<(), Failure> {
         match self {
+            Self::Groups(args) => groups::run(&args, console),
+            Self::Cluster(args) => cluster::run(&args, console),
             Self::Completions { shell } => {
                 // The generator panics if its writer fails, so it must not see a closed pipe.
                 let mut script = Vec::new();

@@ -1,6 +1,8 @@
 //! The commands from end to end, through the binary.
 #![allow(dead_code)]
 
+mod answers;
 mod support;
 
 mod conventions;
+mod metadata;

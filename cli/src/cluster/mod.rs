@@ -1,0 +1,109 @@
+//! `cluster`: brokers, topics, configs and ACLs. The printing does not know where they came from.
+
+mod json;
+mod text;
+
+use std::path::PathBuf;
+
+use kafka_records_metadata::cluster::{Cluster, ConfigResource};
+
+use crate::args::FormatArg;
+use crate::failure::Failure;
+use crate::output::Console;
+use crate::replay::ReplayArgs;
+
+const EXAMPLES: &str = "\
+Examples:
+  kafka-records cluster /var/lib/kafka
+  kafka-records cluster /var/lib/kafka/__cluster_metadata-0 --as-of 1200
+  kafka-records cluster /var/lib/kafka --format jsonl | jq 'select(.offline)'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// A node's log directory, its __cluster_metadata-0, or one snapshot or segment in that
+    path: PathBuf,
+
+    /// Show the cluster as it was after the metadata record at this offset
+    #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
+    as_of: Option<i64>,
+
+    /// Print passwords, keys and credentials too
+    #[arg(long)]
+    show_secrets: bool,
+
+    #[command(flatten)]
+    format: FormatArg,
+
+    #[command(flatten)]
+    replay: ReplayArgs,
+}
+
+pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
+    let replay = args.replay.run(console, |options| match args.as_of {
+        Some(offset) => Cluster::read_as_of(&args.path, offset, options),
+        None => Cluster::read(&args.path, options),
+    })?;
+    let (cluster, last_offset) = (&replay.view, replay.last_offset);
+    let view = View { cluster, last_offset, show_secrets: args.show_secrets };
+    if args.format.is_json() {
+        Ok(json::print(view, console)?)
+    } else {
+        Ok(text::print(view, console)?)
+    }
+}
+
+/// What is to be printed.
+#[derive(Clone, Copy)]
+struct View<'a> {
+    cluster: &'a Cluster,
+    /// The last record of the metadata log that went into it.
+    last_offset: Option<i64>,
+    show_secrets: bool,
+}
+
+/// One value of one resource's config.
+struct Setting<'a> {
+    resource: &'a ConfigResource,
+    key: &'a str,
+    /// `None` if it is hidden.
+    value: Option<&'a str>,
+}
+
+impl<'a> View<'a> {
+    /// The only way in which configs reach the output.
+    fn settings(self) -> impl Iterator<Item = Setting<'a>> {
+        self.cluster.configs.iter().flat_map(move |(resource, config)| {
+            config.iter().map(move |(key, value)| {
+                let is_shown = self.show_secrets || !resource.is_secret(key);
+                Setting { resource, key, value: is_shown.then_some(value) }
+            })
+        })
+    }
+}
+
+impl<'a> Setting<'a> {
+    /// The resource's kind, and its name unless it is the default of that kind.
+    fn resource(&self) -> (&'a str, Option<&'a str>) {
+        match self.resource {
+            ConfigResource::Topic(name) => ("topic", Some(name)),
+            ConfigResource::Broker(name) => ("broker", name.as_deref()),
+            ConfigResource::ClientMetrics(name) => ("client-metrics", Some(name)),
+            ConfigResource::Group(name) => ("group", Some(name)),
+            ConfigResource::User(name) => ("user", name.as_deref()),
+            ConfigResource::Client(name) => ("client-id", name.as_deref()),
+            ConfigResource::UserClient { user, .. } => ("user-client", user.as_deref()),
+            ConfigResource::Ip(name) => ("ip", name.as_deref()),
+            ConfigResource::Other { kind, name } => (kind, Some(name)),
+            _ => ("unknown", None),
+        }
+    }
+
+    /// The second name of a user's client, which may be the default too.
+    fn client_id(&self) -> Option<Option<&'a str>> {
+        match self.resource {
+            ConfigResource::UserClient { client, .. } => Some(client.as_deref()),
+            _ => None,
+        }
+    }
+}

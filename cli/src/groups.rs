@@ -1,0 +1,139 @@
+//! `groups`: committed offsets and lag.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use kafka_records_metadata::groups::{self, CommittedOffset, Group};
+use serde::Serialize;
+
+use crate::args::FormatArg;
+use crate::failure::Failure;
+use crate::output::Column::{Left, Right};
+use crate::output::{Console, Table, Time};
+use crate::replay::{OrDash, ReplayArgs};
+
+const EXAMPLES: &str = "\
+Examples:
+  kafka-records groups /var/lib/kafka
+  kafka-records groups /var/lib/kafka --format jsonl | jq 'select(.lag > 1000)'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// A log directory, a folder of them, or one partition of __consumer_offsets
+    path: PathBuf,
+
+    #[command(flatten)]
+    format: FormatArg,
+
+    #[command(flatten)]
+    replay: ReplayArgs,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Row<'a> {
+    Group {
+        group: &'a str,
+        kind: &'a str,
+        protocol_type: Option<&'a str>,
+        epoch: Option<i32>,
+    },
+    Member {
+        group: &'a str,
+        member_id: &'a str,
+        client_id: &'a str,
+        client_host: &'a str,
+        instance_id: Option<&'a str>,
+    },
+    Offset {
+        group: &'a str,
+        topic: &'a str,
+        partition: i32,
+        offset: i64,
+        end_offset: Option<i64>,
+        lag: Option<i64>,
+        leader_epoch: Option<i32>,
+        metadata: &'a str,
+        commit_timestamp: i64,
+    },
+}
+
+pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
+    let groups = args.replay.run(console, |options| groups::read(&args.path, options))?.view;
+    if args.format.is_json() {
+        groups.iter().try_for_each(|(id, group)| print_json(id, group, console))?;
+    } else if groups.is_empty() {
+        console.note("there are no groups");
+    } else {
+        print_table(&groups, console)?;
+    }
+    Ok(())
+}
+
+fn print_json(id: &str, group: &Group, console: &mut Console) -> io::Result<()> {
+    console.json_line(&Row::Group {
+        group: id,
+        kind: group.kind.name(),
+        protocol_type: group.protocol_type.as_deref(),
+        epoch: group.epoch,
+    })?;
+    for (member_id, member) in &group.members {
+        console.json_line(&Row::Member {
+            group: id,
+            member_id,
+            client_id: &member.client_id,
+            client_host: &member.client_host,
+            instance_id: member.instance_id.as_deref(),
+        })?;
+    }
+    for ((topic, partition), committed) in &group.offsets {
+        console.json_line(&Row::Offset {
+            group: id,
+            topic,
+            partition: *partition,
+            offset: committed.offset,
+            end_offset: committed.end_offset,
+            lag: committed.lag(),
+            leader_epoch: committed.leader_epoch,
+            metadata: &committed.metadata,
+            commit_timestamp: committed.commit_timestamp,
+        })?;
+    }
+    Ok(())
+}
+
+/// A row for each committed offset, and one for each group that has none.
+fn print_table(groups: &BTreeMap<String, Group>, console: &mut Console) -> io::Result<()> {
+    let mut table = Table::new(&[
+        Left("GROUP"),
+        Left("KIND"),
+        Right("MEMBERS"),
+        Left("PARTITION"),
+        Right("OFFSET"),
+        Right("END"),
+        Right("LAG"),
+        Left("COMMITTED"),
+    ]);
+    for (id, group) in groups {
+        for entry in group.offsets.iter().map(Some).chain(group.offsets.is_empty().then_some(None))
+        {
+            let (partition, committed) = entry.unzip();
+            table.row(
+                console,
+                &[
+                    id,
+                    &group.kind.name(),
+                    &group.members.len(),
+                    &OrDash(partition.map(|(topic, number)| format!("{topic}-{number}"))),
+                    &OrDash(committed.map(|committed| committed.offset)),
+                    &OrDash(committed.and_then(|committed| committed.end_offset)),
+                    &OrDash(committed.and_then(CommittedOffset::lag)),
+                    &OrDash(committed.map(|committed| Time(committed.commit_timestamp))),
+                ],
+            )?;
+        }
+    }
+    table.print(console)
+}

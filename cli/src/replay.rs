@@ -1,0 +1,65 @@
+//! What `cluster` and `groups` share.
+
+use std::fmt::{self, Display};
+
+use kafka_records_metadata::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
+
+use crate::args::Limits;
+use crate::failure::{Failure, Status};
+use crate::output::Console;
+
+/// The flags that say how a log is replayed.
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct ReplayArgs {
+    /// Go on past damage, though what is printed may then be wrong
+    #[arg(long)]
+    skip_damaged: bool,
+
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl ReplayArgs {
+    /// Runs a replay and reports what it went past.
+    pub(crate) fn run<T>(
+        self,
+        console: &mut Console,
+        replay: impl FnOnce(ReplayOptions) -> Result<Replay<T>, ReplayError>,
+    ) -> Result<Replay<T>, Failure> {
+        let options = ReplayOptions::new().limits(self.limits.options());
+        match replay(options.skip_damage(self.skip_damaged)) {
+            Ok(replay) => {
+                replay.problems.iter().for_each(|problem| console.report(failure(problem)));
+                Ok(replay)
+            }
+            Err(error) if error.is_damage() && !self.skip_damaged => {
+                let message = format!("{error}; --skip-damaged goes on past it");
+                Err(Failure::new(Status::Unreadable, message))
+            }
+            Err(error) => Err(failure(&error)),
+        }
+    }
+}
+
+fn failure(error: &ReplayError) -> Failure {
+    match error.kind() {
+        ReplayErrorKind::Log(error) => error.fault().into(),
+        _ if error.is_damage() => Failure::new(Status::Unreadable, error),
+        ReplayErrorKind::Record { .. } => {
+            Failure::new(Status::Success, format!("{error}; all such records are left out"))
+        }
+        _ => Failure::new(Status::Trouble, error),
+    }
+}
+
+/// A value in a table, or `-` if there is none.
+pub(crate) struct OrDash<T>(pub(crate) Option<T>);
+
+impl<T: Display> Display for OrDash<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(value) => value.fmt(f),
+            None => f.write_str("-"),
+        }
+    }
+}
