@@ -70,6 +70,10 @@ impl Cursor {
         self.reader.as_ref().map_or(Ok(None), Reader::entry)
     }
 
+    pub(super) fn zero_tail(&self) -> Option<u64> {
+        self.reader.as_ref()?.zero_tail()
+    }
+
     pub(super) fn skip_damage(&mut self) {
         if let (None, Some(reader)) = (self.overlap.take(), &mut self.reader) {
             reader.skip_damage();

@@ -104,6 +104,12 @@ impl PartitionReader {
     pub fn skip_damage(&mut self) {
         self.cursor.skip_damage();
     }
+
+    /// Once `next_batch` has given `None`: where the preallocated zeros of the last segment begin,
+    /// if there are any.
+    pub fn zero_tail(&self) -> Option<u64> {
+        self.cursor.zero_tail()
+    }
 }
 
 impl Partition {

@@ -9,7 +9,7 @@ use std::path::Path;
 pub(super) use segments::Segments;
 pub(super) use staging::{Staging, copy_into, sync_directory, write_new};
 
-use super::{Error, Fault, FaultKind, name};
+use super::{Error, Fault, FaultKind, PartitionMetadata, name};
 use crate::{Batch, BatchBuilder, BatchOptions, Codec, Compressor, Decompressor, NewRecord};
 
 /// How a [`PartitionWriter`] lays out its files.
@@ -95,6 +95,7 @@ pub struct PartitionWriter {
     compressor: Compressor,
     next_offset: i64,
     has_failed: bool,
+    metadata: Option<PartitionMetadata>,
 }
 
 impl PartitionWriter {
@@ -109,7 +110,14 @@ impl PartitionWriter {
             compressor: Compressor::new(),
             next_offset: 0,
             has_failed: false,
+            metadata: None,
         })
+    }
+
+    /// Gives the partition a `partition.metadata`. A Kafka 4 broker sets aside a directory that
+    /// lacks its topic's id.
+    pub fn set_metadata(&mut self, metadata: PartitionMetadata) {
+        self.metadata = Some(metadata);
     }
 
     /// The lowest offset that can be written next.
@@ -174,6 +182,10 @@ impl PartitionWriter {
         self.segments.close()?;
         let epochs = self.segments.epochs.to_text();
         write_new(&self.staging.path().join(name::LEADER_EPOCHS), epochs.as_bytes())?;
+        if let Some(metadata) = &self.metadata {
+            let path = self.staging.path().join(name::PARTITION_METADATA);
+            write_new(&path, metadata.to_text().as_bytes())?;
+        }
         self.staging.commit()
     }
 }
