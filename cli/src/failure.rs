@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 use kafka_records::log::{self, Fault, FaultKind};
@@ -45,6 +46,11 @@ impl Failure {
         Self { status, message: message.to_string() }
     }
 
+    /// A failed system call on `path`.
+    pub(crate) fn io(path: &Path, error: &io::Error) -> Self {
+        Self::new(Status::Trouble, format_args!("{}: {error}", path.display()))
+    }
+
     pub(crate) fn status(&self) -> Status {
         self.status
     }
@@ -80,6 +86,5 @@ pub(crate) fn naming_flags(fault: &Fault, text: &str) -> String {
         return text.into();
     }
     text.replace("Decompressor::with_limit", "--max-decompressed-size")
-        .replace("ReadOptions::", "")
         .replace("max_batch_size", "--max-batch-size")
 }

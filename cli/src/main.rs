@@ -1,12 +1,23 @@
 //! The `kafka-records` command: arguments and printing, on the libraries' public API.
-#![allow(dead_code, unused_imports)]
 
 mod args;
+mod batches;
+mod cat;
 mod cluster;
+mod encoding;
 mod failure;
+mod findings;
 mod groups;
+mod input;
+mod ls;
 mod output;
+mod parallel;
+mod repair;
 mod replay;
+mod scan;
+mod stats;
+mod verify;
+mod write;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -41,6 +52,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Cat(cat::Args),
+    Batches(batches::Args),
+    Ls(ls::Args),
+    Stats(stats::Args),
+    Verify(verify::Args),
+    Repair(repair::Args),
+    Write(write::Args),
     /// Show committed offsets and lag, from __consumer_offsets
     Groups(groups::Args),
     /// Show brokers, topics, leaders, configs and ACLs, from the cluster's metadata
@@ -56,6 +74,13 @@ enum Command {
 impl Command {
     fn run(self, console: &mut Console) -> Result<(), Failure> {
         match self {
+            Self::Cat(args) => cat::run(args, console),
+            Self::Batches(args) => batches::run(args, console),
+            Self::Ls(args) => ls::run(args, console),
+            Self::Stats(args) => stats::run(args, console),
+            Self::Verify(args) => verify::run(args, console),
+            Self::Repair(args) => repair::run(args, console),
+            Self::Write(args) => write::run(args, console),
             Self::Groups(args) => groups::run(&args, console),
             Self::Cluster(args) => cluster::run(&args, console),
             Self::Completions { shell } => {

@@ -70,9 +70,35 @@ impl Console {
         self.is_terminal
     }
 
+    /// Whether standard output is a file, so that no pager or filter shares the terminal.
+    pub(crate) fn is_redirected_to_file(&self) -> bool {
+        std::fs::metadata("/dev/stdout").is_ok_and(|found| found.is_file())
+    }
+
     /// `text` in `style`, if standard output is in colour.
     pub(crate) fn paint<T: Display>(&self, style: Style, text: T) -> impl Display + use<T> {
         Painted(if self.has_colour { style } else { Style::new() }, text)
+    }
+
+    /// What starts and what ends `style`, for text that is printed in pieces.
+    pub(crate) fn style_codes(&self, style: Style) -> (impl Display + use<>, impl Display + use<>) {
+        let style = if self.has_colour { style } else { Style::new() };
+        (style.render(), style.render_reset())
+    }
+
+    /// Lets `encode` write up to `most` bytes of output in place, and say how many it wrote.
+    #[inline]
+    pub(crate) fn fill(
+        &mut self,
+        most: usize,
+        encode: impl FnOnce(&mut [u8]) -> io::Result<usize>,
+    ) -> io::Result<()> {
+        self.spill()?;
+        let start = self.buffer.len();
+        self.buffer.resize(start + most, 0);
+        let written = encode(&mut self.buffer[start..])?;
+        self.buffer.truncate(start + written);
+        Ok(())
     }
 
     /// The pending output, for hot loops to append to. They call [`spill`](Self::spill) often.
@@ -113,7 +139,8 @@ impl Console {
         self.status = self.status.max(status);
     }
 
-    fn tell(&mut self, style: Style, label: &str, message: impl Display) {
+    /// Prints a labelled line on standard error.
+    pub(crate) fn tell(&mut self, style: Style, label: &str, message: impl Display) {
         // Keeps the streams in order. What cannot be written stays, and fails the next flush too.
         let _ = self.flush();
         let line =
@@ -134,6 +161,20 @@ impl Console {
         }
     }
 
+    /// Shows that work of unknown length goes on, if standard error is a terminal.
+    pub(crate) fn start_spinner(&mut self, activity: &'static str) {
+        let spinner = ProgressBar::new_spinner().with_message(activity);
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        self.progress = Some(spinner);
+    }
+
+    /// Clears the progress bar or the spinner away.
+    pub(crate) fn stop_progress(&mut self) {
+        if let Some(bar) = self.progress.take() {
+            bar.finish_and_clear();
+        }
+    }
+
     /// Moves the progress bar on.
     #[inline]
     pub(crate) fn advance(&self, bytes: u64) {
@@ -147,9 +188,7 @@ impl Console {
 
     /// Ends a command that gave `result`. A closed pipe is no error.
     pub(crate) fn finish(mut self, result: Result<(), Failure>) -> Status {
-        if let Some(bar) = self.progress.take() {
-            bar.finish_and_clear();
-        }
+        self.stop_progress();
         if let Err(failure) = result.and_then(|()| Ok(self.flush()?))
             && !(self.is_closed && failure.status() == Status::Trouble)
         {

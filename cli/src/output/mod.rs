@@ -7,4 +7,4 @@ mod text;
 
 pub(crate) use console::{Console, style};
 pub(crate) use table::{Column, Table};
-pub(crate) use text::{Count, Escaped, Size, Time};
+pub(crate) use text::{Count, Escaped, Size, Time, or_dash};

@@ -57,6 +57,11 @@ pub(super) fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A value, or `-` if there is none.
+pub(crate) fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "-".into(), |value| value.to_string())
+}
+
 /// Epoch milliseconds as RFC 3339 in UTC: `-` if absent, and the number if no calendar has it.
 #[derive(Clone, Copy)]
 pub(crate) struct Time(pub(crate) i64);

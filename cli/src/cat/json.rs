@@ -1,0 +1,47 @@
+//! A record as a line of JSON, written straight into the output buffer.
+
+use std::io::{self, Write};
+
+use kafka_records::Record;
+use kafka_records::log::PartitionName;
+
+use crate::encoding::Encoding;
+use crate::output::{Console, json};
+
+/// Writes the fields that come before `offset`.
+pub(super) fn write_name(prefix: &mut Vec<u8>, name: Option<&PartitionName>) -> io::Result<()> {
+    prefix.write_all(br#""topic":"#)?;
+    json::write(prefix, &name.map(PartitionName::topic))?;
+    prefix.write_all(br#","partition":"#)?;
+    json::write(prefix, &name.map(PartitionName::partition))?;
+    prefix.write_all(b",")
+}
+
+pub(super) fn print(
+    console: &mut Console,
+    prefix: &[u8],
+    record: &Record<'_>,
+    encoding: Encoding,
+) -> io::Result<()> {
+    let (out, mut digits) = (console.buffer(), itoa::Buffer::new());
+    out.push(b'{');
+    out.extend_from_slice(prefix);
+    out.extend_from_slice(br#""offset":"#);
+    out.extend_from_slice(digits.format(record.offset()).as_bytes());
+    out.extend_from_slice(br#","timestamp":"#);
+    out.extend_from_slice(digits.format(record.timestamp()).as_bytes());
+    out.extend_from_slice(br#","key":"#);
+    encoding.print_json(console, record.key())?;
+    console.buffer().extend_from_slice(br#","value":"#);
+    encoding.print_json(console, record.value())?;
+    console.buffer().extend_from_slice(br#","headers":["#);
+    for (index, header) in record.headers().enumerate() {
+        console.write_all(if index == 0 { br#"{"key":"# } else { br#",{"key":"# })?;
+        Encoding::Auto.print_json(console, Some(header.key()))?;
+        console.buffer().extend_from_slice(br#","value":"#);
+        encoding.print_json(console, header.value())?;
+        console.buffer().push(b'}');
+    }
+    console.buffer().extend_from_slice(b"]}\n");
+    Ok(())
+}

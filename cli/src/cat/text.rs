@@ -1,0 +1,57 @@
+//! A record as a line of text: offset, time, key, value, and a field for each header.
+
+use std::io::{self, Write};
+
+use kafka_records::Record;
+
+use crate::encoding::Encoding;
+use crate::output::{Console, Escaped, Time, style};
+use crate::scan::Sound;
+
+/// Writes the field that comes before the offset.
+pub(super) fn write_name(
+    prefix: &mut Vec<u8>,
+    console: &Console,
+    batch: &Sound<'_>,
+) -> io::Result<()> {
+    let name =
+        batch.name.map_or_else(|| batch.entry.path().display().to_string(), ToString::to_string);
+    write!(prefix, "{}{}", console.paint(style::HEADING, Escaped::message(&name)), gap(console))
+}
+
+pub(super) fn print(
+    console: &mut Console,
+    prefix: &[u8],
+    record: &Record<'_>,
+    encoding: Encoding,
+) -> io::Result<()> {
+    let gap = gap(console);
+    let offset = console.paint(style::GOOD, record.offset());
+    let time = console.paint(style::FAINT, Time(record.timestamp()));
+    let (name, plain) = console.style_codes(style::NAME);
+    console.write_all(prefix)?;
+    write!(console, "{offset}{gap}{time}{gap}{name}")?;
+    print_field(console, record.key(), encoding)?;
+    write!(console, "{plain}{gap}")?;
+    print_field(console, record.value(), encoding)?;
+    for header in record.headers() {
+        write!(console, "{gap}{name}{}={plain}", Escaped::new(header.key()))?;
+        print_field(console, header.value(), encoding)?;
+    }
+    writeln!(console)
+}
+
+fn print_field(console: &mut Console, bytes: Option<&[u8]>, encoding: Encoding) -> io::Result<()> {
+    match bytes {
+        None => {
+            let null = console.paint(style::FAINT, "null");
+            write!(console, "{null}")
+        }
+        Some([]) if console.is_terminal() => console.write_all(br#""""#),
+        Some(bytes) => encoding.print_text(console, bytes),
+    }
+}
+
+fn gap(console: &Console) -> &'static str {
+    if console.is_terminal() { "  " } else { "\t" }
+}

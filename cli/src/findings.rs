@@ -1,0 +1,130 @@
+//! Printing the faults that `verify` and `repair` find, and their summary.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anstyle::Style;
+use kafka_records::log::{Fault, LostOffsets, Summary};
+use serde::Serialize;
+
+use crate::failure::{Failure, naming_flags};
+use crate::output::{Console, Count, Escaped, Size, style};
+
+/// How many ranges of lost offsets the summary gives for one partition.
+const RANGES_SHOWN: usize = 8;
+
+/// The faults so far.
+pub(crate) struct Findings {
+    is_json: bool,
+    /// By the directory that holds the damaged file.
+    losses: BTreeMap<PathBuf, Loss>,
+    pub(crate) damage: u64,
+    pub(crate) obstacles: u64,
+}
+
+#[derive(Default)]
+struct Loss {
+    shown: Vec<LostOffsets>,
+    others: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    file: Cow<'a, str>,
+    position: Option<u64>,
+    kind: &'static str,
+    is_damage: bool,
+    size: Option<u64>,
+    first_lost_offset: Option<i64>,
+    last_lost_offset: Option<i64>,
+    message: String,
+}
+
+impl Findings {
+    pub(crate) fn new(is_json: bool) -> Self {
+        Self { is_json, losses: BTreeMap::new(), damage: 0, obstacles: 0 }
+    }
+
+    /// Prints a fault on standard output, or a note on standard error.
+    pub(crate) fn add(&mut self, console: &mut Console, fault: &Fault) -> io::Result<()> {
+        let kind = fault.kind();
+        if kind.is_note() {
+            console.report(fault);
+            return Ok(());
+        }
+        *if kind.is_damage() { &mut self.damage } else { &mut self.obstacles } += 1;
+        let lost = fault.lost_offsets();
+        if let Some(lost) = lost.filter(|_| kind.is_damage()) {
+            let loss = self.losses.entry(directory_of(fault.path()).into()).or_default();
+            match loss.shown.len() {
+                ..RANGES_SHOWN => loss.shown.push(lost),
+                _ => loss.others += 1,
+            }
+        }
+        if self.is_json {
+            console.json_line(&Line {
+                file: fault.path().to_string_lossy(),
+                position: fault.position(),
+                kind: kind.name(),
+                is_damage: kind.is_damage(),
+                size: fault.size(),
+                first_lost_offset: lost.map(|lost| lost.first()),
+                last_lost_offset: lost.and_then(|lost| lost.last()),
+                message: naming_flags(fault, fault.message()),
+            })?;
+        } else {
+            let (kind, text) = (console.paint(style::BAD, kind), Failure::from(fault).to_string());
+            writeln!(console, "{kind}: {}", Escaped::message(&text))?;
+        }
+        console.flush()
+    }
+
+    pub(crate) fn has_losses(&self) -> bool {
+        !self.losses.is_empty()
+    }
+
+    /// Prints a line of the summary, which in JSON would not belong among the faults.
+    pub(crate) fn say(
+        &self,
+        console: &mut Console,
+        style: Style,
+        label: &str,
+        text: impl Display,
+    ) -> io::Result<()> {
+        if self.is_json {
+            console.tell(style, label, text);
+            return Ok(());
+        }
+        let label = console.paint(style, label);
+        writeln!(console, "{label}: {}", Escaped::message(&text.to_string()))
+    }
+
+    /// Prints a line for each partition that has lost records.
+    pub(crate) fn say_losses(&self, console: &mut Console) -> io::Result<()> {
+        for (path, loss) in &self.losses {
+            let mut ranges: Vec<_> = loss.shown.iter().map(LostOffsets::to_string).collect();
+            if loss.others > 0 {
+                ranges.push(format!("and {}", Count(loss.others, "more range")));
+            }
+            let text = format_args!("{}: {}", path.display(), ranges.join(", "));
+            self.say(console, style::BAD, "lost", text)?;
+        }
+        Ok(())
+    }
+}
+
+/// The intact data that a summary counts, in words.
+pub(crate) fn amounts(summary: &Summary) -> String {
+    let (records, batches) =
+        (Count(summary.records(), "record"), Count(summary.batches(), "batch"));
+    let (segments, size) = (Count(summary.segments(), "segment"), Size(summary.bytes()));
+    format!("{records} in {batches} of {segments}, {size}")
+}
+
+fn directory_of(file: &Path) -> &Path {
+    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(file)
+}

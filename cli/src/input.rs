@@ -1,0 +1,154 @@
+//! From the paths on the command line to the partitions that they hold.
+
+use std::path::{Path, PathBuf};
+
+use kafka_records::log::{self, LogDir, Partition, PartitionName, Source, discover};
+
+use crate::output::Console;
+
+/// The path that stands for standard input.
+pub(crate) const STDIN: &str = "-";
+
+/// The `PATH...` arguments.
+#[derive(clap::Args)]
+pub(crate) struct Paths {
+    /// A segment file, a partition directory or a log directory; `-` is standard input
+    #[arg(value_name = "PATH", required = true, value_hint = clap::ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
+}
+
+/// One thing that a path holds.
+pub(crate) enum Found {
+    Input(Input),
+    /// Comes after the directory's current partitions.
+    LogDir(LogDir),
+    Error(log::Error),
+}
+
+/// One sequence of batches.
+pub(crate) enum Input {
+    Stdin,
+    Partition(Partition),
+}
+
+/// Everything that can be read at the paths.
+pub(crate) struct Inputs {
+    pub(crate) list: Vec<Input>,
+    /// Whether output must say which partition it is from.
+    pub(crate) needs_names: bool,
+}
+
+impl Paths {
+    pub(crate) fn find(&self) -> Vec<Found> {
+        let mut found = Vec::new();
+        for path in &self.paths {
+            if path.as_os_str() == STDIN {
+                found.push(Found::Input(Input::Stdin));
+                continue;
+            }
+            match discover(path) {
+                Ok(sources) => sources.into_iter().for_each(|source| expand(source, &mut found)),
+                Err(error) => found.push(Found::Error(error)),
+            }
+        }
+        found
+    }
+
+    /// Reports what cannot be opened, and gives the rest.
+    pub(crate) fn open(&self, console: &mut Console) -> Inputs {
+        let (mut list, mut has_log_dir) = (Vec::new(), false);
+        for found in self.find() {
+            match found {
+                Found::Input(input) => list.push(input),
+                Found::LogDir(_) => has_log_dir = true,
+                Found::Error(error) => console.report(error),
+            }
+        }
+        let first = list.first().and_then(Input::name);
+        let needs_names = has_log_dir || list.iter().any(|input| input.name() != first);
+        Inputs { list, needs_names }
+    }
+}
+
+fn expand(source: Source, found: &mut Vec<Found>) {
+    match source {
+        Source::Partition(partition) => found.push(Ok(partition).into()),
+        Source::LogDir(dir) => {
+            found.extend(dir.current_partitions().map(|partition| partition.open().into()));
+            found.push(Found::LogDir(dir));
+        }
+    }
+}
+
+impl From<Result<Partition, log::Error>> for Found {
+    fn from(opened: Result<Partition, log::Error>) -> Self {
+        opened.map(Input::Partition).map_or_else(Self::Error, Self::Input)
+    }
+}
+
+impl Input {
+    pub(crate) fn path(&self) -> &Path {
+        match self {
+            Self::Stdin => Path::new(STDIN),
+            Self::Partition(partition) => partition.path(),
+        }
+    }
+
+    /// The topic and partition. Those of a single file come from the directory that it is in.
+    pub(crate) fn name(&self) -> Option<PartitionName> {
+        let Self::Partition(partition) = self else { return None };
+        if !partition.path().is_file() {
+            return partition.name().cloned();
+        }
+        let file = std::path::absolute(partition.path()).ok()?;
+        PartitionName::parse(file.parent()?.file_name()?.to_str()?)
+    }
+
+    /// The partition's name, or else the path.
+    pub(crate) fn title(&self) -> String {
+        let name = match self {
+            Self::Stdin => None,
+            Self::Partition(partition) => partition.name(),
+        };
+        name.map_or_else(|| self.path().display().to_string(), PartitionName::to_string)
+    }
+
+    pub(crate) fn segments(&self) -> &[log::Segment] {
+        match self {
+            Self::Stdin => &[],
+            Self::Partition(partition) => partition.segments(),
+        }
+    }
+
+    /// The offset in the first segment's name.
+    pub(crate) fn base_offset(&self) -> i64 {
+        self.segments().first().and_then(log::Segment::base_offset).unwrap_or(0)
+    }
+
+    /// Whether it can be read only once.
+    pub(crate) fn is_stream(&self) -> bool {
+        let is_pipe = |found: std::fs::Metadata| !found.is_file() && !found.is_dir();
+        matches!(self, Self::Stdin) || self.path().metadata().is_ok_and(is_pipe)
+    }
+
+    /// The bytes of all segments, as far as they can be told.
+    pub(crate) fn size(&self) -> u64 {
+        self.segments().iter().filter_map(|segment| segment.size().ok()).sum()
+    }
+}
+
+/// The JSON fields that say which partition a line is about.
+#[derive(serde::Serialize)]
+pub(crate) struct NameFields<'a> {
+    topic: Option<&'a str>,
+    partition: Option<i32>,
+}
+
+impl<'a> From<Option<&'a PartitionName>> for NameFields<'a> {
+    fn from(name: Option<&'a PartitionName>) -> Self {
+        Self {
+            topic: name.map(PartitionName::topic),
+            partition: name.map(PartitionName::partition),
+        }
+    }
+}

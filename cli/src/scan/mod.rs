@@ -1,0 +1,311 @@
+//! Walking over the selected batches of the inputs, and dealing with what cannot be read.
+
+mod feed;
+mod selection;
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use kafka_records::log::{self, Entry, EntryRecords, FaultKind, PartitionName, ReadOptions};
+use kafka_records::{Decompressor, Record};
+
+use crate::failure::{Failure, Status};
+use crate::input::Input;
+use crate::output::Console;
+use feed::Feed;
+pub(crate) use selection::Selection;
+
+/// How long a follower sleeps when no partition has anything new.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How many batches a follower takes from one partition before it turns to the next.
+const BATCHES_PER_TURN: usize = 256;
+
+/// What a command does with each batch.
+pub(crate) trait Visitor {
+    /// Takes a batch. A break ends the whole scan.
+    fn visit(&mut self, console: &mut Console, batch: &Sound<'_>) -> io::Result<ControlFlow<()>>;
+
+    /// Prints what it has held back.
+    fn catch_up(&mut self, _console: &mut Console) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A batch all of whose records can be decoded.
+pub(crate) struct Sound<'a> {
+    pub(crate) entry: Entry<'a>,
+    /// The partition that it is from, if the directory's name tells.
+    pub(crate) name: Option<&'a PartitionName>,
+    records: EntryRecords<'a>,
+    first_offset: i64,
+    selection: &'a Selection,
+}
+
+impl<'a> Sound<'a> {
+    /// The selected records.
+    #[inline]
+    pub(crate) fn records(&self) -> impl Iterator<Item = Record<'a>> {
+        let records = self.records.clone().map_while(Result::ok);
+        records
+            .filter(|record| record.offset() >= self.first_offset && self.selection.admits(record))
+    }
+}
+
+/// One command's pass over its inputs.
+pub(crate) struct Scan {
+    selection: Selection,
+    options: ReadOptions,
+    decompressor: Decompressor,
+    has_notes: bool,
+}
+
+/// How far the scan of one input has come.
+struct Place<'a> {
+    input: &'a Input,
+    name: Option<PartitionName>,
+    feed: Feed,
+    /// Whether `--from-time` has yet to be reached.
+    is_seeking: bool,
+    /// The log start offset, until the first batch has been compared with it.
+    log_start: Option<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    More,
+    /// The input has nothing more for now.
+    Idle,
+    /// The input is done with.
+    End,
+    /// The visitor wants no more of any input.
+    Quit,
+}
+
+impl Scan {
+    pub(crate) fn new(selection: Selection, options: ReadOptions) -> Self {
+        Self { selection, options, decompressor: options.decompressor(), has_notes: true }
+    }
+
+    /// Leaves out remarks on what is no error.
+    pub(crate) fn without_notes(self) -> Self {
+        Self { has_notes: false, ..self }
+    }
+
+    /// Like [`run`](Self::run), with a progress bar if the output goes to a file.
+    pub(crate) fn print(
+        &mut self,
+        inputs: &[Input],
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Failure> {
+        if self.selection.is_one_pass() && console.is_redirected_to_file() {
+            console.start_progress(|| inputs.iter().map(Input::size).sum());
+        }
+        self.run(inputs, console, visitor)
+    }
+
+    /// Shows `visitor` the inputs one after the other, or in turns if they are followed. An input
+    /// that fails is reported, and the others are still read.
+    pub(crate) fn run(
+        &mut self,
+        inputs: &[Input],
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Failure> {
+        if self.selection.follow {
+            self.follow(inputs, console, visitor)?;
+        } else {
+            for input in inputs {
+                let mut place = self.open(input)?;
+                if self.take_turn(&mut place, usize::MAX, console, visitor)? == Step::Quit {
+                    break;
+                }
+            }
+        }
+        Ok(visitor.catch_up(console)?)
+    }
+
+    fn follow(
+        &mut self,
+        inputs: &[Input],
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Failure> {
+        let places = inputs.iter().map(|input| self.open(input));
+        let mut places = places.collect::<Result<Vec<_>, _>>()?;
+        while !places.is_empty() {
+            let mut is_idle = true;
+            for mut place in std::mem::take(&mut places) {
+                // A pipe blocks when it is empty, so nothing may be held back then.
+                let turn = if place.input.is_stream() { 1 } else { BATCHES_PER_TURN };
+                let step = self.take_turn(&mut place, turn, console, visitor)?;
+                is_idle &= step == Step::Idle;
+                match step {
+                    Step::More | Step::Idle => places.push(place),
+                    Step::End => {}
+                    Step::Quit => return Ok(()),
+                }
+                visitor.catch_up(console)?;
+                console.flush()?;
+            }
+            if is_idle {
+                std::thread::sleep(POLL_INTERVAL);
+            }
+        }
+        Ok(())
+    }
+
+    fn open<'a>(&self, input: &'a Input) -> Result<Place<'a>, Failure> {
+        let is_seeking = self.selection.from_time.is_some();
+        let log_start = match input {
+            Input::Partition(partition) if partition.name().is_some() => {
+                // The records can be read without the checkpoint, so its faults are `verify`'s.
+                partition.log_start_offset().ok().filter(|&start| start > input.base_offset())
+            }
+            _ => None,
+        };
+        // Kafka's lookup by time never lands below the log start.
+        let floor = self.selection.from_offset.max(log_start.filter(|_| is_seeking));
+        let feed = Feed::open(input, &self.selection, self.options, floor.unwrap_or(i64::MIN))?;
+        let log_start = log_start.filter(|_| self.has_notes && floor.is_none());
+        Ok(Place { input, name: input.name(), feed, is_seeking, log_start })
+    }
+
+    fn take_turn(
+        &mut self,
+        place: &mut Place<'_>,
+        batches: usize,
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> Result<Step, Failure> {
+        for _ in 0..batches {
+            let step = match self.step(place, console, visitor)? {
+                Ok(step) => step,
+                Err(error) => {
+                    visitor.catch_up(console)?;
+                    self.recover(place, error, console)?
+                }
+            };
+            if step != Step::More {
+                return Ok(step);
+            }
+        }
+        Ok(Step::More)
+    }
+
+    /// Deals with one batch. The outer error is the output's, and the inner is the input's.
+    #[inline]
+    fn step(
+        &mut self,
+        place: &mut Place<'_>,
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> io::Result<Result<Step, log::Error>> {
+        let is_stream = matches!(place.feed, Feed::Stream(_));
+        let entry = match place.feed.next_batch() {
+            Ok(Some(entry)) => entry,
+            Ok(None) => return self.reach_end(place, console, visitor).map(Ok),
+            Err(error) => return Ok(Err(error)),
+        };
+        let (batch, selection) = (entry.batch(), &self.selection);
+        console.advance(batch.size() as u64);
+        if let Some(start) = place.log_start.take() {
+            let title = place.input.title();
+            console.note(format_args!(
+                "{title}: the records below offset {start} are deleted but still on disk; \
+                 --from-offset {start} leaves them out"
+            ));
+        }
+        let next = if selection.ends_before(batch.next_offset()) { Step::End } else { Step::More };
+        // Only a stream is searched here: a partition's reader has used its indexes.
+        let sought_time = selection.from_time.filter(|_| place.is_seeking && is_stream);
+        place.is_seeking = sought_time.is_some();
+        let is_wanted = selection.producer_id.is_none_or(|id| id == batch.producer_id());
+        if !is_wanted && !place.is_seeking {
+            return Ok(Ok(next));
+        }
+        let records = match decode_all(&entry, &mut self.decompressor) {
+            Ok(records) => records,
+            Err(error) => return Ok(Err(error)),
+        };
+        let name = place.name.as_ref();
+        let mut sound = Sound { entry, name, records, first_offset: i64::MIN, selection };
+        if let Some(time) = sought_time {
+            let first = sound.records.clone().flatten().find(|record| record.timestamp() >= time);
+            let Some(first) = first else { return Ok(Ok(next)) };
+            (sound.first_offset, place.is_seeking) = (first.offset(), false);
+        }
+        let is_within = match sound.records.clone().next() {
+            Some(_) => sound.records().next().is_some(),
+            None => selection.admits_empty(&batch),
+        };
+        let is_last = is_wanted && is_within && visitor.visit(console, &sound)?.is_break();
+        Ok(Ok(if is_last { Step::Quit } else { next }))
+    }
+
+    fn reach_end(
+        &self,
+        place: &Place<'_>,
+        console: &mut Console,
+        visitor: &mut impl Visitor,
+    ) -> io::Result<Step> {
+        if self.selection.follow && !place.input.is_stream() {
+            return Ok(Step::Idle);
+        }
+        if let Some(position) = place.feed.zero_tail().filter(|_| self.has_notes) {
+            let file = place.input.segments().last().map_or(place.input.path(), log::Segment::path);
+            visitor.catch_up(console)?;
+            let file = file.display();
+            console.note(format_args!("{file}, byte {position}: the rest is preallocated zeros"));
+        }
+        Ok(Step::End)
+    }
+
+    /// Reports `error`, and gets past it if that is allowed.
+    #[cold]
+    fn recover(
+        &self,
+        place: &mut Place<'_>,
+        error: log::Error,
+        console: &mut Console,
+    ) -> Result<Step, Failure> {
+        let fault = error.fault();
+        if fault.lost_offsets().is_some_and(|lost| self.selection.ends_before(lost.first())) {
+            return Ok(Step::End);
+        }
+        console.report(fault);
+        if Status::from(fault.kind()) == Status::Trouble {
+            let Input::Partition(partition) = place.input else { return Ok(Step::End) };
+            let Some(floor) = feed::offset_after(partition, fault.path()) else {
+                return Ok(Step::End);
+            };
+            if self.selection.ends_before(floor) {
+                return Ok(Step::End);
+            }
+            let mut selection = self.selection;
+            selection.from_time = selection.from_time.filter(|_| place.is_seeking);
+            place.feed = Feed::open(place.input, &selection, self.options, floor)?;
+        } else if self.selection.skip_damaged {
+            place.feed.skip_damage();
+        } else {
+            if error.is_damage() && fault.kind() != FaultKind::TornTail {
+                let title = place.input.title();
+                console.note(format_args!("{title}: stopped here; --skip-damaged reads on"));
+            }
+            return Ok(Step::End);
+        }
+        Ok(Step::More)
+    }
+}
+
+/// The records, once all have been decoded, so that none of a damaged batch is ever shown.
+#[inline]
+fn decode_all<'r>(
+    entry: &Entry<'r>,
+    decompressor: &'r mut Decompressor,
+) -> Result<EntryRecords<'r>, log::Error> {
+    let records = entry.records(decompressor)?;
+    records.clone().try_for_each(|record| record.map(drop))?;
+    Ok(records)
+}

@@ -1,0 +1,99 @@
+//! The flags that choose what to read.
+
+use clap::ValueEnum;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+use kafka_records::{Batch, Record};
+
+/// Which part of each partition is read.
+#[derive(Clone, Copy, Default, clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub(crate) struct Selection {
+    /// Start at this offset
+    #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
+    pub(crate) from_offset: Option<i64>,
+
+    /// End with this offset (inclusive)
+    #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
+    pub(super) to_offset: Option<i64>,
+
+    /// Start at the first record at or after this time, as Kafka's lookup does. A time is epoch
+    /// milliseconds, RFC 3339, or a date (its first moment); without a zone it is UTC
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub(super) from_time: Option<i64>,
+
+    /// Leave out every record later than this time (inclusive)
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub(super) to_time: Option<i64>,
+
+    /// Only what this producer wrote
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    pub(super) producer_id: Option<i64>,
+
+    /// Whether aborted and open transactions are read
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
+    pub(super) isolation: Isolation,
+
+    /// Wait for more at the end, through segment rolls and compaction
+    #[arg(long, short)]
+    pub(crate) follow: bool,
+
+    /// Go on after a damaged batch; it is still reported, and the exit code is still 1
+    #[arg(long)]
+    pub(super) skip_damaged: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Isolation {
+    /// Everything
+    #[default]
+    #[value(alias = "read_uncommitted")]
+    ReadUncommitted,
+    /// Nothing aborted, and nothing from the first open transaction on
+    #[value(alias = "read_committed")]
+    ReadCommitted,
+}
+
+impl Selection {
+    /// Every intact batch.
+    pub(crate) fn all_intact() -> Self {
+        Self { skip_damaged: true, ..Self::default() }
+    }
+
+    /// Whether the inputs are read from their start to their end, so that progress can be told.
+    pub(crate) fn is_one_pass(&self) -> bool {
+        !self.follow && self.from_offset.or(self.from_time).is_none()
+    }
+
+    /// Whether a record lies within the upper bounds.
+    #[inline]
+    pub(super) fn admits(&self, record: &Record<'_>) -> bool {
+        !self.ends_before(record.offset()) && self.to_time.is_none_or(|to| record.timestamp() <= to)
+    }
+
+    /// The same for a batch that compaction has emptied.
+    pub(super) fn admits_empty(&self, batch: &Batch<'_>) -> bool {
+        !self.ends_before(batch.base_offset().unwrap_or(batch.last_offset()))
+            && self.to_time.is_none_or(|to| batch.max_timestamp() <= to)
+    }
+
+    #[inline]
+    pub(super) fn ends_before(&self, offset: i64) -> bool {
+        self.to_offset.is_some_and(|to| to < offset)
+    }
+}
+
+fn parse_time(text: &str) -> Result<i64, &'static str> {
+    if let Ok(milliseconds) = text.parse() {
+        return Ok(milliseconds);
+    }
+    // A zone's name, as in `12:00[Europe/Paris]`, would be parsed and then ignored.
+    let as_utc = || {
+        let time: civil::DateTime = text.parse().ok().filter(|_| !text.contains('['))?;
+        TimeZone::UTC.to_timestamp(time).ok()
+    };
+    let time = text.parse::<Timestamp>().ok().or_else(as_utc);
+    time.map(Timestamp::as_millisecond).ok_or(
+        "expected epoch milliseconds, a time like 2026-03-01T14:30:00+01:00, or a date like 2026-03-01",
+    )
+}

@@ -1,0 +1,99 @@
+//! The figures as one line for each partition, and one for the total.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::Serialize;
+
+use super::tally::{Amount, OpenTransaction, Tally};
+use crate::input::{Input, NameFields};
+use crate::output::Console;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    scope: &'static str,
+    #[serde(flatten)]
+    name: Option<NameFields<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<Cow<'a, str>>,
+    #[serde(flatten)]
+    amount: Amount,
+    tombstones: u64,
+    producers: usize,
+    min_timestamp: Option<i64>,
+    max_timestamp: Option<i64>,
+    codecs: &'a BTreeMap<&'static str, Amount>,
+    batch_sizes: Vec<SizeBucket>,
+    records_over_time: Vec<TimeBucket>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    open_transactions: Option<Vec<Aged>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SizeBucket {
+    max_size: u64,
+    batches: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TimeBucket {
+    timestamp: i64,
+    duration_ms: i64,
+    records: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Aged {
+    #[serde(flatten)]
+    transaction: OpenTransaction,
+    age_ms: Option<i64>,
+}
+
+pub(super) fn print(
+    console: &mut Console,
+    partitions: &[(&Input, Tally)],
+    total: &Tally,
+) -> io::Result<()> {
+    for (input, tally) in partitions {
+        let (name, open) = (input.name(), tally.open_transactions().into_iter());
+        console.json_line(&Line {
+            name: Some(name.as_ref().into()),
+            path: Some(input.path().to_string_lossy()),
+            open_transactions: Some(
+                open.map(|it| Aged { transaction: it, age_ms: it.age() }).collect(),
+            ),
+            ..Line::new("partition", tally)
+        })?;
+    }
+    console.json_line(&Line::new("total", total))
+}
+
+impl<'a> Line<'a> {
+    fn new(scope: &'static str, tally: &'a Tally) -> Self {
+        let (sizes, duration_ms) = (tally.batch_sizes.iter(), tally.timeline.width());
+        let times = tally.timeline.buckets();
+        Self {
+            scope,
+            name: None,
+            path: None,
+            amount: tally.amount(),
+            tombstones: tally.tombstones,
+            producers: tally.producers.len(),
+            min_timestamp: tally.times.map(|(min, _)| min),
+            max_timestamp: tally.times.map(|(_, max)| max),
+            codecs: &tally.codecs,
+            batch_sizes: sizes
+                .map(|(&max_size, &batches)| SizeBucket { max_size, batches })
+                .collect(),
+            records_over_time: times
+                .map(|(timestamp, records)| TimeBucket { timestamp, duration_ms, records })
+                .collect(),
+            open_transactions: None,
+        }
+    }
+}

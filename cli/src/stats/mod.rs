@@ -1,0 +1,59 @@
+//! `stats`: what the partitions hold, in figures.
+
+mod json;
+mod tally;
+mod text;
+mod timeline;
+
+use crate::args::{FormatArg, Limits};
+use crate::failure::Failure;
+use crate::input::{Input, Paths};
+use crate::output::Console;
+use crate::scan::{Scan, Selection};
+use tally::{OpenTransaction, Tally};
+
+const EXAMPLES: &str = "\
+Examples:
+  kafka-records stats /var/lib/kafka
+  kafka-records stats orders-0 --format jsonl";
+
+/// Count records, codecs, producers and open transactions, and chart sizes and times
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    paths: Paths,
+
+    #[command(flatten)]
+    format: FormatArg,
+
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
+    let inputs = args.paths.open(console).list;
+    console.start_progress(|| inputs.iter().map(Input::size).sum());
+    let mut scan = Scan::new(Selection::all_intact(), args.limits.options()).without_notes();
+    let (mut partitions, mut total) = (Vec::new(), Tally::default());
+    for input in &inputs {
+        let mut tally = Tally::default();
+        scan.run(std::slice::from_ref(input), console, &mut tally)?;
+        total.merge(&tally);
+        partitions.push((input, tally));
+    }
+    console.stop_progress();
+    if partitions.is_empty() {
+        return Ok(());
+    }
+    let print = if args.format.is_json() { json::print } else { text::print };
+    Ok(print(console, &partitions, &total)?)
+}
+
+impl OpenTransaction {
+    /// The milliseconds from its first record until now.
+    fn age(&self) -> Option<i64> {
+        let now = jiff::Timestamp::now().as_millisecond();
+        (self.first_timestamp >= 0).then(|| now.saturating_sub(self.first_timestamp).max(0))
+    }
+}

@@ -1,0 +1,151 @@
+//! Counting what the batches hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::ops::ControlFlow;
+
+use kafka_records::{Batch, BatchHeader, Codec};
+use serde::Serialize;
+
+use super::timeline::Timeline;
+use crate::output::Console;
+use crate::scan::{Sound, Visitor};
+
+/// The figures of one partition, or of several.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) tombstones: u64,
+    /// By the codec's name.
+    pub(super) codecs: BTreeMap<&'static str, Amount>,
+    pub(super) producers: BTreeSet<i64>,
+    /// The number of batches by the power of two that their size does not exceed.
+    pub(super) batch_sizes: BTreeMap<u64, u64>,
+    pub(super) timeline: Timeline,
+    /// The lowest and the highest timestamp of the data records.
+    pub(super) times: Option<(i64, i64)>,
+    /// By producer. Those of several partitions are not merged.
+    open: BTreeMap<i64, OpenTransaction>,
+    pub(super) end_offset: Option<i64>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Amount {
+    pub(super) batches: u64,
+    pub(super) records: u64,
+    pub(super) bytes: u64,
+    pub(super) uncompressed_bytes: u64,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct OpenTransaction {
+    pub(super) producer_id: i64,
+    pub(super) producer_epoch: i16,
+    pub(super) first_offset: i64,
+    pub(super) first_timestamp: i64,
+    pub(super) records: u64,
+}
+
+impl Amount {
+    fn add(&mut self, other: Self) {
+        self.batches += other.batches;
+        self.records += other.records;
+        self.bytes += other.bytes;
+        self.uncompressed_bytes += other.uncompressed_bytes;
+    }
+
+    /// How many times larger the batches would be without compression.
+    pub(super) fn ratio(self) -> Option<f64> {
+        (self.bytes > 0).then(|| self.uncompressed_bytes as f64 / self.bytes as f64)
+    }
+}
+
+impl Tally {
+    pub(super) fn amount(&self) -> Amount {
+        let mut sum = Amount::default();
+        self.codecs.values().for_each(|&amount| sum.add(amount));
+        sum
+    }
+
+    /// The earliest first.
+    pub(super) fn open_transactions(&self) -> Vec<OpenTransaction> {
+        let mut open: Vec<_> = self.open.values().copied().collect();
+        open.sort_by_key(|transaction| transaction.first_offset);
+        open
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.tombstones += other.tombstones;
+        for (codec, &amount) in &other.codecs {
+            self.codecs.entry(codec).or_default().add(amount);
+        }
+        self.producers.extend(&other.producers);
+        for (&size, batches) in &other.batch_sizes {
+            *self.batch_sizes.entry(size).or_default() += batches;
+        }
+        self.timeline.merge(&other.timeline);
+        other
+            .times
+            .into_iter()
+            .flat_map(<[i64; 2]>::from)
+            .for_each(|time| span(&mut self.times, time));
+    }
+
+    fn follow_transaction(&mut self, sound: &Sound<'_>, batch: &Batch<'_>, records: u64) {
+        let Some(first) = sound.records().next().filter(|_| batch.is_transactional()) else {
+            return;
+        };
+        if first.marker().is_some() {
+            self.open.remove(&batch.producer_id());
+        } else if !batch.is_control() {
+            let transaction = self.open.entry(batch.producer_id()).or_insert(OpenTransaction {
+                producer_id: batch.producer_id(),
+                producer_epoch: batch.producer_epoch(),
+                first_offset: batch.base_offset().unwrap_or(first.offset()),
+                first_timestamp: first.timestamp(),
+                records: 0,
+            });
+            transaction.records += records;
+        }
+    }
+}
+
+impl Visitor for Tally {
+    fn visit(&mut self, _: &mut Console, sound: &Sound<'_>) -> io::Result<ControlFlow<()>> {
+        let batch = sound.entry.batch();
+        let (mut records, mut payload) = (0, 0);
+        let timestamps = sound.records().filter_map(|record| {
+            payload += record.as_bytes().len();
+            if batch.is_control() {
+                return None;
+            }
+            records += 1;
+            self.tombstones += u64::from(record.value().is_none());
+            let timestamp = Some(record.timestamp()).filter(|&timestamp| timestamp >= 0)?;
+            span(&mut self.times, timestamp);
+            Some(timestamp)
+        });
+        self.timeline.count(timestamps);
+
+        let uncompressed = match (batch.codec(), batch.magic()) {
+            (Codec::NONE, _) => batch.size(),
+            (_, 0 | 1) => payload,
+            _ => BatchHeader::SIZE + payload,
+        };
+        let (bytes, uncompressed_bytes) = (batch.size() as u64, uncompressed as u64);
+        let amount = Amount { batches: 1, records, bytes, uncompressed_bytes };
+        self.codecs.entry(batch.codec().name().unwrap_or("unknown")).or_default().add(amount);
+        *self.batch_sizes.entry(bytes.next_power_of_two()).or_default() += 1;
+        self.producers.extend(Some(batch.producer_id()).filter(|&id| id >= 0));
+        self.end_offset = Some(batch.next_offset());
+        self.follow_transaction(sound, &batch, records);
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+/// Widens a range to hold `time`.
+#[inline]
+fn span(range: &mut Option<(i64, i64)>, time: i64) {
+    *range = Some(range.map_or((time, time), |(low, high)| (low.min(time), high.max(time))));
+}

@@ -1,0 +1,103 @@
+//! Records over time, in a bounded number of buckets.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// Beyond this many buckets that hold something, the buckets are widened.
+const MOST_BUCKETS: usize = 16;
+
+const SECOND: i64 = 1000;
+const MINUTE: i64 = 60 * SECOND;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+/// Each width divides the next, so buckets merge exactly. After the last, widths double.
+const WIDTHS: [i64; 19] = [
+    1,
+    5,
+    10,
+    50,
+    100,
+    500,
+    SECOND,
+    5 * SECOND,
+    15 * SECOND,
+    30 * SECOND,
+    MINUTE,
+    5 * MINUTE,
+    15 * MINUTE,
+    30 * MINUTE,
+    HOUR,
+    3 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+];
+
+/// Only buckets that hold records count, so a stray timestamp does not squash the rest.
+#[derive(Clone)]
+pub(super) struct Timeline {
+    /// In milliseconds.
+    width: i64,
+    /// By start time.
+    buckets: BTreeMap<i64, u64>,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self { width: 1, buckets: BTreeMap::new() }
+    }
+}
+
+impl Timeline {
+    pub(super) fn width(&self) -> i64 {
+        self.width
+    }
+
+    /// The start time and the number of records of each bucket.
+    pub(super) fn buckets(&self) -> impl Iterator<Item = (i64, u64)> {
+        self.buckets.iter().map(|(&start, &records)| (start, records))
+    }
+
+    /// Counts records by their timestamps, none of which is negative.
+    pub(super) fn count(&mut self, timestamps: impl Iterator<Item = i64>) {
+        // Neighbours mostly share a bucket, so each run of them costs one lookup.
+        let (mut run, mut records) = (0..0, 0);
+        for timestamp in timestamps {
+            if !run.contains(&timestamp) {
+                self.add(run.start, std::mem::take(&mut records));
+                run = self.bucket_of(timestamp);
+            }
+            records += 1;
+        }
+        self.add(run.start, records);
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        while self.width < other.width {
+            self.widen();
+        }
+        other.buckets().for_each(|(start, records)| self.add(start, records));
+    }
+
+    fn bucket_of(&self, timestamp: i64) -> Range<i64> {
+        let start = timestamp - timestamp % self.width;
+        start..start.saturating_add(self.width)
+    }
+
+    fn add(&mut self, timestamp: i64, records: u64) {
+        if records > 0 {
+            *self.buckets.entry(self.bucket_of(timestamp).start).or_default() += records;
+        }
+        while self.buckets.len() > MOST_BUCKETS {
+            self.widen();
+        }
+    }
+
+    fn widen(&mut self) {
+        let next = WIDTHS.into_iter().find(|&width| width > self.width);
+        self.width = next.unwrap_or(self.width.saturating_mul(2));
+        for (start, records) in std::mem::take(&mut self.buckets) {
+            *self.buckets.entry(self.bucket_of(start).start).or_default() += records;
+        }
+    }
+}

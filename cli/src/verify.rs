@@ -1,0 +1,145 @@
+//! `verify`: every fault, and what to do about them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use kafka_records::log::{Fault, FaultKind, ReadOptions, Reader, Segment, Summary};
+
+use crate::args::{FormatArg, Limits};
+use crate::failure::Failure;
+use crate::findings::{Findings, amounts};
+use crate::input::{Found, Input, Paths, STDIN};
+use crate::output::{Console, Count, style};
+use crate::parallel;
+
+const EXAMPLES: &str = "\
+Examples:
+  kafka-records verify /var/lib/kafka
+  kafka-records verify orders-0 --format jsonl";
+
+/// Check every batch, index, snapshot and checkpoint, and report every fault
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    paths: Paths,
+
+    #[command(flatten)]
+    format: FormatArg,
+
+    #[command(flatten)]
+    limits: Limits,
+}
+
+/// A segment of something that was found, or else the rest of it.
+struct Job<'a> {
+    found: &'a Found,
+    segment: Option<&'a Segment>,
+}
+
+enum Event<'a> {
+    /// With the path whose repair would mend it.
+    Fault(Fault, Option<&'a Path>),
+    Done(Summary),
+}
+
+pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
+    let (found, options) = (args.paths.find(), args.limits.options());
+    let jobs: Vec<_> = found.iter().flat_map(Job::split).collect();
+    console.start_progress(|| jobs.iter().filter_map(|job| job.segment?.size().ok()).sum());
+
+    let mut findings = Findings::new(args.format.is_json());
+    let (mut total, mut to_repair) = (Summary::default(), Vec::new());
+    let take = |event| match event {
+        Event::Fault(fault, path) => {
+            console.raise(fault.kind().into());
+            if fault.kind().is_damage() && fault.kind() != FaultKind::Incomplete {
+                to_repair.extend(path.filter(|path| to_repair.last() != Some(path)));
+            }
+            findings.add(console, &fault)
+        }
+        Event::Done(summary) => {
+            console.advance(summary.bytes());
+            total += summary;
+            Ok(())
+        }
+    };
+    parallel::in_order(&jobs, |job, emit| job.run(options, emit), take)?;
+    console.stop_progress();
+    Ok(conclude(console, &findings, &total, &to_repair)?)
+}
+
+impl<'a> Job<'a> {
+    fn split(found: &'a Found) -> impl Iterator<Item = Self> {
+        let segments = match found {
+            Found::Input(input) => input.segments(),
+            Found::LogDir(_) | Found::Error(_) => &[],
+        };
+        segments.iter().map(Some).chain([None]).map(move |segment| Self { found, segment })
+    }
+
+    fn run(&self, options: ReadOptions, emit: &dyn Fn(Event<'a>)) {
+        let path = match self.found {
+            Found::Input(Input::Partition(partition)) => Some(partition.path()),
+            Found::LogDir(dir) => Some(dir.path()),
+            Found::Input(Input::Stdin) | Found::Error(_) => None,
+        };
+        let report = |fault| emit(Event::Fault(fault, path));
+        let summary = match (self.segment, self.found) {
+            (Some(segment), _) => segment.verify(options, report),
+            (_, Found::Input(Input::Partition(partition))) => {
+                partition.verify_side_files(options, report)
+            }
+            (_, Found::Input(Input::Stdin)) => {
+                Reader::from_stream(io::stdin().lock(), options).named(STDIN).verify(report)
+            }
+            (_, Found::LogDir(dir)) => dir.verify_side_files(options, report),
+            (_, Found::Error(error)) => return report(error.fault().clone()),
+        };
+        emit(Event::Done(summary));
+    }
+}
+
+fn conclude(
+    console: &mut Console,
+    findings: &Findings,
+    total: &Summary,
+    to_repair: &[&Path],
+) -> io::Result<()> {
+    let amounts = amounts(total);
+    if findings.damage + findings.obstacles == 0 {
+        return findings.say(console, style::GOOD, "sound", amounts);
+    }
+    findings.say(console, style::GOOD, "intact", amounts)?;
+    if findings.obstacles > 0 {
+        let text = format_args!("{}, for the reasons above", Count(findings.obstacles, "part"));
+        findings.say(console, style::NOTE, "not checked", text)?;
+    }
+    if findings.damage > 0 {
+        let comfort =
+            if findings.has_losses() { "" } else { ", but no record is known to be lost" };
+        let text = format_args!("{}{comfort}", Count(findings.damage, "fault"));
+        findings.say(console, style::BAD, "damaged", text)?;
+        findings.say_losses(console)?;
+    }
+    for path in to_repair {
+        let command =
+            format!("kafka-records repair {} --out {}", quoted(path), quoted(&copy_of(path)));
+        findings.say(console, style::HEADING, "to mend", command)?;
+    }
+    Ok(())
+}
+
+/// A place for the repaired copy that is neither in the working directory, which may be a broker's
+/// log directory, nor in the original.
+fn copy_of(path: &Path) -> PathBuf {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let directory = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
+    std::env::temp_dir().join("repaired").join(directory.file_name().unwrap_or_default())
+}
+
+/// A path as a shell needs it.
+fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
+}

@@ -1,0 +1,116 @@
+//! `write`: partitions from the JSON Lines that `cat` prints.
+
+mod line;
+mod target;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kafka_records::Codec;
+use kafka_records::log::{PartitionMetadata, WriteOptions};
+
+use crate::args::parse_size;
+use crate::encoding::Encoding;
+use crate::failure::{Failure, Status};
+use crate::input::STDIN;
+use crate::output::{Console, Count, Escaped};
+use line::Line;
+use target::Target;
+
+const EXAMPLES: &str = r#"Examples:
+  kafka-records cat orders-0 --format jsonl | kafka-records write copy/orders-0 --compression zstd
+  echo '{"key":"k","value":"v"}' | kafka-records write greetings-0
+
+A record with no offset gets the next one. If the lines carry a topic and a partition, DIR becomes
+a log directory that holds those partitions. Nothing is overwritten, and a failure leaves no partition."#;
+
+/// Write a partition directory from JSON Lines, such as `cat` prints
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The new directory; it must be empty or not yet exist
+    #[arg(value_hint = ValueHint::DirPath)]
+    dir: PathBuf,
+
+    /// Read this file instead of standard input
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    input: Option<PathBuf>,
+
+    /// How keys, values and header values are written in the input
+    #[arg(long, value_enum, default_value_t)]
+    encoding: Encoding,
+
+    /// The codec of the batches
+    #[arg(long, value_name = "CODEC", default_value = "none", value_parser = codec_parser())]
+    compression: Codec,
+
+    /// The size of a batch before compression
+    #[arg(long, value_name = "SIZE", default_value = "16KiB", value_parser = parse_size)]
+    batch_size: usize,
+
+    /// The size at which a new segment starts
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size)]
+    segment_size: usize,
+
+    /// The topic's id, as `ls --format jsonl` prints it; a Kafka 4 broker sets aside a partition
+    /// that has none
+    #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = parse_topic_id)]
+    topic_id: Option<PartitionMetadata>,
+}
+
+fn codec_parser() -> impl TypedValueParser<Value = Codec> {
+    let names = (0..).map_while(|id| Codec::from_id(id).name());
+    PossibleValuesParser::new(names).try_map(|name| Codec::from_name(&name).ok_or("no such codec"))
+}
+
+fn parse_topic_id(id: &str) -> Result<PartitionMetadata, &'static str> {
+    PartitionMetadata::parse(format!("version: 0\ntopic_id: {id}").as_bytes())
+        .map_err(|_| "expected 22 characters of URL-safe base64, as Kafka prints a topic's id")
+}
+
+pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
+    let file = args.input.as_deref().filter(|path| path.as_os_str() != STDIN);
+    let source = file.unwrap_or(Path::new("standard input"));
+    let mut input: Box<dyn BufRead> = match file {
+        Some(path) => {
+            let file = File::open(path).map_err(|error| Failure::io(path, &error))?;
+            console.start_progress(|| file.metadata().map_or(0, |metadata| metadata.len()));
+            Box::new(BufReader::new(file))
+        }
+        None => Box::new(io::stdin().lock()),
+    };
+    let options = WriteOptions::new()
+        .codec(args.compression)
+        .batch_size(args.batch_size)
+        .segment_size(args.segment_size as u64);
+    let mut target = Target::new(&args.dir, options, args.topic_id)?;
+
+    let (mut text, mut records) = (Vec::new(), 0);
+    for number in 1_u64.. {
+        text.clear();
+        if input.read_until(b'\n', &mut text).map_err(|error| Failure::io(source, &error))? == 0 {
+            break;
+        }
+        console.advance(text.len() as u64);
+        let pushed = Line::parse(&text, args.encoding)
+            .map_err(bad_line)
+            .and_then(|line| line.map_or(Ok(0), |line| target.push(&line).map(|()| 1)));
+        records += pushed.map_err(|failure| match failure.status() {
+            Status::Trouble => failure,
+            status => {
+                Failure::new(status, format_args!("{}, line {number}: {failure}", source.display()))
+            }
+        })?;
+    }
+    let (records, partitions) = (Count(records, "record"), Count(target.finish()?, "partition"));
+    console.stop_progress();
+    Ok(writeln!(console, "wrote {records} in {partitions} to {}", Escaped::path(&args.dir))?)
+}
+
+/// A failure that the current line is to blame for.
+fn bad_line(reason: impl std::fmt::Display) -> Failure {
+    Failure::new(Status::Unreadable, reason)
+}

@@ -1,0 +1,216 @@
+//! Where the records go: one partition, or a log directory of them.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use kafka_records::log::{PartitionMetadata, PartitionName, PartitionWriter, WriteOptions};
+
+use super::bad_line;
+use super::line::Line;
+use crate::failure::{Failure, Status};
+
+/// Each holds four files open, and the usual limit for a process is 1,024.
+const MOST_OPEN_PARTITIONS: usize = 200;
+/// Every command takes a directory of this name for the remains of an interrupted write.
+const INCOMPLETE: &str = ".incomplete";
+
+/// The new directory. The first record decides which kind it is.
+pub(super) struct Target<'a> {
+    settings: Settings<'a>,
+    /// What the name of the directory says.
+    own_name: Option<PartitionName>,
+    layout: Layout,
+    is_empty: bool,
+}
+
+struct Settings<'a> {
+    dir: &'a Path,
+    options: WriteOptions,
+    metadata: Option<PartitionMetadata>,
+}
+
+enum Layout {
+    Partition(Box<PartitionWriter>),
+    LogDir(LogDirWriter),
+    /// Between the two, so that the one has cleared away its files before the other starts.
+    Changing,
+}
+
+impl<'a> Target<'a> {
+    /// Fails at once if `dir` cannot be written, before any input is read.
+    pub(super) fn new(
+        dir: &'a Path,
+        options: WriteOptions,
+        metadata: Option<PartitionMetadata>,
+    ) -> Result<Self, Failure> {
+        let settings = Settings { dir, options, metadata };
+        let layout = Layout::Partition(settings.create(dir)?.into());
+        let own_name = dir.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
+        Ok(Self { settings, own_name, layout, is_empty: true })
+    }
+
+    pub(super) fn push(&mut self, line: &Line) -> Result<(), Failure> {
+        let name = partition_of(line)?;
+        let is_own = name.is_none() || name == self.own_name;
+        if std::mem::take(&mut self.is_empty) && !is_own {
+            self.layout = Layout::Changing;
+            self.layout = Layout::LogDir(LogDirWriter::create(self.settings.dir)?);
+        }
+        let writer = match (&mut self.layout, name) {
+            (Layout::Partition(writer), _) if is_own => writer,
+            (Layout::LogDir(writer), Some(name)) => writer.partition(name, &self.settings)?,
+            (_, None) => {
+                return Err(bad_line("it has no topic and partition, unlike the lines before"));
+            }
+            (_, Some(name)) => {
+                let dir = self.settings.dir.display();
+                return Err(bad_line(format_args!(
+                    "it belongs to {name}, but the lines before made {dir} a single partition"
+                )));
+            }
+        };
+        Ok(line.push_to(writer)?)
+    }
+
+    /// Makes the directory appear, and gives the number of partitions.
+    pub(super) fn finish(self) -> Result<u64, Failure> {
+        match self.layout {
+            Layout::Partition(writer) => Ok(writer.finish().map(|()| 1)?),
+            Layout::LogDir(writer) => writer.finish(self.settings.dir),
+            Layout::Changing => Ok(0),
+        }
+    }
+}
+
+impl Settings<'_> {
+    fn create(&self, dir: &Path) -> Result<PartitionWriter, Failure> {
+        let mut writer = PartitionWriter::create(dir, self.options)?;
+        if let Some(metadata) = &self.metadata {
+            writer.set_metadata(metadata.clone());
+        }
+        Ok(writer)
+    }
+}
+
+fn partition_of(line: &Line) -> Result<Option<PartitionName>, Failure> {
+    let (topic, partition) = match (&line.topic, line.partition) {
+        (None, None) => return Ok(None),
+        (Some(topic), Some(partition)) => (topic, partition),
+        _ => return Err(bad_line("`topic` and `partition` must come together")),
+    };
+    // Kafka's own rule, which also keeps the name from leading out of the directory.
+    let is_legal = topic.len() <= 249
+        && !matches!(topic.as_str(), "." | "..")
+        && topic.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    match PartitionName::parse(&format!("{topic}-{partition}")) {
+        _ if partition < 0 => Err(bad_line(format_args!("partition {partition} is negative"))),
+        Some(name) if is_legal => Ok(Some(name)),
+        _ => Err(bad_line(format_args!("{topic:?} is not a name that Kafka allows for a topic"))),
+    }
+}
+
+/// Partitions that stay in a staging directory until all of them are complete.
+struct LogDirWriter {
+    /// With the number of the record that went there last.
+    open: BTreeMap<PartitionName, (PartitionWriter, u64)>,
+    closed: BTreeSet<PartitionName>,
+    records: u64,
+    // Last, so that the files are closed when it is removed.
+    staging: Staging,
+}
+
+struct Staging {
+    path: PathBuf,
+    /// Whether the directory around it is new too.
+    owns_parent: bool,
+    is_kept: bool,
+}
+
+impl LogDirWriter {
+    fn create(dir: &Path) -> Result<Self, Failure> {
+        let (path, owns_parent) = (dir.join(INCOMPLETE), !dir.exists());
+        let created = fs::create_dir_all(dir).and_then(|()| fs::create_dir(&path));
+        created.map_err(|error| Failure::io(&path, &error))?;
+        let staging = Staging { path, owns_parent, is_kept: false };
+        Ok(Self { open: BTreeMap::new(), closed: BTreeSet::new(), records: 0, staging })
+    }
+
+    fn partition(
+        &mut self,
+        name: PartitionName,
+        settings: &Settings<'_>,
+    ) -> Result<&mut PartitionWriter, Failure> {
+        if !self.open.contains_key(&name) {
+            self.make_room_for(&name, settings)?;
+        }
+        let (writer, last_used) = match self.open.entry(name) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let writer = settings.create(&self.staging.path.join(entry.key().to_string()))?;
+                entry.insert((writer, 0))
+            }
+        };
+        self.records += 1;
+        *last_used = self.records;
+        Ok(writer)
+    }
+
+    fn make_room_for(
+        &mut self,
+        name: &PartitionName,
+        settings: &Settings<'_>,
+    ) -> Result<(), Failure> {
+        if self.closed.contains(name) {
+            return Err(bad_line(format_args!(
+                "{name} comes again after {MOST_OPEN_PARTITIONS} other partitions; \
+                 keep each partition's lines together"
+            )));
+        }
+        if settings.metadata.is_some()
+            && self.open.keys().any(|other| other.topic() != name.topic())
+        {
+            let reason = "--topic-id is one topic's id, but the input holds several topics";
+            return Err(Failure::new(Status::Trouble, reason));
+        }
+        if self.open.len() < MOST_OPEN_PARTITIONS {
+            return Ok(());
+        }
+        let stalest = self.open.iter().min_by_key(|(_, (_, last_used))| last_used);
+        let stalest = stalest.map(|(name, _)| name.clone());
+        if let Some((name, (writer, _))) = stalest.and_then(|name| self.open.remove_entry(&name)) {
+            writer.finish()?;
+            self.closed.insert(name);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, dir: &Path) -> Result<u64, Failure> {
+        while let Some((name, (writer, _))) = self.open.pop_first() {
+            writer.finish()?;
+            self.closed.insert(name);
+        }
+        // If only some partitions get into place, the staging directory must stay to show it.
+        self.staging.is_kept = true;
+        let publish = || {
+            for name in self.closed.iter().map(PartitionName::to_string) {
+                fs::rename(self.staging.path.join(&name), dir.join(&name))?;
+            }
+            fs::remove_dir(&self.staging.path)?;
+            // Only Unix can sync a directory.
+            if cfg!(unix) { fs::File::open(dir)?.sync_all() } else { Ok(()) }
+        };
+        publish().map_err(|error| Failure::io(dir, &error))?;
+        Ok(self.closed.len() as u64)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // If this fails, the name still says what it is.
+        if !self.is_kept && fs::remove_dir_all(&self.path).is_ok() && self.owns_parent {
+            let _ = self.path.parent().map(fs::remove_dir);
+        }
+    }
+}
