@@ -223,7 +223,11 @@ impl Cursor {
 
     /// Lists the directory anew, and tells whether its segments differ.
     fn list_again(&mut self) -> Result<bool, Error> {
-        let fresh = Partition::open(self.partition.path())?;
+        let fresh = Partition::open(self.partition.path()).map_err(|error| match error.kind() {
+            FaultKind::Io => error,
+            // There is no way past it, so it must not pass for damage that can be skipped.
+            _ => Fault::new(FaultKind::Io, error.path(), error.fault().message()).into(),
+        })?;
         let old = core::mem::replace(&mut self.partition, fresh);
         Ok(!old.segments().iter().map(Segment::path).eq(self
             .partition

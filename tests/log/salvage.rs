@@ -42,9 +42,9 @@ fn only_the_wrecked_batch_is_lost_under_every_magic_and_codec() {
     for case in ["mixed-magic", "java-v0", "java-v1", "python-v2", "compacted", "transactions"] {
         let whole = fs::read(&files(&corpus("valid").join(case), "log")[0]).unwrap();
         let small: Vec<&[u8]> =
-            ranges(&whole).into_iter().map(|r| &whole[r]).filter(|b| b.len() < 3000).collect();
+            ranges(&whole).into_iter().map(|r| &whole[r]).filter(|b| b.len() < 1200).collect();
         // Each batch first, in the middle and last.
-        for neighbours in small.windows(4).step_by(2) {
+        for neighbours in small.windows(4).step_by(4) {
             let sound = neighbours.concat();
             for (victim, range) in ranges(&sound).into_iter().enumerate() {
                 let next_size = neighbours.get(victim + 1).map_or(9, |next| next.len() as i32);

@@ -79,7 +79,7 @@ impl<R: Read> Search<'_, R> {
                 Some(next) if self.is_sound(frame)? => end = next,
                 _ => break true,
             }
-            if end - start >= CONVINCING_RUN {
+            if end - start >= CONVINCING_RUN || !self.memory.afford(1, self.origin) {
                 return Ok(Verdict::Real);
             }
         };

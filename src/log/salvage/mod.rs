@@ -4,7 +4,7 @@
 //!
 //! 1. The stored checksum matches the bytes up to some point. Only the length or the magic was hit.
 //! 2. The length field, or else the chain of record lengths, leads to the start of a batch.
-//! 3. A search finds a batch with a good checksum that is not [embedded](embedded) in a value.
+//! 3. A search finds a batch with a good checksum that is not embedded in a value.
 
 mod checksums;
 mod embedded;
@@ -44,8 +44,10 @@ pub(super) enum Extent {
 pub(super) struct Salvage {
     castagnoli: Checksums,
     ieee: Checksums,
-    /// The run of zeros that was measured last, and whether it ends the file.
-    zeros: Option<(Range<u64>, bool)>,
+    /// One past the furthest byte known not to be zero.
+    data_until: u64,
+    /// Zeros that were followed by nothing.
+    zero_tail: Range<u64>,
     steps: u64,
     reach: u64,
 }
@@ -54,7 +56,7 @@ impl Salvage {
     pub(super) fn new(max_batch_size: u64) -> Self {
         let (castagnoli, ieee) = (Checksums::castagnoli(), Checksums::ieee());
         let reach = max_batch_size.clamp(SHORTEST_REACH, 1 << 31);
-        Self { castagnoli, ieee, zeros: None, steps: 0, reach }
+        Self { castagnoli, ieee, data_until: 0, zero_tail: 0..0, steps: 0, reach }
     }
 
     /// The most that a search asks a pipe to hold.
@@ -66,7 +68,7 @@ impl Salvage {
     pub(super) fn forget(&mut self) {
         self.castagnoli.clear();
         self.ieee.clear();
-        self.zeros = None;
+        (self.data_until, self.zero_tail) = (0, 0..0);
     }
 
     /// Whether `steps` more keep the total linear in `position`, the bytes passed so far.
@@ -164,31 +166,32 @@ impl<R: Read> Search<'_, R> {
 
     /// Whether the file holds nothing but zeros from `start` on. It may end there, but not before.
     pub(super) fn only_zeros_from(&mut self, start: u64) -> io::Result<bool> {
-        if !self.window.reaches(start)? {
+        if start < self.memory.data_until || !self.window.reaches(start)? {
             return Ok(false);
         }
         let mut end = start;
-        let ends_file = loop {
-            if let Some((known, ends_file)) = &self.memory.zeros
-                && known.contains(&end)
-            {
-                end = known.end;
-                break *ends_file;
+        loop {
+            if self.memory.zero_tail.contains(&end) {
+                end = self.memory.zero_tail.end;
             }
             let bytes = self.window.peek(end, 4096)?;
             let zeros = leading_zeros(bytes);
             end += zeros as u64;
-            if zeros < 4096 {
-                break zeros == bytes.len();
+            if zeros < bytes.len() {
+                self.memory.data_until = end + 1;
+                return Ok(false);
             }
-        };
-        let is_longer = |(known, _): &(Range<u64>, bool)| {
-            known.end < self.origin || end - start > known.end - known.start
-        };
-        if self.memory.zeros.as_ref().is_none_or(is_longer) {
-            self.memory.zeros = Some((start..end, ends_file));
+            if bytes.is_empty() {
+                let known = &self.memory.zero_tail;
+                let from = if known.is_empty() || known.end < start {
+                    start
+                } else {
+                    known.start.min(start)
+                };
+                self.memory.zero_tail = from..end;
+                return Ok(true);
+            }
         }
-        Ok(ends_file)
     }
 
     /// Finds the end of the damage. A batch that does not pass `seen_offset` is not the next one.
