@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use kafka_records::Record;
 use kafka_records::log::PartitionName;
 
+use super::Field;
 use crate::encoding::Encoding;
 use crate::output::{Console, json};
 
@@ -21,6 +22,7 @@ pub(super) fn print(
     console: &mut Console,
     prefix: &[u8],
     record: &Record<'_>,
+    [key, value]: &[Field<'_>; 2],
     encoding: Encoding,
 ) -> io::Result<()> {
     let (out, mut digits) = (console.buffer(), itoa::Buffer::new());
@@ -31,9 +33,9 @@ pub(super) fn print(
     out.extend_from_slice(br#","timestamp":"#);
     out.extend_from_slice(digits.format(record.timestamp()).as_bytes());
     out.extend_from_slice(br#","key":"#);
-    encoding.print_json(console, record.key())?;
+    print_field(console, key, encoding)?;
     console.buffer().extend_from_slice(br#","value":"#);
-    encoding.print_json(console, record.value())?;
+    print_field(console, value, encoding)?;
     console.buffer().extend_from_slice(br#","headers":["#);
     for (index, header) in record.headers().enumerate() {
         console.write_all(if index == 0 { br#"{"key":"# } else { br#",{"key":"# })?;
@@ -44,4 +46,12 @@ pub(super) fn print(
     }
     console.buffer().extend_from_slice(b"]}\n");
     Ok(())
+}
+
+#[inline]
+fn print_field(console: &mut Console, field: &Field<'_>, encoding: Encoding) -> io::Result<()> {
+    match field {
+        Field::Bytes(bytes) => encoding.print_json(console, *bytes),
+        Field::Json(json) => console.write_all(json),
+    }
 }

@@ -1,11 +1,15 @@
 //! `cat`: the data records.
 
+mod decode;
 mod json;
 mod text;
 
 use std::ffi::OsString;
 use std::io;
 use std::ops::ControlFlow;
+
+use decode::Field;
+use kafka_records_metadata::InternalTopic;
 
 use crate::args::{FormatArg, Limits};
 use crate::encoding::Encoding;
@@ -18,6 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   kafka-records cat orders-0 --from-offset 500 --limit 10
   kafka-records cat orders-0 --key order-17 --from-time 2026-03-01T12:00Z --to-time 2026-03-01T18:00Z
+  kafka-records cat __consumer_offsets-7 --decode
   kafka-records cat /var/lib/kafka --format jsonl --isolation read-committed";
 
 /// Print data records
@@ -33,6 +38,10 @@ pub(crate) struct Args {
     /// How to print keys, values and header values
     #[arg(long, value_enum, default_value_t)]
     encoding: Encoding,
+
+    /// Decode the records of Kafka's internal topics; name the topic if the directory does not
+    #[arg(long, value_name = "TOPIC", require_equals = true, value_parser = decode::parse_topic)]
+    decode: Option<Option<InternalTopic>>,
 
     #[command(flatten)]
     selection: Selection,
@@ -61,6 +70,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let mut printer = Printer {
         is_json: args.format.is_json(),
         encoding: args.encoding,
+        decode: args.decode,
         needs_names: inputs.needs_names,
         key,
         remaining: args.limit.unwrap_or(u64::MAX),
@@ -75,6 +85,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
 struct Printer {
     is_json: bool,
     encoding: Encoding,
+    decode: Option<Option<InternalTopic>>,
     needs_names: bool,
     key: Option<Vec<u8>>,
     remaining: u64,
@@ -93,12 +104,17 @@ impl Visitor for Printer {
             (true, true) => json::write_name(&mut self.prefix, batch.name)?,
             (true, false) => text::write_name(&mut self.prefix, console, batch)?,
         }
+        let topic = self.decode.and_then(|named| named.or_else(|| decode::topic_of(batch)));
         for record in batch.records() {
             if self.key.as_deref().is_some_and(|key| record.key() != Some(key)) {
                 continue;
             }
+            let fields = match topic {
+                Some(topic) => decode::fields(topic, batch, &record, console)?,
+                None => [record.key(), record.value()].map(Field::Bytes),
+            };
             let print = if self.is_json { json::print } else { text::print };
-            print(console, &self.prefix, &record, self.encoding)?;
+            print(console, &self.prefix, &record, &fields, self.encoding)?;
             console.spill()?;
             self.remaining -= 1;
             if self.remaining == 0 {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use kafka_records::Record;
 
+use super::Field;
 use crate::encoding::Encoding;
 use crate::output::{Console, Escaped, Time, style};
 use crate::scan::Sound;
@@ -23,6 +24,7 @@ pub(super) fn print(
     console: &mut Console,
     prefix: &[u8],
     record: &Record<'_>,
+    [key, value]: &[Field<'_>; 2],
     encoding: Encoding,
 ) -> io::Result<()> {
     let gap = gap(console);
@@ -31,24 +33,25 @@ pub(super) fn print(
     let (name, plain) = console.style_codes(style::NAME);
     console.write_all(prefix)?;
     write!(console, "{offset}{gap}{time}{gap}{name}")?;
-    print_field(console, record.key(), encoding)?;
+    print_field(console, key, encoding)?;
     write!(console, "{plain}{gap}")?;
-    print_field(console, record.value(), encoding)?;
+    print_field(console, value, encoding)?;
     for header in record.headers() {
         write!(console, "{gap}{name}{}={plain}", Escaped::new(header.key()))?;
-        print_field(console, header.value(), encoding)?;
+        print_field(console, &Field::Bytes(header.value()), encoding)?;
     }
     writeln!(console)
 }
 
-fn print_field(console: &mut Console, bytes: Option<&[u8]>, encoding: Encoding) -> io::Result<()> {
-    match bytes {
-        None => {
+fn print_field(console: &mut Console, field: &Field<'_>, encoding: Encoding) -> io::Result<()> {
+    match field {
+        Field::Json(json) => console.write_all(json),
+        Field::Bytes(None) => {
             let null = console.paint(style::FAINT, "null");
             write!(console, "{null}")
         }
-        Some([]) if console.is_terminal() => console.write_all(br#""""#),
-        Some(bytes) => encoding.print_text(console, bytes),
+        Field::Bytes(Some([])) if console.is_terminal() => console.write_all(br#""""#),
+        Field::Bytes(Some(bytes)) => encoding.print_text(console, bytes),
     }
 }
 

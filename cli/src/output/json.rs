@@ -16,6 +16,11 @@ pub(crate) fn write(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> 
     Ok(value.serialize(&mut Serializer::with_formatter(out, Inert))?)
 }
 
+/// Writes text that is compact JSON already, and so has nothing to escape outside its strings.
+pub(crate) fn write_raw(out: &mut impl Write, json: &str) -> io::Result<()> {
+    Inert.write_string_fragment(out, json)
+}
+
 /// Prints a string, with a short cut for printable ASCII, which most records are.
 #[inline]
 pub(crate) fn write_string(console: &mut Console, text: &str) -> io::Result<()> {

@@ -123,3 +123,77 @@ fn damage_stops_a_view_unless_skipped_and_a_torn_tail_does_not() {
     assert_contains(&output.stderr, "--skip-damaged");
     assert_contains(cli("groups --skip-damaged").arg(&logs).exits(1).text(), "payments");
 }
+
+#[test]
+fn decode_gives_the_json_of_the_release_s_own_tool() {
+    for release in ["3.3.2", "3.9.1"] {
+        let folder = format!("testdata/metadata/{release}");
+        let line = format!("cat --decode --format jsonl {folder}/logs/__cluster_metadata-0");
+        let output = cli(&line).exits(0);
+        let value = |line: &str| {
+            let (_, value) = line.split_once(r#""key":null,"value":"#).unwrap();
+            value.replace(r#","headers":[]}"#, "\n")
+        };
+        let values: String = output.text().lines().map(value).collect();
+        assert_eq!(values, read(format!("{folder}/metadata.jsonl")));
+    }
+}
+
+#[test]
+fn decode_opens_the_members_of_a_group_from_kafka_0_10() {
+    let rows = cli("cat --decode --format jsonl testdata/metadata/0.10.0.1/logs").exits(0).json();
+    let group = &rows[0]["value"];
+    assert_eq!((&group["type"], &group["version"]), (&json!("GROUP_METADATA"), &json!(0)));
+    let member = &group["data"]["members"][0];
+    assert_eq!(member["subscription"]["topics"], json!(["orders"]));
+    assert_eq!(
+        member["assignment"]["assignedPartitions"],
+        json!([{"topic": "orders", "partitions": [0]}])
+    );
+    assert_eq!(rows.last().unwrap()["value"], "value 9", "other topics print as ever");
+}
+
+#[test]
+fn decode_reads_every_internal_file_of_a_broker() {
+    let rows = cli("cat --decode --format jsonl testdata/broker/logs").exits(0).json();
+    let is_internal = |row: &&Value| row["topic"].as_str().unwrap().starts_with("__");
+    let mut rows: Vec<_> = rows.iter().filter(is_internal).cloned().collect();
+    rows.extend(
+        cli(&format!("cat --decode --format jsonl {LOGS}/bootstrap.checkpoint")).exits(0).json(),
+    );
+    assert!(rows.len() > 100);
+    for row in rows {
+        assert!(row["value"].is_null() || row["value"]["data"].is_object(), "{row}");
+    }
+}
+
+#[test]
+fn decode_shows_what_it_cannot_read_and_goes_on() {
+    let folder = TempDir::new().unwrap();
+    let key: Bytes<'_> = Some("\0\x02\0\x03\u{202e}".as_bytes());
+    append(folder.path(), 0, &[(Some(b"\0\x63"), None), (key, Some(b"\0\x09")), (key, None)]);
+    let cat = || cli("cat --decode=__consumer_offsets").arg(folder.path());
+    let output = cat().exits(0);
+    let fields: Vec<_> = output.text().lines().flat_map(|line| line.split('\t').skip(2)).collect();
+    let group = r#"{"type":"GROUP_METADATA","version":0,"data":{"group":"\u202e"}}"#;
+    assert_eq!(
+        fields,
+        [
+            r#"{"type":99,"version":null,"data":null,"error":"unknown record type 99","base64":"AGM="}"#,
+            "null",
+            group,
+            concat!(
+                r#"{"type":"GROUP_METADATA","version":9,"data":null,"#,
+                r#""error":"unknown version 9 of GROUP_METADATA","base64":"AAk="}"#
+            ),
+            group,
+            "null",
+        ]
+    );
+
+    append(folder.path(), 3, &[(key, Some(b"\0\0\0")), (key, None)]);
+    let output = cat().exits(1);
+    assert_eq!(output.text().lines().count(), 5);
+    assert_contains(&output.stderr, "the value at offset 3: too few bytes left at byte 2");
+    assert_contains(&cli("cat --decode=orders x").exits(2).stderr, "__consumer_offsets");
+}
