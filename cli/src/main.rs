@@ -4,6 +4,7 @@ mod args;
 mod batches;
 mod cat;
 mod cluster;
+mod dump_log;
 mod encoding;
 mod failure;
 mod findings;
@@ -59,6 +60,7 @@ enum Command {
     Verify(verify::Args),
     Repair(repair::Args),
     Write(write::Args),
+    DumpLog(dump_log::Args),
     /// Show committed offsets and lag, from __consumer_offsets
     Groups(groups::Args),
     /// Show brokers, topics, leaders, configs and ACLs, from the cluster's metadata
@@ -81,6 +83,7 @@ impl Command {
             Self::Verify(args) => verify::run(args, console),
             Self::Repair(args) => repair::run(args, console),
             Self::Write(args) => write::run(args, console),
+            Self::DumpLog(args) => dump_log::run(&args, console),
             Self::Groups(args) => groups::run(&args, console),
             Self::Cluster(args) => cluster::run(&args, console),
             Self::Completions { shell } => {
@@ -94,7 +97,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(dump_log::parse_as_kafka);
     let mut console = Console::new(cli.color);
     let result = cli.command.run(&mut console);
     console.finish(result).into()

@@ -134,6 +134,14 @@ impl Console {
         self.tell(style::NOTE, "note", message);
     }
 
+    /// Prints lines on standard error with no label, for words that scripts look for.
+    pub(crate) fn remark(&mut self, lines: impl IntoIterator<Item = String>) {
+        let _ = self.flush();
+        let mut stderr = io::BufWriter::new(io::stderr());
+        let print = |line: String| writeln!(stderr, "{}", Escaped::message(&line));
+        let _ = lines.into_iter().try_for_each(print);
+    }
+
     /// Makes the exit code at least `status`.
     pub(crate) fn raise(&mut self, status: Status) {
         self.status = self.status.max(status);

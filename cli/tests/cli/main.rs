@@ -5,4 +5,5 @@ mod answers;
 mod support;
 
 mod conventions;
+mod dump_log;
 mod metadata;

@@ -1,0 +1,84 @@
+//! `.txnindex` and `.snapshot`: aborted transactions, and the state of each producer.
+
+use std::io::Write;
+use std::path::Path;
+
+use kafka_records::index::{ProducerSnapshot, SnapshotError, TransactionIndex};
+
+use super::Dump;
+use super::input::Input;
+use super::text::OptionalLong;
+use crate::failure::Failure;
+
+impl Dump<'_> {
+    pub(super) fn transaction_index(&mut self, input: &Input) -> Result<(), Failure> {
+        // A segment without aborts has no such file, and Kafka takes that for an empty one.
+        if let Ok(false) = Path::new(input.path()).try_exists() {
+            self.console.note(format_args!("{}: no such file", input.path()));
+            return Ok(());
+        }
+        let index = TransactionIndex::new(input.read()?);
+        if let Some(entry) = index.entries().find(|entry| entry.version() != 0) {
+            return Err(input.failure(format_args!("an entry has version {}", entry.version())));
+        }
+        for entry in index.entries() {
+            writeln!(
+                self.console,
+                "version: 0 producerId: {} firstOffset: {} lastOffset: {} lastStableOffset: {}",
+                entry.producer_id(),
+                entry.first_offset(),
+                entry.last_offset(),
+                entry.last_stable_offset(),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn producer_snapshot(&mut self, input: &Input) -> Result<(), Failure> {
+        let snapshot = match ProducerSnapshot::parse(input.read()?) {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                self.console.remark([complaint(error)]);
+                return Ok(());
+            }
+        };
+        for entry in snapshot.entries() {
+            let timestamp = entry.timestamp();
+            write!(
+                self.console,
+                "producerId: {} producerEpoch: {} coordinatorEpoch: {} currentTxnFirstOffset: {} \
+                 lastTimestamp: {timestamp}",
+                entry.producer_id(),
+                entry.producer_epoch(),
+                entry.coordinator_epoch(),
+                OptionalLong(entry.transaction_first_offset()),
+            )?;
+            if let Some(last_offset) = entry.last_offset() {
+                write!(
+                    self.console,
+                    " firstSequence: {} lastSequence: {} lastOffset: {last_offset} offsetDelta: {} \
+                     timestamp: {timestamp}",
+                    entry.first_sequence(),
+                    entry.last_sequence(),
+                    entry.offset_delta(),
+                )?;
+            }
+            writeln!(self.console)?;
+        }
+        Ok(())
+    }
+}
+
+fn complaint(error: SnapshotError) -> String {
+    const INVALID: &str = "Snapshot failed schema validation";
+    match error {
+        SnapshotError::Crc { stored, computed } => format!(
+            "Snapshot is corrupt (CRC is no longer valid). Stored crc: {stored}. Computed crc: \
+             {computed}"
+        ),
+        SnapshotError::Version(version) => {
+            format!("{INVALID}: Snapshot contained an unknown file version {version}")
+        }
+        _ => format!("{INVALID}: {error}"),
+    }
+}
