@@ -195,6 +195,6 @@ const fn unzigzag_32(value: u32) -> i32 {
 }
 
 #[inline]
-const fn unzigzag_64(value: u64) -> i64 {
+pub(crate) const fn unzigzag_64(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }

@@ -6,8 +6,8 @@ use super::layout::{Attributes, HEADER_SIZE, Modern};
 use super::sink::Source;
 use super::tally::Tally;
 use super::{BatchOptions, Sink};
-use crate::record::HeaderList;
 use crate::record::write::{Contents, Deltas, Output};
+use crate::record::{HeaderList, short};
 use crate::{
     Codec, Compressor, ControlType, EncodeError, EncodeErrorKind, Header, Headers, Marker,
     NewRecord,
@@ -65,6 +65,37 @@ impl<S: Sink> BatchBuilder<S> {
     /// [`RecordTooLarge`](EncodeErrorKind::RecordTooLarge) that it never will.
     #[inline(always)]
     pub fn push(&mut self, record: NewRecord<'_>) -> Result<(), EncodeError> {
+        if short::ENABLED && self.push_short(&record).is_some() {
+            return Ok(());
+        }
+        self.push_any(&record)
+    }
+
+    /// Pushes the usual record the quick way, or else changes nothing. Inlined, it is no faster.
+    #[inline(never)]
+    fn push_short(&mut self, record: &NewRecord<'_>) -> Option<()> {
+        let HeaderList::Given(headers) = record.headers else { return None };
+        if self.finished.is_some() || self.options.flags.has(Attributes::CONTROL) {
+            return None;
+        }
+        let deltas = self.tally.next_deltas(record, &self.options)?;
+        short::write(
+            record,
+            headers,
+            deltas,
+            #[inline(always)]
+            |size| {
+                let start = self.held.max(HEADER_SIZE);
+                let end = Some(start + size).filter(|&end| end <= self.options.max_size)?;
+                let output = self.sink.grow_to(self.held, end)?.get_mut(start..)?;
+                self.held = end;
+                self.tally.add_next(record.timestamp, &self.options);
+                Some(output)
+            },
+        )
+    }
+
+    fn push_any(&mut self, &record: &NewRecord<'_>) -> Result<(), EncodeError> {
         match record.headers {
             HeaderList::Given(headers) => self.push_with_headers(record, headers.iter().copied()),
             HeaderList::Stored(headers) => self.push_with_stored_headers(record, headers),

@@ -6,7 +6,7 @@ use super::layout::{Attributes, Layout};
 use super::legacy::MessageSet;
 use crate::codes::NO_SEQUENCE;
 use crate::error::{DecodeError, DecodeErrorKind, Location};
-use crate::record::{Base, Fields, Record};
+use crate::record::{Base, Fields, Record, short};
 
 /// The records of a batch, from [`Batch::records`]. It ends after one error.
 #[derive(Clone)]
@@ -57,6 +57,17 @@ impl<'a> Records<'a> {
         Ok(Self { rest: payload, remaining: count, count, base, legacy, location })
     }
 
+    #[cold]
+    #[inline(never)]
+    fn next_out_of_line(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
+        self.next_any()
+    }
+
+    #[inline(always)]
+    fn next_any(&mut self) -> Option<Result<Record<'a>, DecodeError>> {
+        if self.remaining == 0 { self.next_legacy() } else { Some(self.next_modern()) }
+    }
+
     #[inline(always)]
     fn next_modern(&mut self) -> Result<Record<'a>, DecodeError> {
         let kind = match Fields::parse(self.rest) {
@@ -97,7 +108,26 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.remaining == 0 { self.next_legacy() } else { Some(self.next_modern()) }
+        if !short::ENABLED {
+            return self.next_any();
+        }
+        if self.remaining == 0 {
+            self.legacy?;
+        } else if let Some((fields, rest)) = short::read(self.rest)
+            && (self.remaining > 1 || rest.is_empty())
+        {
+            self.rest = rest;
+            self.remaining -= 1;
+            return Some(Ok(Record { fields, base: self.base }));
+        }
+        // The call sees only copies, and its result is rebuilt, so that the caller's loop can
+        // keep both the iterator and the record in registers.
+        let mut copy = self.clone();
+        let next = copy.next_out_of_line();
+        (self.rest, self.remaining, self.count) = (copy.rest, copy.remaining, copy.count);
+        self.legacy = copy.legacy;
+        #[allow(clippy::map_identity, reason = "see above")]
+        Some(next?.map(|Record { fields, base }| Record { fields, base }))
     }
 }
 

@@ -27,6 +27,9 @@ pub trait Storage {
 
     /// Takes back the batch's last `size` bytes.
     fn take_back(&mut self, size: usize);
+
+    /// Lengthens the batch from `held` bytes to `size`, for the caller to fill, and gives it all.
+    fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]>;
 }
 
 /// Bytes that can write themselves to any [`Output`].
@@ -69,6 +72,11 @@ impl Storage for [u8] {
 
     #[inline]
     fn take_back(&mut self, _: usize) {}
+
+    #[inline]
+    fn grow_to(&mut self, _: usize, size: usize) -> Option<&mut [u8]> {
+        self.get_mut(..size)
+    }
 }
 
 /// Implements `Sink` for a type that stands for another sink.
@@ -100,6 +108,11 @@ macro_rules! forwarding_sink {
             #[inline]
             fn take_back(&mut self, size: usize) {
                 <$inner>::take_back(self, size)
+            }
+
+            #[inline]
+            fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
+                <$inner>::grow_to(self, held, size)
             }
         }
     };
@@ -152,6 +165,14 @@ macro_rules! growing_sink {
             #[inline]
             fn take_back(&mut self, size: usize) {
                 self.truncate(self.len().saturating_sub(size));
+            }
+
+            #[inline]
+            fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
+                let start = self.len().checked_sub(held)?;
+                self.make_room(size - held)?;
+                self.resize(start + size, 0);
+                self.get_mut(start..)
             }
         }
     };

@@ -56,6 +56,41 @@ impl Tally {
         Ok((self, deltas))
     }
 
+    /// What [`add`](Self::add) would give a record that simply takes the next offset, or `None`
+    /// if it has more to do. With [`add_next`](Self::add_next), this saves copying the tally.
+    #[inline(always)]
+    pub(super) fn next_deltas(
+        &self,
+        record: &NewRecord<'_>,
+        options: &BatchOptions,
+    ) -> Option<Deltas> {
+        if record.offset.is_some()
+            || options.last_offset_delta.is_some()
+            || record.timestamp < NO_TIMESTAMP
+        {
+            return None;
+        }
+        if self.count == 0 {
+            let timestamp = record.timestamp.wrapping_sub(options.base_timestamp(record.timestamp));
+            return Some(Deltas { timestamp, offset: 0 });
+        }
+        let offset = self.next_offset_delta;
+        self.base_offset.checked_add(offset.into())?;
+        Some(Deltas { timestamp: record.timestamp.wrapping_sub(self.base_timestamp), offset })
+    }
+
+    /// Counts a record that was written with [`next_deltas`](Self::next_deltas).
+    #[inline(always)]
+    pub(super) fn add_next(&mut self, timestamp: i64, options: &BatchOptions) {
+        if self.count == 0 {
+            self.base_offset = options.base_offset;
+            self.base_timestamp = options.base_timestamp(timestamp);
+        }
+        self.count += 1;
+        self.next_offset_delta += 1;
+        self.max_timestamp = self.max_timestamp.max(timestamp);
+    }
+
     /// The header of a batch of `size` bytes, all but its CRC.
     #[inline]
     pub(super) fn header(&self, options: &BatchOptions, codec: Codec, size: usize) -> Modern {

@@ -82,6 +82,17 @@ impl<'a> Headers<'a> {
 
 #[inline(always)]
 fn take_header<'a>(input: &mut &'a [u8]) -> Option<Header<'a>> {
+    // The usual header: each length is one byte, and not negative.
+    if super::short::ENABLED
+        && let [length, rest @ ..] = *input
+        && length & 0x81 == 0
+        && let Some((key, [length, rest @ ..])) = rest.split_at_checked(usize::from(length / 2))
+        && length & 0x81 == 0
+    {
+        let value;
+        (value, *input) = rest.split_at_checked(usize::from(length / 2))?;
+        return Some(Header::new(key, value));
+    }
     Some(Header { key: take_bytes(input)?, value: take_nullable(input)? })
 }
 

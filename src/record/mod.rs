@@ -4,6 +4,7 @@ mod control;
 mod header;
 mod new;
 mod read;
+pub(crate) mod short;
 mod view;
 pub(crate) mod write;
 

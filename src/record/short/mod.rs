@@ -1,0 +1,20 @@
+//! Quicker ways to read and write the usual record, whose varints are all short.
+//!
+//! Nothing here reports an error. What is unusual or wrong gives `None` and is left to the general
+//! reader or writer, which alone define the format.
+
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub(crate) use read::read;
+pub(crate) use write::write;
+
+/// A second way to do the same thing is not worth its flash on a microcontroller.
+pub(crate) const ENABLED: bool = usize::BITS >= 64;
+
+/// The bit of a varint's byte which says that another follows.
+const MORE: u8 = 0x80;
+/// The length of a null, -1.
+const NULL: u8 = 1;
