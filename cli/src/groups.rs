@@ -10,8 +10,8 @@ use serde::Serialize;
 use crate::args::FormatArg;
 use crate::failure::Failure;
 use crate::output::Column::{Left, Right};
-use crate::output::{Console, Table, Time};
-use crate::replay::{OrDash, ReplayArgs};
+use crate::output::{Console, Table, Time, or_dash};
+use crate::replay::ReplayArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -126,11 +126,11 @@ fn print_table(groups: &BTreeMap<String, Group>, console: &mut Console) -> io::R
                     id,
                     &group.kind.name(),
                     &group.members.len(),
-                    &OrDash(partition.map(|(topic, number)| format!("{topic}-{number}"))),
-                    &OrDash(committed.map(|committed| committed.offset)),
-                    &OrDash(committed.and_then(|committed| committed.end_offset)),
-                    &OrDash(committed.and_then(CommittedOffset::lag)),
-                    &OrDash(committed.map(|committed| Time(committed.commit_timestamp))),
+                    &or_dash(partition.map(|(topic, number)| format!("{topic}-{number}"))),
+                    &or_dash(committed.map(|committed| committed.offset)),
+                    &or_dash(committed.and_then(|committed| committed.end_offset)),
+                    &or_dash(committed.and_then(CommittedOffset::lag)),
+                    &or_dash(committed.map(|committed| Time(committed.commit_timestamp))),
                 ],
             )?;
         }

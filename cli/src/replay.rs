@@ -1,7 +1,5 @@
 //! What `cluster` and `groups` share.
 
-use std::fmt::{self, Display};
-
 use kafka_records_metadata::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
 
 use crate::args::Limits;
@@ -49,17 +47,5 @@ fn failure(error: &ReplayError) -> Failure {
             Failure::new(Status::Success, format!("{error}; all such records are left out"))
         }
         _ => Failure::new(Status::Trouble, error),
-    }
-}
-
-/// A value in a table, or `-` if there is none.
-pub(crate) struct OrDash<T>(pub(crate) Option<T>);
-
-impl<T: Display> Display for OrDash<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Some(value) => value.fmt(f),
-            None => f.write_str("-"),
-        }
     }
 }

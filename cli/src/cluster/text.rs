@@ -6,14 +6,13 @@ use kafka_records_metadata::cluster::{Cluster, Endpoint, Partition};
 
 use super::View;
 use crate::output::Column::{Left, Right};
-use crate::output::{Column, Console, Count, Escaped, Table, style};
-use crate::replay::OrDash;
+use crate::output::{Column, Console, Count, Escaped, Table, or_dash, style};
 
 pub(super) fn print(view: View<'_>, console: &mut Console) -> io::Result<()> {
     let cluster = view.cluster;
     let controller = cluster.controller.map(|found| format!("{}, epoch {}", found.id, found.epoch));
-    writeln!(console, "Cluster id: {}", OrDash(cluster.id.as_ref().map(Escaped::new)))?;
-    writeln!(console, "Controller: {}", OrDash(controller))?;
+    writeln!(console, "Cluster id: {}", or_dash(cluster.id.as_ref().map(Escaped::new)))?;
+    writeln!(console, "Controller: {}", or_dash(controller))?;
     if let Some(offset) = view.last_offset {
         writeln!(console, "As of offset: {offset}")?;
     }
@@ -54,7 +53,7 @@ fn brokers(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
             id.to_string(),
             state.into(),
             broker.epoch.to_string(),
-            OrDash(broker.rack.as_ref()).to_string(),
+            or_dash(broker.rack.as_ref()),
             list(broker.endpoints.iter().map(address)),
         ]
     });
@@ -70,9 +69,10 @@ fn address(Endpoint { listener, host, port, .. }: &Endpoint) -> String {
 }
 
 fn topics(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
-    let rows = cluster.topics.iter().map(|(name, topic)| {
-        [name.clone(), OrDash(topic.id).to_string(), topic.partitions.len().to_string()]
-    });
+    let rows = cluster
+        .topics
+        .iter()
+        .map(|(name, topic)| [name.clone(), or_dash(topic.id), topic.partitions.len().to_string()]);
     section(console, [Left("TOPIC"), Left("ID"), Right("PARTITIONS")], rows)?;
 
     let columns = [
@@ -87,7 +87,7 @@ fn topics(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
         topic.partitions.iter().map(move |(number, partition)| {
             [
                 format!("{name}-{number}"),
-                OrDash(partition.leader).to_string(),
+                or_dash(partition.leader),
                 partition.leader_epoch.to_string(),
                 list(&partition.replicas),
                 list(&partition.isr),
@@ -163,5 +163,5 @@ fn health(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items = items.into_iter().map(|item| item.to_string());
-    OrDash(items.reduce(|all, next| all + "," + &next)).to_string()
+    or_dash(items.reduce(|all, next| all + "," + &next))
 }
