@@ -1,9 +1,15 @@
 //! The commands from end to end, through the binary.
-#![allow(dead_code)]
 
 mod answers;
 mod support;
 
 mod conventions;
+mod corpus;
 mod dump_log;
+mod follow;
+mod interface;
+mod mending;
 mod metadata;
+mod overview;
+mod selection;
+mod write;

@@ -8,6 +8,12 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+/// The command whose output has the form of the corpus's expected files.
+pub(crate) const CAT: &str = "cat --format jsonl --encoding base64";
+pub(crate) const PARTITIONS: &str = "testdata/corpus/partitions";
+pub(crate) const ORDERS: &str = "testdata/corpus/partitions/orders-0";
+pub(crate) const FLIPPED_BIT: &str = "testdata/corpus/damaged/flipped-bit";
+
 /// The repository's root, where every command runs, so that paths can start with `testdata/`.
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -52,6 +58,30 @@ impl Invocation {
     }
 }
 
+#[cfg(unix)]
+impl Invocation {
+    /// Runs it with standard output on a terminal, and gives what that is sent.
+    pub(crate) fn on_terminal(mut self) -> String {
+        use rustix::fs::{Mode, OFlags, open};
+        use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+        use std::io::Read;
+
+        let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
+        let device = ptsname(&screen, []).unwrap();
+        self.command.stdout(
+            open(device, OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap(),
+        );
+        let mut child = self.command.env("TERM", "xterm").stderr(Stdio::null()).spawn().unwrap();
+        drop(self);
+        let mut shown = Vec::new();
+        // Linux reports the end of a terminal's output as an error.
+        let _ = fs::File::from(screen).read_to_end(&mut shown);
+        child.wait().unwrap();
+        String::from_utf8(shown).unwrap().replace("\r\n", "\n")
+    }
+}
+
 pub(crate) struct Output {
     pub(crate) stdout: Vec<u8>,
     pub(crate) stderr: String,
@@ -62,6 +92,11 @@ impl Output {
         std::str::from_utf8(&self.stdout).unwrap()
     }
 
+    /// The `offset` field of each line.
+    pub(crate) fn offsets(&self) -> Vec<i64> {
+        offsets(&self.json())
+    }
+
     pub(crate) fn json(&self) -> Vec<Value> {
         json_lines(self.text())
     }
@@ -69,6 +104,27 @@ impl Output {
 
 pub(crate) fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub(crate) fn offsets<'a>(records: impl IntoIterator<Item = &'a Value>) -> Vec<i64> {
+    records.into_iter().map(|record| record["offset"].as_i64().unwrap()).collect()
+}
+
+/// The `.log` files of a directory.
+pub(crate) fn segments(dir: impl AsRef<Path>) -> Vec<PathBuf> {
+    entries(dir).into_iter().filter(|path| path.extension().is_some_and(|it| it == "log")).collect()
+}
+
+/// Flips every bit of one byte of a file.
+pub(crate) fn wreck(file: &Path, position: usize) {
+    let mut bytes = fs::read(file).unwrap();
+    bytes[position] ^= 0xff;
+    fs::write(file, bytes).unwrap();
+}
+
+/// The records that Kafka reads from a partition of the corpus.
+pub(crate) fn expected(partition: &str) -> Vec<Value> {
+    json_lines(&read(format!("{partition}.expected.jsonl")))
 }
 
 /// A text file, by a path that is absolute or starts at the root.

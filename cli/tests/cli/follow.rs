@@ -1,0 +1,80 @@
+//! `--follow`, on files that grow as a broker's do.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::process::Child;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::support::{CAT, Invocation, ORDERS, cli, copy_into, expected, segments};
+
+struct Follower {
+    child: Child,
+    lines: Receiver<String>,
+}
+
+impl Follower {
+    fn start(mut invocation: Invocation) -> Self {
+        let mut child = invocation.command.spawn().unwrap();
+        let (stdout, (sender, lines)) =
+            (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { child, lines }
+    }
+
+    fn assert_prints(&self, records: &[Value]) {
+        for record in records {
+            let line = self.lines.recv_timeout(Duration::from_secs(60)).unwrap();
+            assert_eq!(&serde_json::from_str::<Value>(&line).unwrap(), record);
+        }
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+}
+
+/// The records of the first segment of `orders-0`, and the rest.
+fn split_at_first_roll(records: &[Value]) -> (&[Value], &[Value]) {
+    records.split_at(records.partition_point(|record| record["offset"].as_i64() < Some(208)))
+}
+
+#[test]
+fn records_are_printed_as_they_come_through_torn_writes_and_rolls() {
+    let (scratch, files, records) =
+        (tempfile::tempdir().unwrap(), segments(ORDERS), expected(ORDERS));
+    let (first, rest) = split_at_first_roll(&records);
+    copy_into(scratch.path(), &files[0]);
+    let follower = Follower::start(cli(CAT).arg("--follow").arg(scratch.path()));
+    follower.assert_prints(first);
+
+    for file in &files[1..] {
+        let mut segment = File::create(scratch.path().join(file.file_name().unwrap())).unwrap();
+        for piece in fs::read(file).unwrap().chunks(5000) {
+            segment.write_all(piece).unwrap();
+            std::thread::sleep(Duration::from_millis(120));
+        }
+    }
+    follower.assert_prints(rest);
+}
+
+#[test]
+fn a_pipe_s_records_are_printed_before_it_ends() {
+    let mut follower = Follower::start(cli(CAT).arg("--follow").arg("-"));
+    let mut stdin = follower.child.stdin.take().unwrap();
+    stdin.write_all(&fs::read(&segments(ORDERS)[0]).unwrap()).unwrap();
+    follower.assert_prints(split_at_first_roll(&expected(ORDERS)).0);
+}
+
+#[test]
+fn following_ends_at_a_limit_or_a_last_offset() {
+    assert_eq!(cli(CAT).arg("--follow").arg("--limit=2").arg(ORDERS).exits(0).offsets(), [0, 1]);
+    assert_eq!(
+        cli(CAT).arg("--follow").arg("--to-offset=1").arg(ORDERS).exits(0).offsets(),
+        [0, 1]
+    );
+}
