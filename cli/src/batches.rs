@@ -17,7 +17,7 @@ use crate::scan::{Scan, Selection, Sound, Visitor};
 const EXAMPLES: &str = "\
 Examples:
   kafka-records batches orders-0/00000000000000000000.log
-  kafka-records batches orders-0 --producer-id 4001 --format jsonl";
+  kafka-records batches orders-0 --producer-id 2001 --format jsonl";
 
 const COLUMNS: [Column; 13] = [
     Left("FILE"),

@@ -131,11 +131,11 @@ fn conclude(
 }
 
 /// A place for the repaired copy that is neither in the working directory, which may be a broker's
-/// log directory, nor in the original.
+/// log directory, nor in memory, as `/tmp` often is.
 fn copy_of(path: &Path) -> PathBuf {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let directory = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
-    std::env::temp_dir().join("repaired").join(directory.file_name().unwrap_or_default())
+    Path::new("/var/tmp/repaired").join(directory.file_name().unwrap_or_default())
 }
 
 /// A path as a shell needs it.

@@ -17,12 +17,13 @@ pub(crate) struct Selection {
     #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
     pub(super) to_offset: Option<i64>,
 
-    /// Start at the first record at or after this time, as Kafka's lookup does. A time is epoch
-    /// milliseconds, RFC 3339, or a date (its first moment); without a zone it is UTC
+    /// Start at the first record at or after this time, as Kafka's lookup does
+    ///
+    /// A time is epoch milliseconds, RFC 3339, or a date (its first moment). Without a zone it is UTC.
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub(super) from_time: Option<i64>,
 
-    /// Leave out every record later than this time (inclusive)
+    /// Only records at or before this time (inclusive)
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub(super) to_time: Option<i64>,
 

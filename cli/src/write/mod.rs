@@ -55,8 +55,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size)]
     segment_size: usize,
 
-    /// The topic's id, as `ls --format jsonl` prints it; a Kafka 4 broker sets aside a partition
-    /// that has none
+    /// The topic's id, as `ls --format jsonl` prints it; a Kafka 4 broker needs it
     #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = parse_topic_id)]
     topic_id: Option<PartitionMetadata>,
 }

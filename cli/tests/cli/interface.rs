@@ -34,7 +34,7 @@ fn transcript(format: &str) -> String {
         let output = cli(&command).arg("--format").arg(format).exits(code);
         all += &format!("$ kafka-records {command}\n{}\n", output.text());
     }
-    all.replace(&out, "OUT").replace(std::env::temp_dir().join("repaired").to_str().unwrap(), "OUT")
+    all.replace(&out, "OUT")
 }
 
 #[test]
