@@ -110,10 +110,13 @@ fn conclude(
     if findings.damage + findings.obstacles == 0 {
         return findings.say(console, style::GOOD, "sound", amounts);
     }
-    findings.say(console, style::GOOD, "intact", amounts)?;
+    if total.segments() > 0 {
+        findings.say(console, style::GOOD, "intact", amounts)?;
+    }
     if findings.obstacles > 0 {
-        let text = format_args!("{}, for the reasons above", Count(findings.obstacles, "part"));
-        findings.say(console, style::NOTE, "not checked", text)?;
+        let text =
+            format_args!("{} kept data from being checked", Count(findings.obstacles, "error"));
+        findings.say(console, style::NOTE, "unknown", text)?;
     }
     if findings.damage > 0 {
         let comfort =

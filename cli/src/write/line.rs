@@ -54,8 +54,10 @@ impl Line {
             format!("the text is not UTF-8 at column {}; save it as UTF-8", error.valid_up_to() + 1)
         })?;
         let mut line: Self = serde_json::from_str(text).map_err(|error| {
-            let hint = if error.is_eof() { "; a record must be whole and on one line" } else { "" };
-            error.to_string().replace(" at line 1 column", " at column") + hint
+            let reason = error.to_string().replace(" at line 1 column", " at column");
+            let is_misplaced = error.is_eof() || reason.starts_with("trailing characters");
+            let hint = "; a line must hold one whole record, and end in LF or CRLF";
+            reason + if is_misplaced { hint } else { "" }
         })?;
         decode(line.key.as_mut(), encoding, "the key")?;
         decode(line.value.as_mut(), encoding, "the value")?;
