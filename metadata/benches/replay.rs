@@ -1,12 +1,11 @@
-//! Time and peak memory to replay 10,000 and 100,000 partitions, each created and then changed
-//! three times. Every replay has a process of its own, since Linux gives the peak for a process.
+//! CPU time and peak memory to replay 10,000 and 100,000 partitions, each created and then
+//! changed three times. Each replay has its own process, since Linux gives the peak for a process.
 
 #[path = "../tests/replay/encode.rs"]
 mod encode;
 
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use kafka_records_metadata::ReplayOptions;
 use kafka_records_metadata::cluster::Cluster;
@@ -16,13 +15,13 @@ const RUNS: usize = 9;
 
 fn main() {
     if let Some(log_dir) = env::var_os("REPLAY") {
-        let (before, start) = (peak_kib(), Instant::now());
+        let (before, start) = (peak_kib(), cpu_micros());
         let replay = Cluster::read(log_dir, ReplayOptions::new()).unwrap();
         assert!(replay.problems.is_empty());
-        println!("{} {}", start.elapsed().as_micros(), peak_kib() - before);
+        println!("{} {}", cpu_micros() - start, peak_kib() - before);
         return;
     }
-    println!("partitions  time (ms)  memory (KiB)");
+    println!("partitions   CPU (ms)  memory (KiB)");
     for partitions in [10_000, 100_000] {
         let log_dir = tempfile::tempdir().unwrap();
         encode::write_log(log_dir.path(), &history(partitions));
@@ -60,4 +59,11 @@ fn peak_kib() -> u64 {
     let status = fs::read_to_string("/proc/self/status").expect("this benchmark needs Linux");
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     peak.trim_end_matches("kB").trim().parse().unwrap()
+}
+
+fn cpu_micros() -> u64 {
+    // The kernel brings the figure up to date when the thread passes through its scheduler.
+    thread::yield_now();
+    let times = fs::read_to_string("/proc/self/schedstat").expect("this benchmark needs Linux");
+    times.split(' ').next().unwrap().parse::<u64>().unwrap() / 1000
 }
