@@ -19,7 +19,7 @@ const RANGES_SHOWN: usize = 8;
 /// The faults so far.
 pub(crate) struct Findings {
     is_json: bool,
-    /// By the directory that holds the damaged file.
+    /// By the partition's directory, or by the file if it was given alone.
     losses: BTreeMap<PathBuf, Loss>,
     pub(crate) damage: u64,
     pub(crate) obstacles: u64,
@@ -49,8 +49,14 @@ impl Findings {
         Self { is_json, losses: BTreeMap::new(), damage: 0, obstacles: 0 }
     }
 
-    /// Prints a fault on standard output, or a note on standard error.
-    pub(crate) fn add(&mut self, console: &mut Console, fault: &Fault) -> io::Result<()> {
+    /// Prints a fault on standard output, or a note on standard error. `source` is the file or
+    /// directory that was being read.
+    pub(crate) fn add(
+        &mut self,
+        console: &mut Console,
+        fault: &Fault,
+        source: &Path,
+    ) -> io::Result<()> {
         let kind = fault.kind();
         if kind.is_note() {
             console.report(fault);
@@ -59,7 +65,8 @@ impl Findings {
         *if kind.is_damage() { &mut self.damage } else { &mut self.obstacles } += 1;
         let lost = fault.lost_offsets();
         if let Some(lost) = lost.filter(|_| kind.is_damage()) {
-            let loss = self.losses.entry(directory_of(fault.path()).into()).or_default();
+            let partition = fault.path().parent().filter(|_| fault.path() != source);
+            let loss = self.losses.entry(partition.unwrap_or(source).into()).or_default();
             match loss.shown.len() {
                 ..RANGES_SHOWN => loss.shown.push(lost),
                 _ => loss.others += 1,
@@ -123,8 +130,4 @@ pub(crate) fn amounts(summary: &Summary) -> String {
         (Count(summary.records(), "record"), Count(summary.batches(), "batch"));
     let (segments, size) = (Count(summary.segments(), "segment"), Size(summary.bytes()));
     format!("{records} in {batches} of {segments}, {size}")
-}
-
-fn directory_of(file: &Path) -> &Path {
-    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(file)
 }

@@ -48,7 +48,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     // The copy matters more than the list, so it is finished even if the list cannot be printed.
     let mut printed = Ok(());
     let report = |fault: Fault| {
-        if let Err(error) = findings.add(console, &fault) {
+        if let Err(error) = findings.add(console, &fault, &args.path) {
             printed = Err(error);
         }
     };

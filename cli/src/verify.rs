@@ -38,8 +38,8 @@ struct Job<'a> {
 }
 
 enum Event<'a> {
-    /// With the path whose repair would mend it.
-    Fault(Fault, Option<&'a Path>),
+    /// With the file or directory that was being checked.
+    Fault(Fault, &'a Path),
     Done(Summary),
 }
 
@@ -53,10 +53,13 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let take = |event| match event {
         Event::Fault(fault, path) => {
             console.raise(fault.kind().into());
-            if fault.kind().is_damage() && fault.kind() != FaultKind::Incomplete {
-                to_repair.extend(path.filter(|path| to_repair.last() != Some(path)));
+            let can_be_mended = fault.kind().is_damage()
+                && fault.kind() != FaultKind::Incomplete
+                && (path.is_dir() || path.is_file());
+            if can_be_mended && to_repair.last() != Some(&path) {
+                to_repair.push(path);
             }
-            findings.add(console, &fault)
+            findings.add(console, &fault, path)
         }
         Event::Done(summary) => {
             console.advance(summary.bytes());
@@ -80,9 +83,9 @@ impl<'a> Job<'a> {
 
     fn run(&self, options: ReadOptions, emit: &dyn Fn(Event<'a>)) {
         let path = match self.found {
-            Found::Input(Input::Partition(partition)) => Some(partition.path()),
-            Found::LogDir(dir) => Some(dir.path()),
-            Found::Input(Input::Stdin) | Found::Error(_) => None,
+            Found::Input(input) => input.path(),
+            Found::LogDir(dir) => dir.path(),
+            Found::Error(error) => error.path(),
         };
         let report = |fault| emit(Event::Fault(fault, path));
         let summary = match (self.segment, self.found) {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::support::{
-    CAT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected, segments, wreck,
+    CAT, FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected,
+    segments, wreck,
 };
 
 fn copy_of(source: &str) -> (TempDir, PathBuf) {
@@ -65,6 +66,15 @@ fn a_wrong_index_is_mended_with_no_loss() {
     cli("repair").arg(&logs).arg("--out").arg(&out).exits(0);
     cli("verify").arg(&out).exits(0);
     assert_eq!(cli(CAT).arg(&out).exits(0).text(), cli(CAT).arg(PARTITIONS).exits(0).text());
+}
+
+#[test]
+fn the_summary_names_a_lone_file_and_offers_no_repair_of_a_pipe() {
+    let file = segments(FLIPPED_BIT).remove(0);
+    let alone = cli("verify").arg(&file).exits(1);
+    assert_contains(alone.text(), &format!("lost: {}: offsets 6 to 14", file.display()));
+    let piped = cli("verify -").stdin(fs::read(file).unwrap()).exits(1);
+    assert!(piped.text().ends_with("lost: -: offsets 6 to 14\n"));
 }
 
 #[test]
