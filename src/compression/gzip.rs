@@ -8,6 +8,7 @@ use super::buffer::{Buffer, require, take, take_array};
 
 /// Magic, deflate, no flags, no time, no hint, unknown system: what the JDK writes.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+const TRAILER_SIZE: usize = 8;
 const HAS_HEADER_CRC: u8 = 0x02;
 const HAS_EXTRA: u8 = 0x04;
 const HAS_NAME: u8 = 0x08;
@@ -34,8 +35,8 @@ impl Decoder {
             let start = output.filled().len();
             inflate_member(inflate, &mut input, output)?;
             let member = output.filled().get(start..).unwrap_or_default();
-            require(take(&mut input, 8)? == trailer(member).as_flattened())?;
-            if skip_header(&mut input).is_err() {
+            require(take(&mut input, TRAILER_SIZE)? == trailer(member).as_flattened())?;
+            if input.len() <= HEADER.len() + TRAILER_SIZE || skip_header(&mut input).is_err() {
                 return Ok(());
             }
         }

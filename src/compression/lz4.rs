@@ -21,6 +21,7 @@ const MAX_RATIO: usize = 255;
 
 pub(super) fn decompress(mut input: &[u8], output: &mut Buffer, magic: u8) -> Result<(), Failure> {
     let (flags, max_block_size) = take_header(&mut input, magic)?;
+    let mut after_empty_block = false;
     loop {
         let length = u32::from_le_bytes(take_array(&mut input)?);
         let size = (length & !STORED) as usize;
@@ -29,7 +30,9 @@ pub(super) fn decompress(mut input: &[u8], output: &mut Buffer, magic: u8) -> Re
             let checksum_size = if flags & HAS_CONTENT_CHECKSUM == 0 { 0 } else { 4 };
             return require(input.len() >= checksum_size);
         }
-        require(size <= max_block_size)?;
+        // Kafka's reader takes a block that inflates to nothing for the end of the records.
+        require(size <= max_block_size && !after_empty_block)?;
+        let allowance = output.allowance();
         let block = take(&mut input, size)?;
         if flags & HAS_BLOCK_CHECKSUMS != 0 {
             require(u32::from_le_bytes(take_array(&mut input)?) == XxHash32::oneshot(0, block))?;
@@ -39,6 +42,7 @@ pub(super) fn decompress(mut input: &[u8], output: &mut Buffer, magic: u8) -> Re
         } else {
             output.put(block)?;
         }
+        after_empty_block = output.allowance() == allowance;
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn decompress(input: &[u8], output: &mut Buffer) -> Result<(), Failur
             // Another stream, joined on.
             let [magic @ .., a, b, c, d, _, _, _, _] = take_array::<16>(&mut rest)?;
             if magic != MAGIC {
-                break;
+                // Java reports the end here, but only once: read again, it goes on to more blocks.
+                return require(rest.len() < length.len());
             }
             require(i32::from_be_bytes([a, b, c, d]) >= 1)?;
         } else {

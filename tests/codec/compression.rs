@@ -32,6 +32,8 @@ fn gzip_members_are_joined_and_checked() {
     let (plain, whole) = (plain(), wire::gzip(&plain()));
     assert!(reads(Codec::GZIP, &[&wire::gzip(&plain[..9]), &wire::gzip(&plain[9..])]));
     assert!(reads(Codec::GZIP, &[&whole, b"bytes that are no header"]));
+    assert!(reads(Codec::GZIP, &[&whole, &whole[..18]]), "too short to be a member");
+    assert!(!reads(Codec::GZIP, &[&whole, &whole[..19]]));
     for cut in 0..whole.len() {
         assert!(!reads(Codec::GZIP, &[&whole[..cut]]));
     }
@@ -62,6 +64,7 @@ fn snappy_is_read_raw_and_in_xerial_chunks() {
     assert!(reads(Codec::SNAPPY, &[XERIAL, &head, XERIAL, &rest, &[1, 2, 3]]));
     assert!(reads(Codec::SNAPPY, &[XERIAL, &head, &rest, b"\x82SNA but no header"]));
     assert!(!reads(Codec::SNAPPY, &[XERIAL, &head, &XERIAL[..8], &[0; 8], &rest]));
+    assert!(!reads(Codec::SNAPPY, &[XERIAL, &head, &rest, b"\x82SNA but no header", &rest]));
     assert!(!reads(Codec::SNAPPY, &[XERIAL, &head, &rest[..10]]));
     assert!(!reads(Codec::SNAPPY, &[]));
 
@@ -80,6 +83,10 @@ fn lz4_frames_are_refused_where_kafka_refuses_them() {
     assert!(!reads(Codec::LZ4, &[&frame([0x60, 0x40, 0x1a])]), "the checksum of magic 0");
     assert!(!reads(Codec::LZ4, &[frame(LZ4_HEADER).strip_suffix(&[0; 4]).unwrap()]), "no end");
     assert!(!reads(Codec::LZ4, &[&wire::lz4(LZ4_HEADER, &[0; 65537])]), "a block too large");
+    let (whole, empty_block) = (frame(LZ4_HEADER), b"\x01\0\0\0\0");
+    let (blocks, end) = whole.split_at(whole.len() - 4);
+    assert!(reads(Codec::LZ4, &[blocks, empty_block, end]));
+    assert!(!reads(Codec::LZ4, &[&whole[..7], empty_block, &whole[7..]]), "data after no data");
 
     let inner = wire::lz4([0x60, 0x40, 0x1a], &wire::message(3, None, 0, None));
     assert_eq!(read(&wire::message(3, None, 3, Some(&inner)), |it| it.offset()), [3]);
