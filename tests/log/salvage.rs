@@ -163,3 +163,36 @@ fn a_repeated_batch_comes_once() {
         (3, vec![FaultKind::OffsetOrder], None)
     );
 }
+
+#[test]
+fn random_stretches_of_real_segments_cost_the_batches_that_they_touch() {
+    let logs = PARTITIONS.iter().flat_map(|name| files(&partition(name), "log"));
+    let segments: Vec<_> = logs.map(|path| fs::read(path).unwrap()).collect();
+    // The last four hit a length that fits by chance, or a base offset just before more damage.
+    for seed in (0..300).chain([4202, 5516, 7406, 7966]) {
+        let sound = &segments[seed as usize % segments.len()];
+        let batches = ranges(sound);
+        let mut bytes = sound.clone();
+        for dice in noise(5 * (1 + seed as usize % 3), seed).as_chunks::<5>().0 {
+            let [batch, at, len, scale, fill] = dice.map(usize::from);
+            let batch = &batches[batch % batches.len()];
+            let start = batch.start + at % batch.len();
+            // Not the base offset and epoch alone, which can change unseen.
+            let end =
+                (start + 1 + (len >> 4 << (scale % 8))).max(batch.start + 21).min(bytes.len());
+            match fill % 3 {
+                0 => bytes[start..end].fill(0),
+                1 => bytes[start..end].fill(0xff),
+                _ => bytes[start..end].copy_from_slice(&noise(end - start, seed)),
+            }
+        }
+        let found = salvage(&bytes).0;
+        for batch in batches.iter().filter(|&batch| bytes[batch.clone()] == sound[batch.clone()]) {
+            assert!(found.contains(&batch.start), "seed {seed}: {batch:?} is lost");
+        }
+        assert!(
+            found.iter().all(|&at| batches.iter().any(|batch| batch.start == at)),
+            "seed {seed}"
+        );
+    }
+}

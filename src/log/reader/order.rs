@@ -109,7 +109,7 @@ impl<R: Read> Reader<R> {
     fn overtaken(&mut self, span: Span, floor: i64, end: u64) -> io::Result<Option<i64>> {
         let fits_below = |limit: i64| limit.saturating_sub(floor) >= span.count();
         let exact_end = floor.saturating_add(span.count());
-        let Some(next_frame) = Frame::plausible_at(&mut self.window, end)? else {
+        let Some(next_frame) = Frame::plausible_near(&mut self.window, end)? else {
             return Ok(match self.bounds.next_base {
                 Some(base) => Some(base).filter(|&base| base <= span.last && fits_below(base)),
                 None => self.bounds.known_end.filter(|&end| end == exact_end && !self.has_skipped),

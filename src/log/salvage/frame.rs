@@ -11,6 +11,8 @@ pub(in crate::log) const HEADER_SIZE: usize = 61;
 pub(super) const MAGIC_AT: usize = 16;
 /// A message of magic 0 with no key and no value.
 const SMALLEST_BATCH: u64 = 26;
+/// How far to glance past damage for a neighbour.
+const NEAR: usize = 32 << 10;
 /// A longer legacy key is taken for noise, which spares a search a far look at every hundredth byte.
 const LONGEST_KEY: u64 = 1 << 20;
 
@@ -40,6 +42,20 @@ impl Frame {
     ) -> io::Result<Option<Self>> {
         let frame = Self::read(window, position)?;
         Ok(frame.is_plausible(window)?.then_some(frame))
+    }
+
+    /// The plausible frame at `position`, or else the first of magic 2 soon after it.
+    pub(in crate::log) fn plausible_near<R: Read>(
+        window: &mut Window<R>,
+        position: u64,
+    ) -> io::Result<Option<Self>> {
+        if let Some(frame) = Self::plausible_at(window, position)? {
+            return Ok(Some(frame));
+        }
+        let bytes = window.peek(position, NEAR)?;
+        let is_start =
+            |&at: &usize| bytes[at..].get(MAGIC_AT) == Some(&2) && Self::may_start(&bytes[at..]);
+        Ok((0..bytes.len()).find(is_start).map(|at| Self::new(position + at as u64, &bytes[at..])))
     }
 
     /// The size that the first bytes of a batch claim, unless no batch can have it.

@@ -198,7 +198,7 @@ impl<R: Read> Search<'_, R> {
     pub(super) fn extent(&mut self, seen_offset: Option<i64>) -> io::Result<Extent> {
         let frame = self.damaged;
         if self.origin > frame.position {
-            return self.search(seen_offset);
+            return self.search(seen_offset, None);
         }
         let plausible = frame.is_plausible(self.window)?;
         let walk = self.walk_records(frame.position + HEADER_SIZE as u64)?;
@@ -211,10 +211,16 @@ impl<R: Read> Search<'_, R> {
         }
         let walked = legacy_end.filter(|&end| Some(end) == claimed).or(walk.end());
         if let Some(end) = claimed {
-            if self.is_boundary(end, plausible || walked == claimed)?
+            // What wrecked the rest of a header may have left a length that fits by chance.
+            let trusted = plausible || walked == claimed;
+            if self.is_boundary(end, trusted)?
                 && (walked == claimed || !matches!(self.judge(end)?, Verdict::Embedded { .. }))
             {
-                return self.proven_before(end);
+                return if trusted {
+                    self.proven_before(end)
+                } else {
+                    self.search(seen_offset, Some(end))
+                };
             }
             // These bytes could be the front of a healthy batch, whatever its values look like.
             let body_agrees = frame.is_legacy() || (!frame.is_compressed() && walk.is_cut_off(end));
@@ -224,7 +230,7 @@ impl<R: Read> Search<'_, R> {
         }
         match walk.end() {
             Some(end) if self.is_boundary(end, false)? => self.proven_before(end),
-            _ => self.search(seen_offset),
+            _ => self.search(seen_offset, None),
         }
     }
 
@@ -253,7 +259,8 @@ impl<R: Read> Search<'_, R> {
         (data_end..=data_end + OWN_ZEROS).find_map(|end| self.prove(end).transpose()).transpose()
     }
 
-    fn search(&mut self, seen_offset: Option<i64>) -> io::Result<Extent> {
+    /// Looks for the next real batch, and settles for one that is claimed at `fallback`.
+    fn search(&mut self, seen_offset: Option<i64>, fallback: Option<u64>) -> io::Result<Extent> {
         let mut scan = Scan::from(self.origin.max(self.damaged.position + 1));
         let mut doubtful: Option<Frame> = None;
         loop {
@@ -267,6 +274,9 @@ impl<R: Read> Search<'_, R> {
             };
             if let Some(proven) = self.prove(frame.position)? {
                 return Ok(proven);
+            }
+            if fallback == Some(frame.position) {
+                return Ok(Extent::Until(frame.position));
             }
             if seen_offset.is_some_and(|seen| frame.last_offset() <= seen)
                 || !self.is_sound(frame)?
