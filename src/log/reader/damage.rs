@@ -104,14 +104,6 @@ impl<R: Read> Reader<R> {
                 end = claimed.map_or(end, |claimed| claimed.max(end));
                 (FaultKind::Limit, self.too_large(frame), Header::Whole(frame))
             }
-            _ if cut_by_zeros && (plausible || frame.magic() == 0) => {
-                let message = "the last batch breaks off, and only zeros follow".into();
-                (FaultKind::TornTail, message, Header::Front(frame, plausible))
-            }
-            Extent::Until(_) | Extent::ToEnd(_) if claimed == Some(end) && frame.magic() <= 2 => {
-                let message = "the batch's checksum does not match its bytes".into();
-                (FaultKind::Crc, message, Header::Whole(frame))
-            }
             Extent::ToEnd(_) if end - start < SHORTEST_FRAME => {
                 let message = format!("the file ends {} bytes into a batch", end - start);
                 (FaultKind::TornTail, message, Header::Unknown)
@@ -120,6 +112,14 @@ impl<R: Read> Reader<R> {
                 let (have, size) = (end - start, claimed.unwrap_or(end) - start);
                 let message = format!("the file ends {have} bytes into a batch of {size}");
                 (FaultKind::TornTail, message, Header::Front(frame, plausible))
+            }
+            _ if cut_by_zeros && (plausible || frame.magic() == 0) => {
+                let message = "the last batch breaks off, and only zeros follow".into();
+                (FaultKind::TornTail, message, Header::Front(frame, plausible))
+            }
+            Extent::Until(_) | Extent::ToEnd(_) if claimed == Some(end) && frame.magic() <= 2 => {
+                let message = "the batch's checksum does not match its bytes".into();
+                (FaultKind::Crc, message, Header::Whole(frame))
             }
             _ => {
                 let message =

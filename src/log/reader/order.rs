@@ -13,6 +13,8 @@ use crate::log::FaultKind;
 use crate::log::salvage::Frame;
 use crate::{Batch, Decompressor};
 
+const WITNESSES_TRIED: usize = 4;
+
 /// What the files around a segment say about its offsets.
 #[derive(Clone, Debug, Default)]
 pub(in crate::log) struct Bounds {
@@ -109,7 +111,7 @@ impl<R: Read> Reader<R> {
     fn overtaken(&mut self, span: Span, floor: i64, end: u64) -> io::Result<Option<i64>> {
         let fits_below = |limit: i64| limit.saturating_sub(floor) >= span.count();
         let exact_end = floor.saturating_add(span.count());
-        let Some(next_frame) = Frame::plausible_near(&mut self.window, end)? else {
+        let Some(next_frame) = self.witness_after(end, span.first - floor)? else {
             return Ok(match self.bounds.next_base {
                 Some(base) => Some(base).filter(|&base| base <= span.last && fits_below(base)),
                 None => self.bounds.known_end.filter(|&end| end == exact_end && !self.has_skipped),
@@ -128,6 +130,21 @@ impl<R: Read> Reader<R> {
             None => self.bounds.known_end.is_some_and(|end| next.ends_before(end)),
         };
         Ok((next_is_in_place || exact_end == next.first).then_some(next.first))
+    }
+
+    /// The next batch, as a witness to a `gap` before this one. It is too dear to check each, but
+    /// one that is to vouch for a gap wider than a segment must be sound.
+    fn witness_after(&mut self, end: u64, gap: i64) -> io::Result<Option<Frame>> {
+        let mut next = Frame::plausible_near(&mut self.window, end)?;
+        for _ in (0..WITNESSES_TRIED).filter(|_| gap > i32::MAX.into()) {
+            match next {
+                Some(frame) if !self.salvage.is_sound(&mut self.window, frame)? => {
+                    next = Frame::plausible_near(&mut self.window, frame.position + 1)?;
+                }
+                _ => break,
+            }
+        }
+        Ok(next)
     }
 
     /// The offsets of what looks like a batch at `position`.

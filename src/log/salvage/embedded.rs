@@ -24,6 +24,7 @@ pub(super) enum Verdict {
     /// The run breaks off at `end`: in a value or at more damage. Later offsets will tell.
     Doubtful {
         end: u64,
+        lowest_offset: i64,
     },
 }
 
@@ -72,11 +73,14 @@ impl<R: Read> Search<'_, R> {
         if let Some(end) = self.legacy_value_end(start)? {
             return Ok(Verdict::Embedded { end });
         }
-        let mut end = start;
+        // Any one base offset may be wrecked too, so the lowest speaks for the run.
+        let (mut end, mut lowest_offset) = (start, i64::MAX);
         let followed_by_frame = loop {
             let Some(frame) = Frame::plausible_at(self.window, end)? else { break false };
             match frame.end() {
-                Some(next) if self.is_sound(frame)? => end = next,
+                Some(next) if self.is_sound(frame)? => {
+                    (end, lowest_offset) = (next, lowest_offset.min(frame.last_offset()))
+                }
                 _ => break true,
             }
             if end - start >= CONVINCING_RUN || !self.memory.afford(1, self.origin) {
@@ -101,7 +105,7 @@ impl<R: Read> Search<'_, R> {
         } else if followed_by_frame || self.only_zeros_from(end)? {
             Verdict::Real
         } else {
-            Verdict::Doubtful { end }
+            Verdict::Doubtful { end, lowest_offset }
         })
     }
 

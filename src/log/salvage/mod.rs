@@ -262,7 +262,7 @@ impl<R: Read> Search<'_, R> {
     /// Looks for the next real batch, and settles for one that is claimed at `fallback`.
     fn search(&mut self, seen_offset: Option<i64>, fallback: Option<u64>) -> io::Result<Extent> {
         let mut scan = Scan::from(self.origin.max(self.damaged.position + 1));
-        let mut doubtful: Option<Frame> = None;
+        let mut doubtful: Option<(u64, i64)> = None;
         loop {
             let limit = self.origin + self.memory.reach;
             let Some(frame) = scan.next(self.window, limit)? else {
@@ -285,16 +285,18 @@ impl<R: Read> Search<'_, R> {
             }
             match (self.judge(frame.position)?, doubtful) {
                 (Verdict::Embedded { end }, _) => scan.position = end,
-                (_, Some(earlier)) if earlier.last_offset() < frame.last_offset() => {
-                    return Ok(Extent::Until(earlier.position));
+                (_, Some((start, lowest_offset))) if lowest_offset < frame.last_offset() => {
+                    return Ok(Extent::Until(start));
                 }
                 (Verdict::Real, _) => return Ok(Extent::Until(frame.position)),
-                (Verdict::Doubtful { end }, _) => (scan.position, doubtful) = (end, Some(frame)),
+                (Verdict::Doubtful { end, lowest_offset }, _) => {
+                    (scan.position, doubtful) = (end, Some((frame.position, lowest_offset)))
+                }
             }
         }
         Ok(match (self.prove_last(scan.data_end)?, doubtful) {
             (Some(proven), _) => proven,
-            (None, Some(frame)) => Extent::Until(frame.position),
+            (None, Some((start, _))) => Extent::Until(start),
             (None, None) => Extent::ToEnd(scan.position),
         })
     }
