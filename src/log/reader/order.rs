@@ -129,7 +129,10 @@ impl<R: Read> Reader<R> {
             }
             None => self.bounds.known_end.is_some_and(|end| next.ends_before(end)),
         };
-        Ok((next_is_in_place || exact_end == next.first).then_some(next.first))
+        // Failing that, a leap wider than a segment is the likelier of the two to be wrong.
+        let is_leap = span.first - next.last.max(0) > i32::MAX.into() && self.next_offset.is_some();
+        Ok((next_is_in_place || exact_end == next.first || (third.is_none() && is_leap))
+            .then_some(next.first))
     }
 
     /// The next batch, as a witness to a `gap` before this one. It is too dear to check each, but
