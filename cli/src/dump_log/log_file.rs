@@ -12,6 +12,7 @@ use super::input::Input;
 use crate::failure::Failure;
 
 const LENGTH: Range<usize> = 8..12;
+const LEGACY_CRC: Range<usize> = 12..16;
 const MAGIC: usize = 16;
 /// The length of an empty message of magic 0.
 const MIN_LENGTH: i32 = 14;
@@ -39,7 +40,7 @@ pub(super) enum Found {
 pub(super) struct Frame {
     pub(super) position: u64,
     pub(super) size: u64,
-    /// As stored. Kafka reads any higher one as 2, and any negative one as 1.
+    /// As stored. The header is read as that of the nearest magic that exists.
     pub(super) magic: i8,
     /// With a magic and a length that the library accepts.
     header: [u8; BatchHeader::SIZE],
@@ -71,6 +72,11 @@ pub(super) fn records<'a>(
         records.clone().try_for_each(|record| record.map(drop))?;
     }
     Ok(records)
+}
+
+/// The CRC stored in a message of magic 0 or 1, however damaged the rest of it is.
+pub(super) fn legacy_crc(message: &[u8]) -> u32 {
+    message.get(LEGACY_CRC).and_then(|crc| crc.try_into().ok()).map_or(0, u32::from_be_bytes)
 }
 
 impl LogFile {
@@ -108,7 +114,7 @@ impl LogFile {
             return Ok(Found::End);
         }
         let magic = header[MAGIC].cast_signed();
-        header[MAGIC] = if magic < 0 { 1 } else { header[MAGIC].min(2) };
+        header[MAGIC] = magic.clamp(0, 2).cast_unsigned();
         header[LENGTH].copy_from_slice(&(BatchHeader::SIZE as i32).to_be_bytes());
         Ok(Found::Batch(Frame { position, size, magic, header }))
     }

@@ -43,7 +43,9 @@ impl Dump<'_> {
             let header = frame.header().map_err(undecodable)?;
             let bytes = file.load(&frame)?;
             self.batch_line(&frame, &header, frame.is_valid(bytes))?;
-            if header.codec().name().is_none() {
+            if frame.magic < 0 {
+                return Err(damage(DecodeErrorKind::BadMagic { magic: frame.magic }));
+            } else if header.codec().name().is_none() {
                 return Err(damage(DecodeErrorKind::BadCodec { codec: header.codec() }));
             }
             if is_deep {
@@ -53,7 +55,7 @@ impl Dump<'_> {
                         self.findings.add(Finding::OffsetGap, input, last_offset, record.offset());
                     }
                     last_offset = record.offset();
-                    self.record_line(&frame, &header, &record)?.map_err(damage)?;
+                    self.record_line(&header, &record)?.map_err(damage)?;
                 }
             }
             position = frame.end();
@@ -130,13 +132,12 @@ impl Dump<'_> {
     /// Prints a whole line, even for a control record that then turns out to be damaged.
     fn record_line(
         &mut self,
-        frame: &Frame,
         header: &BatchHeader,
         record: &Record,
     ) -> io::Result<Result<(), DecodeErrorKind>> {
         let has_metadata = !self.args.skip_record_metadata;
         if has_metadata {
-            self.record_metadata(frame, header, record)?;
+            self.record_metadata(header, record)?;
         }
         let mut outcome = Ok(());
         match (header.is_control(), self.decoder) {
@@ -153,12 +154,7 @@ impl Dump<'_> {
         Ok(outcome)
     }
 
-    fn record_metadata(
-        &mut self,
-        frame: &Frame,
-        header: &BatchHeader,
-        record: &Record,
-    ) -> io::Result<()> {
+    fn record_metadata(&mut self, header: &BatchHeader, record: &Record) -> io::Result<()> {
         let size = |bytes: Option<&[u8]>| bytes.map_or(-1, |bytes| bytes.len() as i64);
         write!(
             self.console,
@@ -172,8 +168,8 @@ impl Dump<'_> {
         if header.magic() < 2 {
             // A legacy record is laid out as a batch, with a CRC of its own.
             let message = record.as_bytes();
-            let crc = Batch::parse_without_crc_check(message).map_or(0, |message| message.crc());
-            return write!(self.console, " isValid: {} crc: {crc}", frame.is_valid(message));
+            let (is_valid, crc) = (Batch::parse(message).is_ok(), log_file::legacy_crc(message));
+            return write!(self.console, " isValid: {is_valid} crc: {crc}");
         }
         write!(self.console, " sequence: {} headerKeys: [", record.sequence())?;
         for (index, header) in record.headers().enumerate() {

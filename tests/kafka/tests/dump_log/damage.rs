@@ -80,3 +80,15 @@ fn a_flipped_bit_or_a_cut_in_each_side_file() {
         fs::write(file, sound).unwrap();
     }
 }
+
+#[test]
+fn a_magic_that_does_not_exist() {
+    for folder in ["java-v0", "java-v1", "transactions"] {
+        let copy = copy_of(&format!("corpus/valid/{folder}"));
+        let file = &find(copy.path(), &["log"])[0];
+        for magic in [3, 0x7f, 0x80, 0x81, 0x82] {
+            edit(file, |bytes| bytes[16] = magic);
+            Run::of(file, "").assert_same_up_to_a_crash();
+        }
+    }
+}
