@@ -141,6 +141,18 @@ fn a_pipe_gets_control_characters_raw_and_bad_utf8_as_java_replaces_it() {
     assert_contains(dump("--print-data-log", path).exits(0).text(), &expected);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_terminal_gets_control_characters_escaped() {
+    let (folder, path) = segment_with("\x1b[2J\n\u{9b}é".as_bytes());
+    let renamed = folder.path().join("0.\x07.log");
+    fs::rename(path, &renamed).unwrap();
+    let shown = dump("--print-data-log", renamed).on_terminal();
+    let text = r"\x1b[2J\n\u{9b}é";
+    assert_contains(&shown, &format!(" headerKeys: [{text}] key: {text} payload: {text}\n"));
+    assert_contains(&shown, "/0.\\x07.log\n");
+}
+
 #[test]
 fn flags_are_spelled_and_refused_as_by_kafka() {
     let path = corpus("valid/java-v0");
