@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use kafka_proof::{Broker, Java, copy_folder, file_names, stdout_of, wait_for};
+use kafka_proof::{Broker, Java, copy_folder, file_names, is_at_rest, stdout_of, wait_for};
 
 const SETTINGS: &[&str] = &[
     "metadata.log.max.record.bytes.between.snapshots=4096",
@@ -49,15 +49,4 @@ fn shorten_indexes(partition: &Path) {
         assert!(cut.iter().all(|&byte| byte == 0), "{name} has entries past byte {KEPT}");
         fs::write(partition.join(name), kept).expect("the index is writable");
     }
-}
-
-/// Whether the cleaner has reached the active segment, and what was deleted has gone.
-fn is_at_rest(log_dir: &Path) -> bool {
-    let inventory = file_names(&log_dir.join("inventory-0"));
-    let active = inventory.iter().filter_map(|name| name.strip_suffix(".log")).next_back();
-    let active: i64 = active.and_then(|stem| stem.parse().ok()).expect("a segment");
-    let cleaned = fs::read_to_string(log_dir.join("cleaner-offset-checkpoint")).unwrap_or_default();
-    cleaned.contains(&format!("inventory 0 {active}\n"))
-        && !inventory.iter().any(|name| name.ends_with(".deleted"))
-        && !file_names(log_dir).iter().any(|name| name.starts_with("short-lived"))
 }
