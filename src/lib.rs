@@ -47,6 +47,7 @@
 //! | `snappy` | that codec, in pure Rust with `std` |
 //! | `zstd`, `zstd-pure` | that codec, by libzstd or in pure Rust with `alloc`; with both, libzstd |
 //! | `compression` | `gzip`, `snappy`, `lz4` and `zstd` |
+//! | `arbitrary` | the `fuzzing` module, which makes valid batches for fuzz targets |
 
 #![no_std]
 
@@ -75,6 +76,9 @@ pub mod index;
 #[cfg(feature = "std")]
 pub mod log;
 
+#[cfg(feature = "arbitrary")]
+pub mod fuzzing;
+
 pub use batch::{
     Batch, BatchBuilder, BatchHeader, BatchMut, BatchOptions, Batches, ProduceError, ProduceRules,
     Records, RewriteError, Sink, Tail,
@@ -85,3 +89,8 @@ pub use error::{DecodeError, DecodeErrorKind, EncodeError, EncodeErrorKind, Reco
 pub use record::{Header, Headers, Marker, NewRecord, Record};
 #[cfg(feature = "alloc")]
 pub use transaction::{AbortedTransaction, ReadCommitted};
+
+/// Flash is scarcer than time on a microcontroller, so there each job gets one short routine. For
+/// the same reason, helpers with many callers are not forced inline when `target_os` is `none`.
+const SMALL_TARGET: bool =
+    usize::BITS <= 16 || (usize::BITS == 32 && cfg!(any(target_os = "none", target_os = "espidf")));

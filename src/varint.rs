@@ -104,7 +104,7 @@ pub const fn size_u32(value: u32) -> usize {
 }
 
 /// Takes an unsigned varint off the front of `input`.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(crate) fn take_u32(input: &mut &[u8]) -> Option<u32> {
     take(input, MAX_SIZE_32).map(|value| value as u32)
 }
@@ -133,7 +133,7 @@ fn decode(bytes: &[u8], max_size: usize) -> Result<(u64, usize), DecodeError> {
 }
 
 /// Branches beat both a loop and bit tricks here, since sizes repeat from record to record.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn take(input: &mut &[u8], max_size: usize) -> Option<u64> {
     let low = |byte: u8| u64::from(byte & !MORE);
     let (value, rest) = match *input {

@@ -97,6 +97,7 @@ impl<S: Sink> BatchBuilder<S> {
 
     fn push_any(&mut self, &record: &NewRecord<'_>) -> Result<(), EncodeError> {
         match record.headers {
+            either if crate::SMALL_TARGET => self.push_with_headers(record, either),
             HeaderList::Given(headers) => self.push_with_headers(record, headers.iter().copied()),
             HeaderList::Stored(headers) => self.push_with_stored_headers(record, headers),
         }

@@ -7,13 +7,9 @@ pub(super) const CASTAGNOLI: u32 = 0x82f6_3b78;
 /// The polynomial of CRC-32, which guards legacy messages.
 pub(super) const IEEE: u32 = 0xedb8_8320;
 
-/// Flash is scarcer than time on a microcontroller.
-const SMALL_TARGET: bool =
-    usize::BITS <= 16 || (usize::BITS == 32 && cfg!(any(target_os = "none", target_os = "espidf")));
-
 /// Feeds `bytes` to a CRC with the given polynomial. Only the table that is used gets linked.
 pub(super) fn update<const POLYNOMIAL: u32>(state: u32, bytes: &[u8]) -> u32 {
-    if SMALL_TARGET {
+    if crate::SMALL_TARGET {
         by_nibbles::<POLYNOMIAL>(state, bytes)
     } else {
         by_slices::<POLYNOMIAL>(state, bytes)

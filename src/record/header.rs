@@ -80,7 +80,7 @@ impl<'a> Headers<'a> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn take_header<'a>(input: &mut &'a [u8]) -> Option<Header<'a>> {
     // The usual header: each length is one byte, and not negative.
     if super::short::ENABLED

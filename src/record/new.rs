@@ -28,6 +28,17 @@ pub(crate) enum HeaderList<'a> {
     Stored(Headers<'a>),
 }
 
+impl<'a> Iterator for HeaderList<'a> {
+    type Item = Header<'a>;
+
+    fn next(&mut self) -> Option<Header<'a>> {
+        match self {
+            Self::Given(headers) => headers.split_off_first().copied(),
+            Self::Stored(headers) => headers.next(),
+        }
+    }
+}
+
 impl<'a> NewRecord<'a> {
     /// A record made at `timestamp`, in milliseconds since the epoch, or at
     /// [`NO_TIMESTAMP`](crate::NO_TIMESTAMP).

@@ -44,19 +44,19 @@ impl<'a> Fields<'a> {
 }
 
 /// Takes a varint that must not be negative. Zigzag keeps the sign in the lowest bit.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn take_length(input: &mut &[u8]) -> Option<u32> {
     varint::take_u32(input).filter(|zigzag| zigzag & 1 == 0).map(|zigzag| zigzag >> 1)
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = take_length(input)?;
     take_exactly(input, length)
 }
 
 /// The outer `None` is a fault, and the inner one a null.
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn take_nullable<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     let zigzag = varint::take_u32(input)?;
     if zigzag & 1 == 0 { take_exactly(input, zigzag >> 1).map(Some) } else { Some(None) }

@@ -8,11 +8,12 @@ use crate::varint;
 pub trait Output {
     fn put(&mut self, bytes: &[u8]) -> Option<()>;
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn put_varint(&mut self, zigzag: u64) -> Option<()> {
         let group = |index: u32| (zigzag >> (7 * index)) as u8;
         // Arrays, so that each copy has a size known to the compiler.
         match zigzag {
+            _ if crate::SMALL_TARGET => self.put(varint::encode(zigzag).as_bytes()),
             0..0x80 => self.put(&[group(0)]),
             0x80..0x4000 => self.put(&[group(0) | 0x80, group(1)]),
             0x4000..0x20_0000 => self.put(&[group(0) | 0x80, group(1) | 0x80, group(2)]),
@@ -20,7 +21,7 @@ pub trait Output {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn put_nullable(&mut self, bytes: Option<&[u8]>) -> Option<()> {
         match bytes {
             Some(bytes) => {
@@ -33,7 +34,7 @@ pub trait Output {
 }
 
 impl Output for &mut [u8] {
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn put(&mut self, bytes: &[u8]) -> Option<()> {
         let (target, rest) = core::mem::take(self).split_at_mut_checked(bytes.len())?;
         target.copy_from_slice(bytes);
@@ -88,7 +89,7 @@ impl<'a> Contents<'a> {
     }
 
     /// The size of the whole record.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn record_size(&self, deltas: Deltas) -> usize {
         let length = self.length(deltas);
         length.saturating_add(length_size(length))
@@ -119,7 +120,7 @@ impl<'a> Contents<'a> {
     }
 
     /// The value of the record's length field.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn length(&self, deltas: Deltas) -> usize {
         let before_key =
             1 + varint::size_i64(deltas.timestamp) + varint::size_i64(deltas.offset.into());
@@ -127,7 +128,7 @@ impl<'a> Contents<'a> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn pair_size(key: Option<&[u8]>, value: Option<&[u8]>) -> usize {
     // A null takes one byte, as an empty slice does.
     let size = |bytes: Option<&[u8]>| {
@@ -137,7 +138,7 @@ fn pair_size(key: Option<&[u8]>, value: Option<&[u8]>) -> usize {
     size(key).saturating_add(size(value))
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn length_size(length: usize) -> usize {
     varint::size(zigzag_length(length))
 }

@@ -1,0 +1,65 @@
+//! A writer of magic 0 and 1, which the library otherwise only reads.
+
+use alloc::vec::Vec;
+
+use arbitrary::{Error, Result};
+
+use super::ValidRecord;
+use crate::crc::crc32_ieee;
+use crate::{Codec, Compressor, NO_TIMESTAMP};
+
+const LOG_APPEND_TIME: u8 = 0x08;
+
+/// One plain message, or a wrapper of several. Takes from `records` what the format cannot hold.
+/// The magic is 1 if there are timestamps.
+pub(super) fn write(
+    has_timestamps: bool,
+    codec: Codec,
+    append_time: Option<i64>,
+    records: &mut [ValidRecord<'_>],
+) -> Result<Vec<u8>> {
+    let append_time = append_time.filter(|_| has_timestamps);
+    let attributes = if append_time.is_some() { LOG_APPEND_TIME } else { 0 };
+    let is_wrapper = codec != Codec::NONE;
+    // Within a magic 1 wrapper, offsets count from the first.
+    let base = records.first().filter(|_| is_wrapper && has_timestamps).map_or(0, |it| it.offset);
+    let mut messages = Vec::new();
+    for record in &mut *records {
+        record.headers.clear();
+        record.timestamp = append_time.unwrap_or(record.timestamp);
+        let timestamp = has_timestamps.then_some(record.timestamp);
+        record.timestamp = timestamp.unwrap_or(NO_TIMESTAMP);
+        messages.extend(message(
+            record.offset - base,
+            attributes,
+            timestamp,
+            record.key(),
+            record.value(),
+        ));
+    }
+    let (true, Some(last)) = (is_wrapper, records.last()) else { return Ok(messages) };
+
+    let mut compressor = Compressor::new();
+    let value = compressor.compress(codec, None, &messages).map_err(|_| Error::IncorrectFormat)?;
+    let timestamp = records.iter().map(ValidRecord::timestamp).max().filter(|_| has_timestamps);
+    Ok(message(last.offset, attributes | codec.id(), timestamp, None, Some(value)))
+}
+
+fn message(
+    offset: i64,
+    attributes: u8,
+    timestamp: Option<i64>,
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+) -> Vec<u8> {
+    let magic = timestamp.is_some().into();
+    let mut body = Vec::from([magic, attributes]);
+    body.extend(timestamp.into_iter().flat_map(i64::to_be_bytes));
+    for field in [key, value] {
+        body.extend(field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+        body.extend(field.unwrap_or_default());
+    }
+    let crc = crc32_ieee(&body).to_be_bytes();
+    let length = (crc.len() + body.len()) as i32;
+    [&offset.to_be_bytes()[..], &length.to_be_bytes(), &crc, &body].concat()
+}
