@@ -23,9 +23,9 @@ pub(crate) const SIZES: [&str; 2] = ["mixed-1g", "mixed-10g"];
 pub(crate) fn verifying(size: &str, options: &Options) -> Result<Race> {
     let log = Rc::new(Log::write(size, options)?);
     let mut race = Race::new(log.records, expect_number(log.records as i64));
-    enter_ours(&mut race, &log, &["verify", "--format", "jsonl"], |line| {
-        let (_, rest) = line.split_once("\"records\":")?;
-        rest.split([',', '}']).next()?.parse().ok()
+    enter_ours(&mut race, &log, &["verify"], |line| {
+        let (records, _) = line.strip_prefix("sound: ")?.split_once(" records")?;
+        records.replace(',', "").parse().ok()
     });
     if let [segment] = &log.segments[..] {
         let segment = segment.clone();

@@ -80,17 +80,19 @@ impl Race {
     }
 
     pub(crate) fn run(self, workload: &'static str, options: &Options) -> Result<Vec<Figure>> {
+        let timing = options.output != Output::Check;
         let mut runners = Vec::new();
         let mut entries = Vec::new();
         for Entrant { name, variant, in_process, check, start } in self.entrants {
-            if in_process || !options.in_process_only {
+            // A second build of our own code has nothing to add to a check.
+            let is_wanted = !options.in_process_only && (timing || variant.is_none());
+            if in_process || is_wanted {
                 let job = start().with_context(|| format!("cannot start {name}"))?;
                 runners.push(Runner { job, passes: 1, best: f64::INFINITY });
                 entries.push((name, variant, check));
             }
         }
 
-        let timing = options.output != Output::Check;
         if timing {
             runners.iter_mut().try_for_each(Runner::warm_up)?;
         }

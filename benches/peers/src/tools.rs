@@ -83,9 +83,14 @@ pub(crate) fn worker_without_lto(operation: &str, workload: &str) -> Result<Box<
     worker::start(command.args(["--serve", operation, workload]), Duration::ZERO)
 }
 
-/// The `kafka-records` binary.
+/// The `kafka-records` binary, held to one core since it would otherwise use them all.
 pub(crate) fn cli() -> Result<Command> {
     let (manifest, target) = ("--manifest-path=../../cli/Cargo.toml", "--target-dir=../../target");
     build("cargo", &["build", "-q", "--release", manifest, target])?;
-    Ok(Command::new(path("../../target/release/kafka-records")))
+    let status = fs::read_to_string("/proc/self/status")?;
+    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let core = cores.and_then(|cores| cores.trim().split([',', '-']).next()).context("no core")?;
+    let mut command = Command::new("taskset");
+    command.args(["--cpu-list", core]).arg(path("../../target/release/kafka-records"));
+    Ok(command)
 }
