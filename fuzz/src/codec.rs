@@ -1,0 +1,70 @@
+//! What must hold for every compression framing.
+
+use std::cell::RefCell;
+
+use kafka_records::{
+    Batch, BatchBuilder, BatchOptions, Codec, Compressor, DecodeErrorKind, Decompressor, NewRecord,
+};
+
+use crate::LIMIT;
+use crate::wire::{self, HEADER_SIZE};
+
+thread_local! {
+    /// They last from run to run, so whatever one input leaves in them meets the next.
+    static REUSED: RefCell<(Decompressor, Compressor)> =
+        const { RefCell::new((Decompressor::with_limit(LIMIT), Compressor::new())) };
+}
+
+/// Inflates `stream`. The result must not depend on what the decompressor read before, and the
+/// limit must be exact.
+pub fn inflate(codec: Codec, stream: &[u8]) -> Option<Vec<u8>> {
+    let bytes = wire::batch(codec, stream);
+    let batch = Batch::parse(&bytes).unwrap();
+    let run = |with: &mut Decompressor| batch.payload(with).map(Vec::from).map_err(|it| it.kind());
+    let within = |limit| run(&mut Decompressor::with_limit(limit));
+
+    let Ok(plain) = REUSED.with_borrow_mut(|(decompressor, _)| run(decompressor)) else {
+        assert!(within(LIMIT).is_err());
+        return None;
+    };
+    assert!(plain.len() <= LIMIT);
+    assert!(within(plain.len()).as_ref() == Ok(&plain), "refused at a limit that it meets");
+    if let Some(limit) = plain.len().checked_sub(1) {
+        assert_eq!(within(limit).err(), Some(DecodeErrorKind::PayloadTooLarge { limit }));
+    }
+    Some(plain)
+}
+
+/// Compresses a record made of `data`, and checks that it inflates again. Gives the record's bytes
+/// and the stream. The first byte of `data` may ask for it to be repeated, to fill several blocks.
+pub fn deflate(codec: Codec, data: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let copies = if data.first() == Some(&0xff) { (140 << 10) / data.len() } else { 1 };
+    let value = data.repeat(copies);
+    let level = data.last().map_or(1, |byte| i32::from(byte % 9) + 1);
+    let payload = |codec| {
+        let options = BatchOptions::new().codec(codec).compression_level(level);
+        let mut builder = BatchBuilder::new(Vec::new(), options);
+        builder.push(NewRecord::new(0).value(&value)).unwrap();
+        REUSED.with_borrow_mut(|(_, it)| {
+            builder.finish_compressed(it).unwrap()[HEADER_SIZE..].to_vec()
+        })
+    };
+    let (plain, stream) = (payload(Codec::NONE), payload(codec));
+    assert!(inflate(codec, &stream).as_ref() == Some(&plain));
+    (plain, stream)
+}
+
+/// Splits an input into a stream to inflate or, for one first byte in eight, data to compress.
+pub enum Job<'a> {
+    Inflate(&'a [u8]),
+    Deflate(&'a [u8]),
+}
+
+impl<'a> From<&'a [u8]> for Job<'a> {
+    fn from(input: &'a [u8]) -> Self {
+        match input {
+            [0xe0..=0xff, data @ ..] => Self::Deflate(data),
+            [_, stream @ ..] | stream => Self::Inflate(stream),
+        }
+    }
+}
