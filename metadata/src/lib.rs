@@ -26,6 +26,8 @@ mod decode;
 pub mod groups;
 mod replay;
 mod uuid;
+#[cfg(feature = "zookeeper")]
+pub mod zookeeper;
 
 pub use decode::{InternalTopic, Json, Message, MessageError, MessageErrorKind, Struct, Value};
 pub use replay::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};

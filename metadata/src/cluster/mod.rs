@@ -86,6 +86,18 @@ pub struct Endpoint {
     pub security_protocol: String,
 }
 
+impl Endpoint {
+    /// The endpoint with these fields.
+    pub fn new(listener: &str, host: &str, port: u16, security_protocol: &str) -> Self {
+        Self {
+            listener: listener.to_owned(),
+            host: host.to_owned(),
+            port,
+            security_protocol: security_protocol.to_owned(),
+        }
+    }
+}
+
 /// A topic. Its configs are in [`Cluster::configs`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

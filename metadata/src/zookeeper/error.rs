@@ -1,0 +1,111 @@
+//! What can go wrong, and at which node.
+
+use std::fmt;
+
+use zookeeper_client as zk;
+
+use super::Path;
+
+/// A request that failed, or a node that could not be understood.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    path: Option<Path>,
+    message: String,
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No server of the address gave a session.
+    Unreachable,
+    /// No answer came in time. A write may or may not have been made.
+    Timeout,
+    /// The session is over and its ephemeral nodes go with it. Only a new client can go on.
+    SessionExpired,
+    /// The server refused the credentials, or requires some.
+    AuthenticationFailed,
+    /// The node's ACL does not allow the request.
+    NotAuthorized,
+    /// A write needs a node, or its parent, that does not exist.
+    NotFound,
+    /// The node exists with other contents, or belongs to another session.
+    AlreadyExists,
+    /// The node has changed since it was read.
+    VersionConflict,
+    /// Another controller has been elected since this one.
+    Deposed,
+    /// A node's name or data is not what Kafka keeps there.
+    InvalidPayload,
+    /// An argument is not valid. Nothing was sent.
+    InvalidInput,
+    /// Any other failure.
+    Other,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The node concerned, below the chroot.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_ref()
+    }
+
+    pub(super) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, path: None, message: message.to_string() }
+    }
+
+    pub(super) fn at(self, path: &Path) -> Self {
+        Self { path: Some(path.clone()), ..self }
+    }
+
+    pub(super) fn invalid_payload(reason: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidPayload, format_args!("not what Kafka keeps here: {reason}"))
+    }
+
+    pub(super) fn from_client(error: zk::Error) -> Self {
+        let (kind, message) = match error {
+            zk::Error::SessionExpired | zk::Error::SessionMoved | zk::Error::ClientClosed => {
+                (ErrorKind::SessionExpired, "the ZooKeeper session has expired")
+            }
+            zk::Error::AuthFailed => {
+                (ErrorKind::AuthenticationFailed, "ZooKeeper did not authenticate this client")
+            }
+            zk::Error::NoAuth => (ErrorKind::NotAuthorized, "the node's ACL does not allow this"),
+            zk::Error::InvalidAcl => {
+                (ErrorKind::NotAuthorized, "secure ACLs need an authenticated session")
+            }
+            zk::Error::NoNode => (ErrorKind::NotFound, "the node or its parent does not exist"),
+            zk::Error::NodeExists => (ErrorKind::AlreadyExists, "the node already exists"),
+            zk::Error::BadVersion => {
+                (ErrorKind::VersionConflict, "the node has changed since it was read")
+            }
+            zk::Error::BadArguments(reason) => (ErrorKind::InvalidInput, *reason),
+            other => return Self::new(ErrorKind::Other, other),
+        };
+        Self::new(kind, message)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "{path}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Turns an error of one expected kind into `None`.
+pub(super) fn unless<T>(kind: ErrorKind, result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error) if error.kind == kind => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,0 +1,49 @@
+//! The metadata of a cluster that keeps it in ZooKeeper, as Kafka could up to release 3.9.
+//!
+//! A [`Client`] reads the nodes that Kafka wrote, in every version of their payloads, and writes
+//! what a broker or an admin tool would. The winner of [`Client::become_controller`] gets a
+//! [`ControllerTerm`], whose writes ZooKeeper refuses once there is a newer controller.
+//!
+//! ```no_run
+//! use kafka_records_metadata::zookeeper::{Client, Error, Options};
+//!
+//! # async fn example() -> Result<(), Error> {
+//! let client = Client::connect("zk1:2181,zk2:2181/kafka", Options::new()).await?;
+//! for (name, topic) in client.view().await?.cluster.topics {
+//!     println!("{name} has {} partitions", topic.partitions.len());
+//! }
+//! client.close().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! - Any executor will do: each session has a thread of its own for its connection.
+//! - An absent node is an empty answer, not an error.
+//! - A request is repeated across lost connections until [`Options::request_timeout`]. A write
+//!   that finds its own result already stored has succeeded.
+//! - Each request ends in a `tracing` event at the debug level, with the fields `operation`,
+//!   `path`, `latency_us`, `attempts` and `error`.
+
+mod client;
+mod controller;
+mod error;
+mod notification;
+mod options;
+mod path;
+mod payload;
+mod read;
+mod request;
+mod view;
+mod watch;
+mod write;
+
+pub use client::Client;
+pub use controller::ControllerTerm;
+pub use error::{Error, ErrorKind};
+pub use notification::Notification;
+pub use options::Options;
+pub use path::Path;
+pub use payload::{Assignment, PartitionState, Reassignments, TopicPartition};
+pub use request::Node;
+pub use view::View;
+pub use watch::{ConnectionState, Watch};

@@ -1,0 +1,104 @@
+//! How a client connects and behaves.
+
+use std::time::Duration;
+
+use zookeeper_client as zk;
+
+/// The settings of a [`Client`](super::Client).
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use kafka_records_metadata::zookeeper::Options;
+///
+/// let options = Options::new()
+///     .session_timeout(Duration::from_secs(6))
+///     .sasl_digest("kafka", "a password")
+///     .secure_acls(true);
+/// assert!(!format!("{options:?}").contains("a password"));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    session_timeout: Duration,
+    login: Option<Login>,
+    pub(super) request_timeout: Duration,
+    pub(super) max_in_flight: usize,
+    pub(super) secure_acls: bool,
+}
+
+#[derive(Clone)]
+struct Login {
+    user: String,
+    password: String,
+}
+
+impl std::fmt::Debug for Login {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Login").field("user", &self.user).finish_non_exhaustive()
+    }
+}
+
+/// The protocol has 31 bits of milliseconds for the session timeout.
+const LONGEST_SESSION: Duration = Duration::from_millis(i32::MAX as u64);
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self {
+            session_timeout: Duration::from_secs(18),
+            login: None,
+            request_timeout: Duration::from_secs(30),
+            max_in_flight: 500,
+            secure_acls: false,
+        }
+    }
+
+    /// How long a session outlives its connection: 18 seconds by default, as in Kafka.
+    ///
+    /// The server moves it into its own limits. A server that is silent for two fifths of this time
+    /// counts as lost, also while connecting.
+    pub fn session_timeout(self, timeout: Duration) -> Self {
+        Self { session_timeout: timeout.min(LONGEST_SESSION), ..self }
+    }
+
+    /// How long one request may take with all its retries: 30 seconds by default.
+    pub fn request_timeout(self, timeout: Duration) -> Self {
+        Self { request_timeout: timeout, ..self }
+    }
+
+    /// How many requests of one bulk call may await an answer: 500 by default, and at least 1.
+    pub fn max_in_flight(self, requests: usize) -> Self {
+        Self { max_in_flight: requests.max(1), ..self }
+    }
+
+    /// Logs in with SASL DIGEST-MD5, as a broker does with `DigestLoginModule`.
+    pub fn sasl_digest(self, user: impl Into<String>, password: impl Into<String>) -> Self {
+        Self { login: Some(Login { user: user.into(), password: password.into() }), ..self }
+    }
+
+    /// Gives new nodes the ACLs of `zookeeper.set.acl=true`, which needs a login. Off by default.
+    ///
+    /// Only the creator may then change a node, and only the creator may read the configs of users
+    /// and brokers, which hold secrets.
+    pub fn secure_acls(self, secure: bool) -> Self {
+        Self { secure_acls: secure, ..self }
+    }
+
+    pub(super) fn connector(&self) -> zk::Connector {
+        let connector =
+            zk::Client::connector().with_session_timeout(self.session_timeout).with_fail_eagerly();
+        match self.login.clone() {
+            Some(Login { user, password }) => {
+                connector.with_sasl(zk::SaslOptions::digest_md5(user, password))
+            }
+            None => connector,
+        }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

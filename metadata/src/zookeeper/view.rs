@@ -1,0 +1,164 @@
+//! The whole cluster in one call.
+
+use std::collections::BTreeMap;
+
+use futures::TryStreamExt;
+
+use super::error::unless;
+use super::read::Decode;
+use super::{Client, Error, ErrorKind, PartitionState, Path, TopicPartition, payload};
+use crate::cluster::{Cluster, Controller, Partition, ResourceType, Topic};
+
+/// What [`Client::view`] found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct View {
+    /// The cluster, in the same form as for KRaft.
+    pub cluster: Cluster,
+    /// The nodes of configs and ACLs that this client may not read, and that the cluster lacks.
+    ///
+    /// A secure cluster hides the configs of users and brokers from all but its own login.
+    pub hidden: Vec<Path>,
+}
+
+impl Client {
+    /// Reads brokers, topics, partition states, configs, ACLs and features.
+    ///
+    /// It takes many requests, so a cluster that changes meanwhile shows a mix of before and after.
+    pub async fn view(&self) -> Result<View, Error> {
+        let controller = self.controller_id().await?;
+        let epoch = self.controller_epoch().await?.unwrap_or_default();
+        let mut cluster = Cluster {
+            id: self.cluster_id().await?,
+            controller: controller.map(|id| Controller { id, epoch }),
+            brokers: self.brokers().await?,
+            topics: self.topics_with_states().await?,
+            features: self
+                .read(&Path::FEATURES, payload::decode_features)
+                .await?
+                .unwrap_or_default(),
+            ..Cluster::default()
+        };
+        let mut walk = Walk { client: self, hidden: Vec::new() };
+        walk.add_configs(&mut cluster).await?;
+        walk.add_acls(&mut cluster).await?;
+        walk.hidden.sort_unstable();
+        Ok(View { cluster, hidden: walk.hidden })
+    }
+
+    async fn topics_with_states(&self) -> Result<BTreeMap<String, Topic>, Error> {
+        let assignments = self.assignments(&self.topics().await?).await?;
+        let mut partitions = Vec::new();
+        for (name, assignment) in &assignments {
+            partitions.extend(assignment.replicas.keys().map(|&n| TopicPartition::new(name, n)));
+        }
+        let mut states = self.partition_states(&partitions).await?;
+        let mut topics = BTreeMap::new();
+        for (name, mut assignment) in assignments {
+            let mut topic = Topic { id: assignment.topic_id, ..Topic::default() };
+            for (number, replicas) in assignment.replicas {
+                let PartitionState { leader, isr, leader_epoch, partition_epoch, .. } =
+                    states.remove(&TopicPartition::new(&name, number)).unwrap_or_default();
+                let partition = Partition {
+                    replicas,
+                    leader,
+                    isr,
+                    leader_epoch,
+                    partition_epoch,
+                    adding_replicas: assignment.adding_replicas.remove(&number).unwrap_or_default(),
+                    removing_replicas: assignment
+                        .removing_replicas
+                        .remove(&number)
+                        .unwrap_or_default(),
+                };
+                topic.partitions.insert(number, partition);
+            }
+            topics.insert(name, topic);
+        }
+        Ok(topics)
+    }
+}
+
+/// Goes down a tree level by level, and notes the nodes that it may not read.
+struct Walk<'a> {
+    client: &'a Client,
+    hidden: Vec<Path>,
+}
+
+impl Walk<'_> {
+    async fn add_configs(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
+        let mut kinds = self.children(vec![Path::CONFIGS]).await?;
+        kinds.retain(|kind| *kind != Path::CONFIG_CHANGES);
+        let mut entities = self.children(kinds).await?;
+        let users = entities.iter().filter(|path| !path.below(&Path::USER_CONFIGS).is_empty());
+        let client_lists = users.map(|user| user.child("clients")).collect();
+        entities.extend(self.children(client_lists).await?);
+        for (path, config) in self.read(entities, payload::decode_config).await? {
+            if let Some(resource) = path.config_resource().filter(|_| !config.is_empty()) {
+                cluster.configs.insert(resource, config);
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_acls(&mut self, cluster: &mut Cluster) -> Result<(), Error> {
+        for (pattern_type, store) in Path::ACL_STORES {
+            let resource_types = self.children(vec![store.clone()]).await?;
+            let resources = self.children(resource_types).await?;
+            for (path, acls) in self.read(resources, payload::decode_acls).await? {
+                let [resource_type, name] = path.below(&store)[..] else { continue };
+                for mut acl in acls {
+                    acl.resource_type = ResourceType::from_name(resource_type).unwrap_or_default();
+                    acl.resource_name = name.to_owned();
+                    acl.pattern_type = pattern_type;
+                    cluster.acls.insert(acl);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn children(&mut self, parents: Vec<Path>) -> Result<Vec<Path>, Error> {
+        let client = self.client;
+        let lists = self.visit(parents, |path| async move { client.children(&path).await }).await?;
+        let mut children = Vec::new();
+        for (parent, names) in lists {
+            children.extend(names.iter().map(|name| parent.child(name)));
+        }
+        Ok(children)
+    }
+
+    async fn read<T: Default + Send>(
+        &mut self,
+        paths: Vec<Path>,
+        decode: Decode<T>,
+    ) -> Result<Vec<(Path, T)>, Error> {
+        let client = self.client;
+        let read = |path| async move { Ok(client.read(&path, decode).await?.unwrap_or_default()) };
+        self.visit(paths, read).await
+    }
+
+    async fn visit<T: Send, F: Future<Output = Result<T, Error>> + Send>(
+        &mut self,
+        paths: Vec<Path>,
+        request: impl Fn(Path) -> F + Send,
+    ) -> Result<Vec<(Path, T)>, Error> {
+        let mut answers =
+            self.client.pipeline(
+                paths.into_iter().map(move |path| {
+                    let answer = request(path.clone());
+                    async move {
+                        unless(ErrorKind::NotAuthorized, answer.await).map(|found| (path, found))
+                    }
+                }),
+            );
+        let mut visited = Vec::new();
+        while let Some((path, found)) = answers.try_next().await? {
+            match found {
+                Some(found) => visited.push((path, found)),
+                None => self.hidden.push(path),
+            }
+        }
+        Ok(visited)
+    }
+}
