@@ -1,0 +1,101 @@
+//! Elections and fencing.
+
+use futures::future::try_join_all;
+use kafka_records_metadata::zookeeper::{
+    Assignment, ErrorKind, PartitionState, Reassignments, TopicPartition,
+};
+
+use crate::support::{Site, kind_of, lead_orders, led_by, orders, run};
+
+#[test]
+fn of_racing_candidates_exactly_one_wins() {
+    let site = Site::new();
+    run(async {
+        let mut candidates = Vec::new();
+        for id in 0..8 {
+            candidates.push((id, site.client().await));
+        }
+        for epoch in 1..=10 {
+            let race = candidates.iter().map(|(id, client)| client.become_controller(*id));
+            let terms = try_join_all(race.collect::<Vec<_>>()).await?;
+            let winner = terms.iter().position(Option::is_some).unwrap();
+            let [term] = <[_; 1]>::try_from(Vec::from_iter(terms.into_iter().flatten())).unwrap();
+            let (id, client) = &candidates[winner];
+            assert_eq!(term.epoch(), epoch);
+            assert_eq!(client.controller_id().await?, Some(*id));
+            assert_eq!(client.controller_epoch().await?, Some(epoch));
+            assert_eq!(client.become_controller(*id).await?.unwrap().epoch(), epoch);
+            assert!(client.become_controller(id + 1).await?.is_none());
+            term.resign().await?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_deposed_controller_cannot_write() {
+    let site = Site::new();
+    run(async {
+        let client = site.client().await;
+        let (old, states) = lead_orders(&client, 1).await?;
+        let targets = Reassignments::from([(orders(0), vec![2])]);
+        old.set_reassignments(&targets).await?;
+        client.post_isr_change(&[orders(0)]).await?;
+        let notes = client.isr_changes().await?;
+        old.clone().resign().await?;
+        let new = site.client().await.become_controller(2).await?.unwrap();
+        let before = client.view().await?;
+
+        let another = [(orders(1), PartitionState::new(1, vec![1]))].into();
+        for refused in [
+            old.update_partition_states(&led_by(2, &states)).await[&orders(0)].clone().map(drop),
+            old.create_partition_states(&another).await[&orders(1)].clone(),
+            old.set_assignment("orders", &Assignment::new([vec![3]])).await,
+            old.set_reassignments(&[(orders(0), vec![3])].into()).await,
+            old.delete_reassignments().await,
+            old.delete_notifications(&notes).await,
+        ] {
+            assert_eq!(kind_of(refused), ErrorKind::Deposed);
+        }
+        old.resign().await?;
+        assert_eq!(client.view().await?, before);
+        assert_eq!(client.controller_id().await?, Some(2));
+        assert_eq!(client.reassignments().await?, targets);
+        assert_eq!(client.isr_changes().await?, notes);
+
+        assert_eq!(new.update_partition_states(&led_by(2, &states)).await[&orders(0)], Ok(1));
+        assert_eq!(client.partition_states(&[orders(0)]).await?[&orders(0)].controller_epoch, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn each_state_write_has_its_own_outcome() {
+    let site = Site::new();
+    run(async {
+        let client = site.client().await;
+        let (term, states) = lead_orders(&client, 3).await?;
+        let mut shrunk = states[&orders(0)].clone();
+        shrunk.isr = vec![1];
+        assert_eq!(client.update_partition_state(&orders(0), &shrunk).await?, 1);
+
+        let mut elected = led_by(2, &states);
+        elected.get_mut(&orders(2)).unwrap().partition_epoch = -1;
+        let outcomes = term.update_partition_states(&elected).await.into_values();
+        assert_eq!(
+            Vec::from_iter(outcomes.map(|outcome| outcome.map_err(|error| error.kind()))),
+            [Err(ErrorKind::VersionConflict), Ok(1), Err(ErrorKind::InvalidInput)]
+        );
+        shrunk.partition_epoch = 1;
+        assert_eq!(client.partition_states(&[orders(0)]).await?[&orders(0)], shrunk);
+
+        let fresh = [orders(0), TopicPartition::new("unknown", 0)]
+            .map(|partition| (partition, PartitionState::new(2, vec![2])));
+        let outcomes = term.create_partition_states(&fresh.into()).await.into_values();
+        assert_eq!(
+            Vec::from_iter(outcomes.map(kind_of)),
+            [ErrorKind::AlreadyExists, ErrorKind::NotFound]
+        );
+        Ok(())
+    });
+}

@@ -1,0 +1,185 @@
+//! Reads, the writes of brokers and tools, chroots, ACLs and tracing.
+
+use std::fmt::Debug;
+use std::sync::{Arc, Mutex};
+
+use futures::future::try_join;
+use kafka_records_metadata::cluster::ConfigResource;
+use kafka_records_metadata::zookeeper::{Assignment, Client, ErrorKind, Path, View};
+use tracing::field::Field;
+use tracing::{Event, Metadata, Subscriber, span};
+
+use crate::proxy::Proxy;
+use crate::support::{
+    Site, broker, config, kind_of, lead_orders, orders, patient, ready_client, run, secure,
+};
+
+#[test]
+fn what_is_absent_is_empty() {
+    let site = Site::new();
+    run(async {
+        let client = Client::connect(&site.address(), patient()).await?;
+        assert_eq!(client.view().await?, View::default());
+        assert_eq!(client.controller_epoch().await?, None);
+        assert!(client.assignments(&["orders"]).await?.is_empty());
+        assert!(client.partition_states(&[orders(0)]).await?.is_empty());
+        assert!(client.config(&ConfigResource::Broker(None)).await?.is_empty());
+        assert!(client.reassignments().await?.is_empty());
+        assert!(client.preferred_elections().await?.is_empty());
+        assert!(client.topic_deletions().await?.is_empty());
+        assert!(client.isr_changes().await?.is_empty());
+        assert!(client.log_dir_failures().await?.is_empty());
+        assert_eq!(client.node(&Path::new("/")).await?, None);
+        assert_eq!(kind_of(client.node(&Path::new("relative")).await), ErrorKind::InvalidInput);
+        Ok(())
+    });
+}
+
+#[test]
+fn racing_clients_agree_on_a_cluster_id_below_their_chroot() {
+    let site = Site::new();
+    run(async {
+        let (one, other) = (site.client().await, site.client().await);
+        let ids =
+            try_join(one.get_or_create_cluster_id(), other.get_or_create_cluster_id()).await?;
+        assert_eq!((ids.0.len(), &ids.0), (22, &ids.1));
+        let unrooted = Client::connect(&site.server.address(), patient()).await?;
+        assert_eq!(unrooted.cluster_id().await?, None);
+        let node = unrooted.node(&Path::new(format!("{}/cluster/id", site.chroot))).await?;
+        assert!(String::from_utf8(node.unwrap().data).unwrap().contains(&ids.0));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_broker_belongs_to_its_session() {
+    let site = Site::new();
+    run(async {
+        let (owner, other) = (site.client().await, site.client().await);
+        assert_eq!(kind_of(owner.update_broker(10, &broker(1)).await), ErrorKind::NotFound);
+        let epoch = owner.register_broker(10, &broker(1)).await?;
+        assert_eq!(kind_of(other.register_broker(10, &broker(2)).await), ErrorKind::AlreadyExists);
+        assert_eq!(kind_of(other.update_broker(10, &broker(2)).await), ErrorKind::AlreadyExists);
+
+        let mut moved = broker(3);
+        owner.update_broker(10, &moved).await?;
+        moved.epoch = epoch;
+        other.register_broker(9, &broker(2)).await?;
+        let brokers = other.brokers().await?;
+        assert_eq!(Vec::from_iter(brokers.keys().copied()), [9, 10]);
+        assert_eq!(brokers[&10], moved);
+
+        owner.close().await;
+        assert_eq!(other.children(&Path::BROKERS).await?, ["9"]);
+        assert!(other.register_broker(10, &broker(2)).await? > epoch);
+        Ok(())
+    });
+}
+
+#[test]
+fn topics_and_requests_are_not_overwritten() {
+    let site = Site::new();
+    run(async {
+        let client = site.client().await;
+        let (term, _) = lead_orders(&client, 2).await?;
+        let another = Assignment::new([vec![3]]);
+        assert_eq!(
+            kind_of(client.create_topic("orders", &another).await),
+            ErrorKind::AlreadyExists
+        );
+        assert_eq!(kind_of(client.create_topic("a/b", &another).await), ErrorKind::InvalidInput);
+        assert_eq!(client.assignments(&["orders"]).await?["orders"].partition_count(), 2);
+
+        client.request_reassignments(&[(orders(0), vec![2])].into()).await?;
+        let second = [(orders(1), vec![2])].into();
+        assert_eq!(kind_of(client.request_reassignments(&second).await), ErrorKind::AlreadyExists);
+        term.delete_reassignments().await?;
+        client.request_reassignments(&second).await?;
+        assert_eq!(client.reassignments().await?, second);
+        Ok(())
+    });
+}
+
+#[test]
+fn bulk_reads_keep_to_the_limit_on_requests_in_flight() {
+    let site = Site::new();
+    let proxy = Proxy::new(&site);
+    run(async {
+        let (_, states) = lead_orders(&site.client().await, 500).await?;
+        let client = Client::connect(&proxy.address, patient().max_in_flight(20)).await?;
+        let read = client.partition_states(&Vec::from_iter((0..600).map(orders))).await?;
+        assert_eq!((read.len(), read), (500, states));
+        Ok(())
+    });
+    let most = proxy.traffic().most_in_flight;
+    assert!((2..=20).contains(&most), "{most} requests were in flight");
+}
+
+#[test]
+fn secure_acls_keep_strangers_from_writing_and_from_secrets() {
+    let site = Site::new();
+    run(async {
+        let owner = ready_client(&site.address(), secure()).await;
+        lead_orders(&owner, 1).await?;
+        let (user, secret) =
+            (ConfigResource::User(Some("ann".into())), config("SCRAM-SHA-256", "x"));
+        owner.set_config(&user, &secret).await?;
+        let mut expected = owner.view().await?;
+        assert_eq!(expected.cluster.configs.remove(&user), Some(secret));
+        assert_eq!(expected.hidden, []);
+
+        let stranger = Client::connect(&site.address(), patient()).await?;
+        expected.hidden = vec![Path::new("/config/brokers"), Path::new("/config/users")];
+        assert_eq!(stranger.view().await?, expected);
+        assert_eq!(kind_of(stranger.config(&user).await), ErrorKind::NotAuthorized);
+        assert_eq!(
+            kind_of(stranger.register_broker(1, &broker(1)).await),
+            ErrorKind::NotAuthorized
+        );
+
+        let impostor =
+            Client::connect(&site.address(), patient().sasl_digest("kafka", "wrong")).await;
+        assert_eq!(kind_of(impostor), ErrorKind::AuthenticationFailed);
+        Ok(())
+    });
+}
+
+/// Keeps the fields of the client's events, as text.
+#[derive(Default)]
+struct Recorder(Mutex<Vec<String>>);
+
+impl Subscriber for Recorder {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.target() == "kafka_records_metadata::zookeeper"
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut line = String::new();
+        event
+            .record(&mut |field: &Field, value: &dyn Debug| line += &format!("{field}={value:?} "));
+        self.0.lock().unwrap().push(line);
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[test]
+fn a_request_reports_its_latency() {
+    let site = Site::new();
+    let recorder = Arc::new(Recorder::default());
+    tracing::subscriber::set_global_default(Arc::clone(&recorder)).unwrap();
+    run(async { site.client().await.children(&Path::new("/traced")).await.map(drop) });
+    let lines = recorder.0.lock().unwrap().clone();
+    let line = lines.iter().find(|line| line.contains("/traced")).unwrap();
+    let (start, end) = line.split_once(" latency_us=").unwrap();
+    let (latency, end) = end.split_once(' ').unwrap();
+    assert_eq!(start, r#"message=request operation="get_children" path="/traced""#);
+    assert!(latency.parse::<u64>().unwrap() > 0);
+    assert_eq!(end, "attempts=1 error=the node or its parent does not exist ");
+}
