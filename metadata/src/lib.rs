@@ -5,6 +5,8 @@
 //!   Kafka's own JSON.
 //! - [`cluster`] replays a metadata log into brokers, topics, configs, ACLs and features.
 //! - [`groups`] replays `__consumer_offsets` into groups, committed offsets and lag.
+//! - `zookeeper`, under the feature of that name, is a client for clusters that keep their
+//!   metadata in ZooKeeper.
 //!
 //! ```
 //! use kafka_records_metadata::{ReplayOptions, cluster::Cluster};

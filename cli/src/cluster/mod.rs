@@ -2,13 +2,14 @@
 
 mod json;
 mod text;
+mod zookeeper;
 
 use std::path::PathBuf;
 
 use kafka_records_metadata::cluster::{Cluster, ConfigResource};
 
 use crate::args::FormatArg;
-use crate::failure::Failure;
+use crate::failure::{Failure, Status};
 use crate::output::Console;
 use crate::replay::ReplayArgs;
 
@@ -16,13 +17,19 @@ const EXAMPLES: &str = "\
 Examples:
   kafka-records cluster /var/lib/kafka
   kafka-records cluster /var/lib/kafka/__cluster_metadata-0 --as-of 1200
+  kafka-records cluster --zookeeper zk1:2181,zk2:2181/kafka
   kafka-records cluster /var/lib/kafka --format jsonl | jq 'select(.offline)'";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// A node's log directory, its __cluster_metadata-0, or one snapshot or segment in that
-    path: PathBuf,
+    #[arg(required_unless_present = "zookeeper")]
+    path: Option<PathBuf>,
+
+    /// Read a cluster that keeps its metadata in ZooKeeper, at its zookeeper.connect
+    #[arg(long, value_name = "HOSTS[/CHROOT]", conflicts_with_all = ["path", "as_of", "skip_damaged"])]
+    zookeeper: Option<String>,
 
     /// Show the cluster as it was after the metadata record at this offset
     #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
@@ -40,12 +47,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
-    let replay = args.replay.run(console, |options| match args.as_of {
-        Some(offset) => Cluster::read_as_of(&args.path, offset, options),
-        None => Cluster::read(&args.path, options),
-    })?;
-    let (cluster, last_offset) = (&replay.view, replay.last_offset);
-    let view = View { cluster, last_offset, show_secrets: args.show_secrets };
+    let (cluster, last_offset) = match (&args.zookeeper, &args.path) {
+        (Some(address), _) => (zookeeper::read(address, console)?, None),
+        (None, Some(path)) => {
+            let replay = args.replay.run(console, |options| match args.as_of {
+                Some(offset) => Cluster::read_as_of(path, offset, options),
+                None => Cluster::read(path, options),
+            })?;
+            (replay.view, replay.last_offset)
+        }
+        (None, None) => return Err(Failure::new(Status::Trouble, "give a PATH or --zookeeper")),
+    };
+    let view = View { cluster: &cluster, last_offset, show_secrets: args.show_secrets };
     if args.format.is_json() {
         Ok(json::print(view, console)?)
     } else {

@@ -13,3 +13,4 @@ mod metadata;
 mod overview;
 mod selection;
 mod write;
+mod zookeeper;

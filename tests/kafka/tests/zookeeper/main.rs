@@ -1,5 +1,6 @@
 //! The ZooKeeper client against a real server, and against Kafka 3.9.
 
+mod command;
 mod controller;
 mod faults;
 mod kafka;

@@ -1,0 +1,80 @@
+//! `kafka-records cluster --zookeeper`.
+
+use kafka_proof::{cli, stdout_of};
+use kafka_records_metadata::cluster::ConfigResource;
+use serde_json::{Value, json};
+
+use crate::proxy::Proxy;
+use crate::support::{Site, broker, config, lead_orders, ready_client, run, secure};
+
+const CLOSE_SESSION: i32 = -11;
+const GET_DATA: i32 = 4;
+const GET_CHILDREN: i32 = 8;
+
+/// The exit code, the output and the messages.
+fn cluster(address: &str) -> (Option<i32>, String, String) {
+    let output = cli().args(["cluster", "--zookeeper", address]).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code(), text(output.stdout), text(output.stderr))
+}
+
+#[test]
+fn it_prints_the_cluster_and_only_reads() {
+    let site = Site::new();
+    let proxy = Proxy::new(&site);
+    run(async {
+        let client = site.client().await;
+        let id = client.get_or_create_cluster_id().await?;
+        let epoch = client.register_broker(1, &broker(9092)).await?;
+        lead_orders(&client, 1).await?;
+        let user = ConfigResource::User(Some("ann".into()));
+        client.set_config(&user, &config("SCRAM-SHA-256", "salt=c2VjcmV0")).await?;
+
+        let mut command = cli();
+        command.args(["cluster", "--format", "jsonl", "--zookeeper", &proxy.address]);
+        let output = stdout_of(&mut command);
+        let rows: Value = output.lines().map(|line| line.parse::<Value>().unwrap()).collect();
+        let expected = json!([
+            {
+                "type": "cluster", "cluster_id": id, "controller_id": 1, "controller_epoch": 1,
+                "last_offset": null,
+            },
+            {
+                "type": "broker", "id": 1, "rack": null, "epoch": epoch, "fenced": false,
+                "in_controlled_shutdown": false,
+                "endpoints": [{
+                    "listener": "PLAINTEXT", "host": "127.0.0.1", "port": 9092,
+                    "security_protocol": "PLAINTEXT",
+                }],
+            },
+            { "type": "topic", "topic": "orders", "topic_id": null, "partitions": 1 },
+            {
+                "type": "partition", "topic": "orders", "partition": 0, "leader": 1,
+                "leader_epoch": 0, "partition_epoch": 0, "replicas": [1, 2], "isr": [1, 2],
+                "adding_replicas": [], "removing_replicas": [], "offline": false,
+                "under_replicated": false,
+            },
+            {
+                "type": "config", "resource_type": "user", "resource_name": "ann",
+                "key": "SCRAM-SHA-256", "value": null, "hidden": true,
+            },
+        ]);
+        assert_eq!(rows, expected);
+        Ok(())
+    });
+    assert_eq!(proxy.traffic().opcodes, [CLOSE_SESSION, GET_DATA, GET_CHILDREN].into());
+}
+
+#[test]
+fn it_tells_of_a_missing_cluster_and_of_hidden_nodes() {
+    let site = Site::new();
+    let (code, output, messages) = cluster(&site.address());
+    assert_eq!((code, output.as_str()), (Some(2), ""));
+    assert!(messages.contains("there is no Kafka cluster at"), "{messages}");
+
+    run(async { lead_orders(&ready_client(&site.address(), secure()).await, 1).await.map(drop) });
+    let (code, output, messages) = cluster(&site.address());
+    assert_eq!(code, Some(0));
+    assert!(output.contains("orders"), "{output}");
+    assert!(messages.contains("/config/users is left out"), "{messages}");
+}
