@@ -182,8 +182,10 @@ pub(crate) fn encode_state(state: &PartitionState) -> Vec<u8> {
     bytes(payload)
 }
 
-/// The list that notifications and requests share. Only a reassignment has replicas.
-fn decode_list(node: &Node) -> Result<Vec<(TopicPartition, Option<Vec<i32>>)>, Error> {
+/// An entry of the list that notifications and requests share. Only a reassignment has replicas.
+type Listed = (TopicPartition, Option<Vec<i32>>);
+
+fn decode_list(node: &Node) -> Result<Vec<Listed>, Error> {
     #[derive(Deserialize)]
     struct Entry {
         topic: String,
