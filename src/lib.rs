@@ -94,3 +94,9 @@ pub use transaction::{AbortedTransaction, ReadCommitted};
 /// the same reason, helpers with many callers are not forced inline when `target_os` is `none`.
 const SMALL_TARGET: bool =
     usize::BITS <= 16 || (usize::BITS == 32 && cfg!(any(target_os = "none", target_os = "espidf")));
+
+/// Has rustdoc compile and run the examples in the manual.
+#[cfg(all(doctest, feature = "bytes"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/from-kafka-protocol.md")]
+struct Manual;
