@@ -25,6 +25,8 @@ pub(super) struct Cursor {
     passed: i64,
     /// Until a record at or after this time is found, none is wanted.
     time: Option<i64>,
+    /// Whether the current batch could not be searched for `time`, and so has not been passed.
+    is_unsearched: bool,
     overlap: Option<Fault>,
     is_idle: bool,
     /// The directory's modification time at the last listing, and when that was first seen.
@@ -42,6 +44,7 @@ impl Cursor {
             from: i64::MIN,
             passed: i64::MIN,
             time: None,
+            is_unsearched: false,
             overlap: None,
             is_idle: false,
             listed: None,
@@ -61,6 +64,7 @@ impl Cursor {
 
     pub(super) fn seek(&mut self, offset: i64, time: Option<i64>) {
         (self.from, self.time) = (offset.max(self.options.log_start_offset), time);
+        self.is_unsearched = false;
         (self.passed, self.reader, self.overlap, self.is_idle) = (i64::MIN, None, None, false);
         let starting_before = self.partition.segments().partition_point(|s| s.base() <= self.from);
         self.index = starting_before.saturating_sub(1);
@@ -75,6 +79,7 @@ impl Cursor {
     }
 
     pub(super) fn skip_damage(&mut self) {
+        self.is_unsearched = false;
         if let (None, Some(reader)) = (self.overlap.take(), &mut self.reader) {
             reader.skip_damage();
         }
@@ -90,8 +95,14 @@ impl Cursor {
             if let Some(overlap) = &self.overlap {
                 return Err(overlap.clone().into());
             }
-            match self.reader.as_mut().map(Reader::advance) {
-                Some(Ok(true)) if self.time.is_none() || self.has_reached_time()? => {
+            let retry = core::mem::take(&mut self.is_unsearched).then_some(Ok(true));
+            match retry.or_else(|| self.reader.as_mut().map(Reader::advance)) {
+                Some(Ok(true))
+                    if self.time.is_none()
+                        || self
+                            .has_reached_time()
+                            .inspect_err(|_| self.is_unsearched = true)? =>
+                {
                     return Ok(true);
                 }
                 Some(Ok(true)) => {}

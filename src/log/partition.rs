@@ -112,7 +112,7 @@ impl Partition {
                 Stage::Live => logs.push(segment),
                 Stage::Swap if cleaning_from.is_none_or(|from| file.offset < from) => {
                     // If it is gone, the broker has just given it its final name.
-                    let Some(end) = unless_missing(segment.end_offset())? else {
+                    let Some(end) = unless_missing(segment.end_offset(ReadOptions::new()))? else {
                         let path = self.path.join(name::file_name(file.offset, name::LOG));
                         logs.push(Segment::listed(path, file.offset));
                         continue;
@@ -225,7 +225,11 @@ impl Partition {
 
     /// The offset after the last sound batch: the one that the next record would get.
     pub fn end_offset(&self) -> Result<i64, Error> {
-        self.segments.last().map_or(Ok(0), Segment::end_offset)
+        self.end_offset_within(ReadOptions::new())
+    }
+
+    pub(super) fn end_offset_within(&self, limits: ReadOptions) -> Result<i64, Error> {
+        self.segments.last().map_or(Ok(0), |segment| segment.end_offset(limits))
     }
 }
 

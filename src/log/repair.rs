@@ -236,8 +236,15 @@ fn stage(
     fill: impl FnOnce(&Path, &mut Report<'_>) -> Result<(), Error>,
 ) -> Result<Summary, Error> {
     let absolute = std::path::absolute(out).in_file(out)?;
-    let existing = absolute.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
-    if existing.zip(input.canonicalize().ok()).is_some_and(|(out, input)| out.starts_with(input)) {
+    let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
+    let mut missing = absolute.components().skip(existing.components().count());
+    if missing.any(|part| part == std::path::Component::ParentDir) {
+        let reason = "`..` follows a directory that does not exist, so the place is in doubt";
+        return Err(Fault::new(FaultKind::Io, out, reason).into());
+    }
+    if input.canonicalize().is_ok_and(|input| {
+        existing.canonicalize().is_ok_and(|existing| existing.starts_with(input))
+    }) {
         let reason = "the copy cannot go inside the original, which must stay as it is";
         return Err(Fault::new(FaultKind::Io, out, reason).into());
     }

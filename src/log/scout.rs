@@ -50,7 +50,7 @@ impl Scout {
             decompressor: options.decompressor(),
         };
         if partition.segments().first().is_some_and(|first| start > first.base()) {
-            scout.load_snapshot(partition)?;
+            scout.load_snapshot(partition, options)?;
         } else {
             scout.horizon = start;
         }
@@ -58,11 +58,11 @@ impl Scout {
     }
 
     /// Learns from the latest producer snapshot what began before `start`, to spare reading it all.
-    fn load_snapshot(&mut self, partition: &Partition) -> Result<(), Error> {
+    fn load_snapshot(&mut self, partition: &Partition, options: ReadOptions) -> Result<(), Error> {
         if partition.producer_snapshots().is_empty() {
             return Ok(());
         }
-        let end = partition.end_offset()?;
+        let end = partition.end_offset_within(options)?;
         let files = partition.producer_snapshots().iter().filter(|file| file.end_offset() <= end);
         let read = |file: &super::SnapshotFile| {
             Some((file.end_offset(), ProducerSnapshot::read(file.path()).ok()?))

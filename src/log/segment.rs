@@ -144,13 +144,27 @@ impl Segment {
         self.index(extension).ok().flatten()
     }
 
-    /// The offset after the last sound batch.
-    pub(super) fn end_offset(&self) -> Result<i64, Error> {
-        let mut reader = self.reader(ReadOptions::new())?;
+    /// The offset after the last sound batch, even if that is too large to load.
+    pub(super) fn end_offset(&self, options: ReadOptions) -> Result<i64, Error> {
+        let mut reader = self.reader(options.limits_only())?;
         let position = self.position_of_offset(&mut reader, i64::MAX)?;
         reader.jump(position);
-        while reader.advance_past_damage()? {}
-        Ok(reader.next_offset().unwrap_or(self.base()))
+        let mut after_large = None;
+        loop {
+            match reader.advance() {
+                Ok(true) => {}
+                Ok(false) => {
+                    return Ok(reader.next_offset().max(after_large).unwrap_or(self.base()));
+                }
+                Err(error) if error.kind() == FaultKind::Io => return Err(error),
+                Err(error) => {
+                    reader.skip_damage();
+                    if !error.is_damage() {
+                        after_large = reader.passed_offset();
+                    }
+                }
+            }
+        }
     }
 
     /// A position before which no batch reaches `offset`.
@@ -226,5 +240,19 @@ impl Segment {
                 _ => return Ok(false),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::log::{Partition, ReadOptions};
+
+    #[test]
+    fn batches_above_the_limit_count_towards_the_end() {
+        let dir = "testdata/corpus/partitions/orders-0";
+        let partition = Partition::open(dir).unwrap();
+        let last = partition.segments().last().unwrap();
+        // Kafka named its last producer snapshot for the end of the log.
+        assert_eq!(last.end_offset(ReadOptions::new().max_batch_size(61)).unwrap(), 557);
     }
 }

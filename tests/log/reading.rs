@@ -213,3 +213,16 @@ fn an_io_error_names_the_path() {
     assert!(!error.is_damage() && error.io_error().is_some());
     assert_eq!(error.path(), scratch.file(5, "log"));
 }
+
+#[test]
+fn a_seek_by_time_stays_on_a_batch_that_it_cannot_open() {
+    let options = kafka_records::BatchOptions::new().codec(kafka_records::Codec::LZ4);
+    let scratch = Scratch::with_segments(&[(0, &[build(options, 0, &[b"packed"]), batch(1..2)])]);
+    let mut reader = scratch.open().reader(ReadOptions::new().max_decompressed_size(1));
+    reader.seek_to_timestamp(0);
+    for _ in 0..2 {
+        assert_eq!(reader.next_batch().unwrap_err().kind(), FaultKind::Limit);
+    }
+    reader.skip_damage();
+    assert_eq!(offsets(&mut reader), [1]);
+}

@@ -198,3 +198,14 @@ fn a_log_directory_is_repaired_whole() {
     assert_eq!(entries(&out.dir), names.map(|name| out.dir.join(name)));
     assert_eq!(copy.meta_properties().unwrap().unwrap().cluster_id(), Some("abc"));
 }
+
+#[test]
+fn no_spelling_of_a_path_puts_the_copy_inside_the_original() {
+    let scratch = Scratch::of("orders-0");
+    let before = entries(&scratch.dir);
+    let roundabout = scratch.dir.with_file_name("new").join("../orders-0/copy");
+    for out in [scratch.dir.join("copy"), roundabout] {
+        assert!(scratch.open().repair(&out, ALL, |_| {}).is_err(), "{out:?}");
+        assert_eq!(entries(&scratch.dir), before);
+    }
+}

@@ -69,6 +69,25 @@ fn what_is_refused_changes_nothing() {
 }
 
 #[test]
+fn a_refusal_does_not_end_the_open_batch() {
+    let scratch = Scratch::new();
+    let mut writer = PartitionWriter::create(&scratch.dir, WriteOptions::new()).unwrap();
+    writer.push(NewRecord::new(0)).unwrap();
+    assert!(writer.push(NewRecord::new(-2)).is_err());
+    assert!(writer.append(&Batch::parse(&batch(0..2)).unwrap()).is_err());
+    writer.push(NewRecord::new(0)).unwrap();
+    writer.finish().unwrap();
+    assert_eq!(ranges(&fs::read(scratch.file(0, "log")).unwrap()).len(), 1);
+}
+
+#[test]
+fn a_bad_compression_level_is_refused_before_any_record() {
+    let options = WriteOptions::new().codec(Codec::GZIP).compression_level(99);
+    let error = PartitionWriter::create(&Scratch::new().dir, options).unwrap_err();
+    assert!(error.to_string().contains("no compression level 99"), "{error}");
+}
+
+#[test]
 fn nothing_is_overwritten() {
     let scratch = Scratch::of("orders-0");
     let error = PartitionWriter::create(&scratch.dir, WriteOptions::new()).unwrap_err();

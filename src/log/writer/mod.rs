@@ -101,13 +101,20 @@ pub struct PartitionWriter {
 impl PartitionWriter {
     /// Starts a partition in `dir`, which must be empty or not yet exist.
     pub fn create(dir: impl AsRef<Path>, options: WriteOptions) -> Result<Self, Error> {
+        // Try the codec and its level now, or else the first full batch would be blamed for them.
+        let mut compressor = Compressor::new();
+        let mut builder = BatchBuilder::new(Vec::new(), options.batch);
+        builder.push(NewRecord::new(0))?;
+        builder.finish_compressed(&mut compressor)?;
+        builder.reset(options.batch);
+
         let staging = Staging::new(dir.as_ref())?;
         Ok(Self {
             segments: Segments::new(staging.path(), options, Decompressor::new()),
             staging,
             options,
-            builder: BatchBuilder::new(Vec::new(), options.batch),
-            compressor: Compressor::new(),
+            builder,
+            compressor,
             next_offset: 0,
             has_failed: false,
             metadata: None,
@@ -136,6 +143,8 @@ impl PartitionWriter {
         }
         let record = record.offset(offset);
         if !self.builder.size_with(record).is_ok_and(|size| size <= self.options.batch_size) {
+            // A record that even a batch of its own refuses must not end the open one.
+            self.options.batch.batch_size([record])?;
             self.flush()?;
         }
         if self.builder.record_count() == 0 {
@@ -149,8 +158,8 @@ impl PartitionWriter {
     /// Adds a batch of any magic, byte for byte. Its offsets must lie above those written so far;
     /// if not, it is [refused](FaultKind::Refused) and changes nothing.
     pub fn append(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
+        let span = self.segments.admit_from(batch, self.next_offset)?;
         self.flush()?;
-        let span = self.segments.admit(batch)?;
         self.segments.append(batch, span).inspect_err(|_| self.has_failed = true)?;
         self.next_offset = self.segments.next_offset();
         Ok(())

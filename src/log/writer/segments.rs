@@ -56,11 +56,16 @@ impl Segments {
 
     /// The batch's offsets, if they can come next.
     pub(in crate::log) fn admit(&mut self, batch: &Batch<'_>) -> Result<Span, Error> {
+        self.admit_from(batch, self.next_offset)
+    }
+
+    /// The same, when the offsets below `next` are taken.
+    pub(super) fn admit_from(&mut self, batch: &Batch<'_>, next: i64) -> Result<Span, Error> {
         let span = Span::of(batch, &mut self.decompressor);
-        if span.is_valid() && span.first >= self.next_offset {
+        if span.is_valid() && span.first >= next {
             return Ok(span);
         }
-        let (Span { first, last }, next) = (span, self.next_offset);
+        let Span { first, last } = span;
         let message =
             format_args!("offsets {first} to {last} cannot follow where {next} is the next");
         Err(Fault::new(FaultKind::Refused, Path::new(""), message).into())
