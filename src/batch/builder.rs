@@ -142,7 +142,7 @@ impl<S: Sink> BatchBuilder<S> {
         let record_size = contents.record_size(deltas);
         let size = self.held.max(HEADER_SIZE).saturating_add(record_size);
         if size > self.limit() {
-            return Err(self.no_room(contents, record.timestamp, size).into());
+            return Err(self.no_room(&record, contents, deltas).into());
         }
 
         let added = size - self.held;
@@ -228,12 +228,20 @@ impl<S: Sink> BatchBuilder<S> {
         self.options.max_size.min(self.sink.room())
     }
 
-    /// Tells whether a record that would bring the batch to `size` fits in a batch of its own.
+    /// Tells whether a record that does not fit would do so after a reset with the same options.
     #[inline(always)]
-    fn no_room(&self, contents: Contents<'_>, timestamp: i64, size: usize) -> EncodeErrorKind {
-        let timestamp = timestamp.wrapping_sub(self.options.base_timestamp(timestamp));
-        let alone = contents.record_size(Deltas { timestamp, offset: 0 });
-        let needed = if self.held == 0 { size } else { alone.saturating_add(HEADER_SIZE) };
+    fn no_room(
+        &self,
+        record: &NewRecord<'_>,
+        contents: Contents<'_>,
+        here: Deltas,
+    ) -> EncodeErrorKind {
+        let stays_put = record.offset.is_some() && self.options.base_offset_is_fixed;
+        let alone = Deltas {
+            timestamp: record.timestamp.wrapping_sub(self.options.base_timestamp(record.timestamp)),
+            offset: if stays_put { here.offset } else { 0 },
+        };
+        let needed = contents.record_size(alone).saturating_add(HEADER_SIZE);
         match self.limit() {
             limit if needed > limit => EncodeErrorKind::RecordTooLarge { needed, limit },
             _ => EncodeErrorKind::Full,

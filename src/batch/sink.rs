@@ -121,7 +121,8 @@ macro_rules! forwarding_sink {
 forwarding_sink!([const N: usize] [u8; N] => [u8]);
 forwarding_sink!([S: Sink + ?Sized] &mut S => S);
 
-/// Implements `Sink` for a buffer that grows. It appends, since zeroing first costs far more.
+/// Implements `Sink` for a buffer that grows. Only the quick path for short records zeroes its room
+/// first, to get a slice; for long ones that would cost as much as the copy, so they are appended.
 #[cfg(feature = "alloc")]
 macro_rules! growing_sink {
     ($sink:ty, $make_room:expr) => {

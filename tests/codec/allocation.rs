@@ -80,3 +80,18 @@ fn no_count_or_length_sizes_an_allocation() {
         assert_eq!(allocated_by(|| assert!(fault(&bytes).is_damage())), 0);
     }
 }
+
+#[test]
+fn a_file_is_read_in_a_fraction_of_its_size() {
+    let record = NewRecord::new(0).value(&[0; 16 << 10]);
+    let batch = |offset| build(BatchOptions::new(), &[record.offset(offset)]);
+    let file = std::io::Cursor::new((0..1024).map(batch).collect::<Vec<_>>().concat());
+    let mut count = 0;
+    let allocated = allocated_by(|| {
+        let mut reader = log::Reader::new(file, log::ReadOptions::new());
+        while let Some(entry) = reader.next_batch().unwrap() {
+            count += entry.records(&mut Decompressor::new()).unwrap().count();
+        }
+    });
+    assert!(count == 1024 && allocated < 2 << 20, "{count} records, {allocated} bytes");
+}

@@ -109,6 +109,11 @@ fn full_is_never_said_of_a_record_that_the_next_batch_would_refuse() {
     let options = BatchOptions::new().max_size(71);
     let mut builder = BatchBuilder::new(Vec::new(), options.base_offset(0));
     assert_eq!(kind(builder.push(ONE.offset(64))), RecordTooLarge { needed: 72, limit: 71 });
+    builder.push(ONE).unwrap();
+    assert_eq!(kind(builder.push(ONE.offset(64))), RecordTooLarge { needed: 72, limit: 71 });
+    builder.reset(options);
+    builder.push(ONE).unwrap();
+    assert_eq!(kind(builder.push(ONE.offset(64))), Full);
 
     builder.reset(options.delete_horizon(1000));
     builder.push(ONE).unwrap();
