@@ -89,6 +89,6 @@ fn rewrite(it: Batch<'_>, sink: &mut [u8], options: BatchOptions, keep: fn(&Reco
 fn indexes(bytes: &[u8], base_offset: i64, target: i64) {
     keep!(OffsetIndex::new(base_offset, bytes).lookup(target));
     keep!(TimeIndex::new(base_offset, bytes).lookup(target));
-    keep!(TransactionIndex::new(bytes).entries().last());
-    keep!(ProducerSnapshot::parse(bytes).map(|snapshot| snapshot.entries().last()));
+    keep!(TransactionIndex::new(bytes).entries().next_back());
+    keep!(ProducerSnapshot::parse(bytes).map(|snapshot| snapshot.entries().next_back()));
 }
