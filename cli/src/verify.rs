@@ -128,9 +128,11 @@ fn conclude(
         findings.say(console, style::BAD, "damaged", text)?;
         findings.say_losses(console)?;
     }
+    let mut copies = Vec::new();
     for path in to_repair {
-        let command =
-            format!("kafka-records repair {} --out {}", quoted(path), quoted(&copy_of(path)));
+        let copy = copy_of(path, &copies);
+        let command = format!("kafka-records repair {} --out {}", quoted(path), quoted(&copy));
+        copies.push(copy);
         findings.say(console, style::HEADING, "to mend", command)?;
     }
     Ok(())
@@ -138,10 +140,15 @@ fn conclude(
 
 /// A place for the repaired copy that is neither in the working directory, which may be a broker's
 /// log directory, nor in memory, as `/tmp` often is.
-fn copy_of(path: &Path) -> PathBuf {
+fn copy_of(path: &Path, taken: &[PathBuf]) -> PathBuf {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let directory = path.parent().filter(|_| !path.is_dir()).unwrap_or(&path);
-    Path::new("/var/tmp/repaired").join(directory.file_name().unwrap_or_default())
+    let name = directory.file_name().unwrap_or_default();
+    // Replicas of one partition share a name.
+    match taken.iter().filter(|copy| copy.ends_with(name)).count() {
+        0 => Path::new("/var/tmp/repaired").join(name),
+        earlier => Path::new(&format!("/var/tmp/repaired{}", earlier + 1)).join(name),
+    }
 }
 
 /// A path as a shell needs it.

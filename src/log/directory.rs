@@ -51,18 +51,20 @@ pub fn discover(path: impl AsRef<Path>) -> Result<Vec<Source>, Error> {
 
 fn search(path: &Path, depth: usize, found: &mut Vec<Source>) -> Result<(), Error> {
     let names = list(path)?;
-    if names.iter().any(|name| belongs_to_partition(name)) {
-        found.push(Source::Partition(Partition::open(path)?));
-        return Ok(());
-    }
     let dir = LogDir::from_listing(path, &names);
     // A folder of log directories named `disk-1` and `disk-2` looks the same from above.
-    let holds_partition_files = |partition: &PartitionDir| {
+    let holds_partitions = dir.partitions.iter().any(|partition| {
         list(&partition.path).map_or(true, |names| names.iter().any(|n| belongs_to_partition(n)))
-    };
-    if names.iter().any(|name| belongs_to_log_dir(name))
-        || dir.partitions.iter().any(holds_partition_files)
-    {
+    });
+    let has_own_files = names.iter().any(|name| belongs_to_log_dir(name));
+    let is_named_as_partition =
+        path.file_name().and_then(|name| PartitionName::parse(name.to_str()?)).is_some();
+    // A segment left in a log directory must not hide its partitions, nor a copy in a partition's
+    // directory hide that partition.
+    let is_log_dir = holds_partitions && (has_own_files || !is_named_as_partition);
+    if !is_log_dir && names.iter().any(|name| belongs_to_partition(name)) {
+        found.push(Source::Partition(Partition::open(path)?));
+    } else if has_own_files || holds_partitions {
         found.push(Source::LogDir(dir));
     } else if depth > 0 {
         for name in names.iter().filter(|name| !is_set_aside(name)) {
@@ -76,7 +78,8 @@ fn search(path: &Path, depth: usize, found: &mut Vec<Source>) -> Result<(), Erro
 }
 
 pub(super) fn belongs_to_partition(name: &str) -> bool {
-    FileName::parse(name).is_some()
+    FileName::parse(name)
+        .is_some_and(|file| file.extension == name::LOG || name::is_side_file(name))
         || name::parse_metadata_snapshot(name).is_some()
         || [name::PARTITION_METADATA, name::LEADER_EPOCHS].contains(&name)
 }
@@ -134,6 +137,10 @@ impl LogDir {
         for text in names {
             let path = path.join(text);
             match PartitionName::parse(text) {
+                _ if belongs_to_partition(text) => {
+                    let reason = "it belongs in a partition's directory";
+                    ignored.push(Fault::new(FaultKind::Ignored, &path, reason));
+                }
                 _ if path.is_file() => {}
                 _ if text.ends_with(name::INCOMPLETE) => ignored.push(incomplete(&path)),
                 Some(name) => partitions.push(PartitionDir { path, name }),

@@ -210,6 +210,8 @@ fault_kinds! {
     TransactionInDoubt = "transaction-in-doubt", Note;
     /// A file or directory was passed over, such as a deleted segment or an index with no log.
     Ignored = "ignored", Note;
+    /// A text file has a blank line or a byte-order mark, which we read and a broker refuses.
+    UntidyText = "untidy-text", Note;
 }
 
 impl FaultKind {

@@ -115,3 +115,25 @@ fn a_path_that_ends_in_dots_has_its_name() {
     let opened = Partition::open(scratch.dir.join("below/..")).unwrap();
     assert_eq!(opened.name().unwrap().topic(), "orders");
 }
+
+#[test]
+fn a_stray_file_does_not_hide_a_log_directory() {
+    for (stray, notes) in [("20260301.txt", 0), ("0.log", 1), ("leader-epoch-checkpoint", 1)] {
+        let scratch = Scratch::of("orders-0");
+        let logs = scratch.dir.parent().unwrap();
+        fs::write(logs.join(stray), "").unwrap();
+        let found = discover(logs).unwrap();
+        let [Source::LogDir(dir)] = &found[..] else { panic!("{stray}: {found:?}") };
+        let mut faults = Vec::new();
+        dir.verify_side_files(ALL, |fault| faults.push(fault));
+        assert_eq!((dir.partitions().len(), kinds(&faults)), (1, vec![FaultKind::Ignored; notes]));
+    }
+}
+
+#[test]
+fn a_copy_inside_a_partition_does_not_hide_it() {
+    let scratch = Scratch::of("orders-0");
+    copy_dir(&partition("clicks-4"), &scratch.dir.join("saved-1"));
+    let found = discover(&scratch.dir).unwrap();
+    assert!(matches!(&found[..], [Source::Partition(it)] if it.path() == scratch.dir));
+}

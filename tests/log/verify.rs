@@ -215,3 +215,31 @@ fn a_log_directory_checks_its_own_files() {
     LogDir::open(root).unwrap().verify(ALL, |fault| faults.push(fault));
     assert_eq!(kinds(&faults), [FaultKind::Checkpoint, FaultKind::BehindCheckpoint]);
 }
+
+#[test]
+fn text_that_a_broker_refuses_gets_a_note() {
+    let scratch = Scratch::of("orders-0");
+    edit(&scratch.dir.join("leader-epoch-checkpoint"), |bytes| bytes.insert(2, b'\n'));
+    edit(&scratch.dir.join("partition.metadata"), |bytes| {
+        drop(bytes.splice(..0, *b"\xef\xbb\xbf"))
+    });
+    let faults = verify(&scratch.dir);
+    assert_eq!(kinds(&faults), [FaultKind::UntidyText; 2]);
+    assert!(faults[0].to_string().contains("line 2") && faults[1].to_string().contains("line 1"));
+    assert!(alarms(&scratch.dir).is_empty());
+}
+
+#[test]
+fn a_metadata_log_needs_a_whole_snapshot_of_what_came_before() {
+    let scratch = Scratch::with_segments(&[(20, &[batch(20..22)])]);
+    let dir = scratch.dir.with_file_name("__cluster_metadata-0");
+    fs::rename(&scratch.dir, &dir).unwrap();
+    assert_eq!(kinds(&alarms(&dir)), [FaultKind::Snapshot]);
+
+    let footless = dir.join("00000000000000000020-0000000001.checkpoint");
+    fs::write(&footless, batch(0..2)).unwrap();
+    for path in [&dir, &footless] {
+        let faults = alarms(path);
+        assert!(matches!(&faults[..], [it] if it.to_string().contains("footer")), "{faults:?}");
+    }
+}

@@ -23,10 +23,40 @@ impl Partition {
             for file in self.metadata_snapshots() {
                 report.ok(check_metadata_snapshot(file.path(), options));
             }
+            report.ok(self.check_metadata_start());
+            report.ok(self.check_lone_snapshot(options));
             report.ok(self.leader_epochs());
             report.ok(self.metadata());
+            note_untidy_text(&self.path().join(name::LEADER_EPOCHS), usize::MAX, report);
+            note_untidy_text(&self.path().join(name::PARTITION_METADATA), 2, report);
             self.ignored.iter().for_each(|fault| report.fault(fault.clone()));
         })
+    }
+
+    /// KRaft's log is of no use without a snapshot of all that came before it.
+    fn check_metadata_start(&self) -> Result<(), Error> {
+        let start = self.segments().first().map_or(0, |segment| segment.base());
+        let covered = self.metadata_snapshots().last().map_or(0, |file| file.end_offset());
+        let is_metadata = self.name().is_some_and(|name| name.topic() == "__cluster_metadata");
+        if is_metadata && self.path().is_dir() && covered < start {
+            let message =
+                format_args!("the log starts at offset {start}, and no snapshot reaches it");
+            return Err(Fault::new(FaultKind::Snapshot, self.path(), message).into());
+        }
+        Ok(())
+    }
+
+    /// A snapshot given by its own path is verified as a segment, which misses only a lost footer.
+    fn check_lone_snapshot(&self, options: ReadOptions) -> Result<(), Error> {
+        let name = self.path().file_name().and_then(|name| name.to_str());
+        if name.and_then(name::parse_metadata_snapshot).is_some()
+            && self.path().is_file()
+            && let Err(error) = check_metadata_snapshot(self.path(), options)
+            && error.kind() == FaultKind::Snapshot
+        {
+            return Err(error);
+        }
+        Ok(())
     }
 }
 
@@ -39,6 +69,9 @@ impl LogDir {
             report.ok(check_metadata_snapshot(&self.path().join(name::BOOTSTRAP), options));
             let read = |kind| Some((kind, report.ok(self.checkpoint(kind))?));
             let checkpoints: Vec<_> = CheckpointKind::ALL.into_iter().filter_map(read).collect();
+            for (kind, _) in &checkpoints {
+                note_untidy_text(&self.path().join(kind.file_name()), usize::MAX, report);
+            }
             for dir in self.current_partitions() {
                 let (topic, partition) = (dir.name().topic(), dir.name().partition());
                 let offsets = checkpoints.iter().filter_map(|(kind, checkpoint)| {
@@ -55,6 +88,19 @@ impl LogDir {
             }
             self.report_ignored(report);
         })
+    }
+}
+
+/// Notes what we read and a broker does not, within the first `lines_read` lines of a text file.
+fn note_untidy_text(path: &Path, lines_read: usize, report: &mut Report<'_>) {
+    // A file that cannot be read has been reported by its parser.
+    let Ok(text) = std::fs::read_to_string(path) else { return };
+    let is_untidy = |line: &str| line.trim().is_empty() || line.starts_with('\u{feff}');
+    if let Some(index) = text.lines().take(lines_read).position(is_untidy) {
+        let line = index + 1;
+        let message =
+            format_args!("line {line} is blank or has a byte-order mark, which a broker refuses");
+        report.fault(Fault::new(FaultKind::UntidyText, path, message));
     }
 }
 
