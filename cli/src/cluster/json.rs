@@ -8,7 +8,7 @@ use super::View;
 use crate::output::Console;
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 enum Row<'a> {
     Cluster {
         cluster_id: Option<&'a str>,
@@ -17,12 +17,12 @@ enum Row<'a> {
         last_offset: Option<i64>,
     },
     Broker {
-        id: i32,
+        broker_id: i32,
         endpoints: Vec<Endpoint<'a>>,
         rack: Option<&'a str>,
         epoch: i64,
-        fenced: bool,
-        in_controlled_shutdown: bool,
+        is_fenced: bool,
+        is_in_controlled_shutdown: bool,
     },
     Topic {
         topic: &'a str,
@@ -39,8 +39,8 @@ enum Row<'a> {
         isr: &'a [i32],
         adding_replicas: &'a [i32],
         removing_replicas: &'a [i32],
-        offline: bool,
-        under_replicated: bool,
+        is_offline: bool,
+        is_under_replicated: bool,
     },
     Config {
         resource_type: &'a str,
@@ -49,7 +49,7 @@ enum Row<'a> {
         client_id: Option<Option<&'a str>>,
         key: &'a str,
         value: Option<&'a str>,
-        hidden: bool,
+        is_hidden: bool,
     },
     Acl {
         resource_type: String,
@@ -67,6 +67,7 @@ enum Row<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Endpoint<'a> {
     listener: &'a str,
     host: &'a str,
@@ -92,7 +93,7 @@ pub(super) fn print(view: View<'_>, console: &mut Console) -> io::Result<()> {
             client_id: setting.client_id(),
             key: setting.key,
             value: setting.value,
-            hidden: setting.value.is_none(),
+            is_hidden: setting.value.is_none(),
         })?;
     }
     for acl in &cluster.acls {
@@ -121,12 +122,12 @@ fn brokers(view: View<'_>, console: &mut Console) -> io::Result<()> {
             security_protocol: &endpoint.security_protocol,
         });
         console.json_line(&Row::Broker {
-            id,
+            broker_id: id,
             endpoints: endpoints.collect(),
             rack: broker.rack.as_deref(),
             epoch: broker.epoch,
-            fenced: broker.fenced,
-            in_controlled_shutdown: broker.in_controlled_shutdown,
+            is_fenced: broker.fenced,
+            is_in_controlled_shutdown: broker.in_controlled_shutdown,
         })?;
     }
     Ok(())
@@ -151,8 +152,8 @@ fn topics(view: View<'_>, console: &mut Console) -> io::Result<()> {
                 isr: &partition.isr,
                 adding_replicas: &partition.adding_replicas,
                 removing_replicas: &partition.removing_replicas,
-                offline: view.cluster.is_offline(partition),
-                under_replicated: partition.is_under_replicated(),
+                is_offline: view.cluster.is_offline(partition),
+                is_under_replicated: partition.is_under_replicated(),
             })?;
         }
     }

@@ -18,7 +18,7 @@ Examples:
   kafka-records cluster /var/lib/kafka
   kafka-records cluster /var/lib/kafka/__cluster_metadata-0 --as-of 1200
   kafka-records cluster --zookeeper zk1:2181,zk2:2181/kafka
-  kafka-records cluster /var/lib/kafka --format jsonl | jq 'select(.offline)'";
+  kafka-records cluster /var/lib/kafka --format jsonl | jq 'select(.isOffline)'";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

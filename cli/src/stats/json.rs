@@ -13,6 +13,7 @@ use crate::output::Console;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Line<'a> {
+    #[serde(rename = "type")]
     scope: &'static str,
     #[serde(flatten)]
     name: Option<NameFields<'a>>,

@@ -33,8 +33,8 @@ pub(super) struct Tally {
 pub(super) struct Amount {
     pub(super) batches: u64,
     pub(super) records: u64,
-    pub(super) bytes: u64,
-    pub(super) uncompressed_bytes: u64,
+    pub(super) size: u64,
+    pub(super) uncompressed_size: u64,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -51,13 +51,13 @@ impl Amount {
     fn add(&mut self, other: Self) {
         self.batches += other.batches;
         self.records += other.records;
-        self.bytes += other.bytes;
-        self.uncompressed_bytes += other.uncompressed_bytes;
+        self.size += other.size;
+        self.uncompressed_size += other.uncompressed_size;
     }
 
     /// How many times larger the batches would be without compression.
     pub(super) fn ratio(self) -> Option<f64> {
-        (self.bytes > 0).then(|| self.uncompressed_bytes as f64 / self.bytes as f64)
+        (self.size > 0).then(|| self.uncompressed_size as f64 / self.size as f64)
     }
 }
 
@@ -133,10 +133,10 @@ impl Visitor for Tally {
             (_, 0 | 1) => payload,
             _ => BatchHeader::SIZE + payload,
         };
-        let (bytes, uncompressed_bytes) = (batch.size() as u64, uncompressed as u64);
-        let amount = Amount { batches: 1, records, bytes, uncompressed_bytes };
+        let (size, uncompressed_size) = (batch.size() as u64, uncompressed as u64);
+        let amount = Amount { batches: 1, records, size, uncompressed_size };
         self.codecs.entry(batch.codec().name().unwrap_or("unknown")).or_default().add(amount);
-        *self.batch_sizes.entry(bytes.next_power_of_two()).or_default() += 1;
+        *self.batch_sizes.entry(size.next_power_of_two()).or_default() += 1;
         self.producers.extend(Some(batch.producer_id()).filter(|&id| id >= 0));
         self.end_offset = Some(batch.next_offset());
         self.follow_transaction(sound, &batch, records);

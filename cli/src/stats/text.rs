@@ -70,7 +70,7 @@ fn print_partitions(
                 &title,
                 &HumanCount(amount.records),
                 &HumanCount(amount.batches),
-                &Size(amount.bytes),
+                &Size(amount.size),
                 &ratio(amount),
                 &HumanCount(tally.tombstones),
                 &HumanCount(tally.producers.len() as u64),
@@ -93,7 +93,7 @@ fn print_codecs(console: &mut Console, total: &Tally) -> io::Result<()> {
     ]);
     for (codec, &amount) in &total.codecs {
         let (records, batches) = (HumanCount(amount.records), HumanCount(amount.batches));
-        let (stored, uncompressed) = (Size(amount.bytes), Size(amount.uncompressed_bytes));
+        let (stored, uncompressed) = (Size(amount.size), Size(amount.uncompressed_size));
         table.row(console, &[codec, &records, &batches, &stored, &uncompressed, &ratio(amount)])?;
     }
     table.print(console)

@@ -59,10 +59,10 @@ fn stats_add_up_to_kafka_s_records_and_batches() {
         assert_eq!(stats["records"], records.len(), "{case:?}");
         assert_eq!(stats["tombstones"], records.iter().filter(|it| it["value"].is_null()).count());
         assert_eq!(sum(stats["batchSizes"].as_array().unwrap(), "batches"), batches.len() as u64);
-        assert_eq!(stats["bytes"], sum(&batches, "size"));
+        assert_eq!(stats["size"], sum(&batches, "size"));
         for (codec, amount) in stats["codecs"].as_object().unwrap() {
             assert_eq!(
-                amount["bytes"],
+                amount["size"],
                 sum(batches.iter().filter(|it| it["codec"] == **codec), "size")
             );
         }
@@ -92,8 +92,8 @@ fn the_uncompressed_size_is_that_of_the_same_batches_with_no_codec() {
         cli("write --compression").arg(codec).arg(&dir).stdin(records.clone()).exits(0);
         cli("stats --format jsonl").arg(dir).exits(0).json().remove(0)
     });
-    assert_eq!(packed["uncompressedBytes"], plain["bytes"]);
-    assert!(packed["bytes"].as_u64() < plain["bytes"].as_u64());
+    assert_eq!(packed["uncompressedSize"], plain["size"]);
+    assert!(packed["size"].as_u64() < plain["size"].as_u64());
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn stats_find_the_open_transaction_and_total_the_partitions() {
     let mut lines = cli("stats --format jsonl").arg(PARTITIONS).exits(0).json();
     let total = lines.pop().unwrap();
     assert_eq!(
-        (&total["scope"], &total["records"]),
+        (&total["type"], &total["records"]),
         (&json!("total"), &json!(sum(&lines, "records")))
     );
     assert_eq!(

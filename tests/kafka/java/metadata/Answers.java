@@ -35,17 +35,17 @@ record Answers(Admin admin) {
 
         var cluster = admin.describeCluster(new DescribeClusterOptions().includeFencedBrokers(current));
         var quorum = admin.describeMetadataQuorum().quorumInfo().get();
-        row("cluster", "cluster_id", cluster.clusterId().get(), "controller_id", quorum.leaderId(), "controller_epoch", quorum.leaderEpoch());
+        row("cluster", "clusterId", cluster.clusterId().get(), "controllerId", quorum.leaderId(), "controllerEpoch", quorum.leaderEpoch());
         for (Node node : cluster.nodes().get()) {
-            row("broker", "id", node.id(), "endpoints", List.of(Map.of("host", node.host(), "port", node.port())),
-                    "rack", node.rack(), "fenced", node.isFenced());
+            row("broker", "brokerId", node.id(), "endpoints", List.of(Map.of("host", node.host(), "port", node.port())),
+                    "rack", node.rack(), "isFenced", node.isFenced());
         }
         Set<String> topics = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
         topics(topics);
         configs(topics, current);
         admin.describeAcls(AclBindingFilter.ANY).values().get().forEach(acl -> row("acl",
-                "resource_type", acl.pattern().resourceType(), "resource_name", acl.pattern().name(),
-                "pattern_type", acl.pattern().patternType(), "principal", acl.entry().principal(), "host", acl.entry().host(),
+                "resourceType", acl.pattern().resourceType(), "resourceName", acl.pattern().name(),
+                "patternType", acl.pattern().patternType(), "principal", acl.entry().principal(), "host", acl.entry().host(),
                 "operation", acl.entry().operation(), "permission", acl.entry().permissionType()));
         for (GroupListing group : admin.listGroups().all().get()) {
             group(group.groupId(), group.type().orElse(GroupType.CLASSIC));
@@ -56,15 +56,15 @@ record Answers(Admin admin) {
         var moving = admin.listPartitionReassignments().reassignments().get();
         var still = new PartitionReassignment(List.of(), List.of(), List.of());
         for (TopicDescription topic : admin.describeTopics(names).allTopicNames().get().values()) {
-            row("topic", "topic", topic.name(), "topic_id", topic.topicId().toString(), "partitions", topic.partitions().size());
+            row("topic", "topic", topic.name(), "topicId", topic.topicId().toString(), "partitions", topic.partitions().size());
             for (var partition : topic.partitions()) {
                 PartitionReassignment move = moving.getOrDefault(new TopicPartition(topic.name(), partition.partition()), still);
                 boolean offline = partition.leader() == null || partition.leader().id() < 0;
                 row("partition", "topic", topic.name(), "partition", partition.partition(),
-                        "leader", offline ? null : partition.leader().id(), "offline", offline,
+                        "leader", offline ? null : partition.leader().id(), "isOffline", offline,
                         "replicas", partition.replicas().stream().map(Node::id).toList(),
                         "isr", partition.isr().stream().map(Node::id).toList(),
-                        "adding_replicas", move.addingReplicas(), "removing_replicas", move.removingReplicas());
+                        "addingReplicas", move.addingReplicas(), "removingReplicas", move.removingReplicas());
             }
         }
     }
@@ -101,25 +101,25 @@ record Answers(Admin admin) {
         row("group", "group", id, "kind", lower(type));
         if (type == GroupType.SHARE) {
             admin.describeShareGroups(List.of(id)).all().get().get(id).members().forEach(member -> row("member",
-                    "group", id, "member_id", member.consumerId(), "client_id", member.clientId(), "client_host", member.host()));
+                    "group", id, "memberId", member.consumerId(), "clientId", member.clientId(), "clientHost", member.host()));
             return;
         }
         admin.describeConsumerGroups(List.of(id)).all().get().get(id).members().forEach(member -> row("member",
-                "group", id, "member_id", member.consumerId(), "client_id", member.clientId(), "client_host", member.host(),
-                "instance_id", member.groupInstanceId().orElse(null)));
+                "group", id, "memberId", member.consumerId(), "clientId", member.clientId(), "clientHost", member.host(),
+                "instanceId", member.groupInstanceId().orElse(null)));
         for (var commit : admin.listConsumerGroupOffsets(id).partitionsToOffsetAndMetadata().get().entrySet()) {
             TopicPartition partition = commit.getKey();
             long end = admin.listOffsets(Map.of(partition, OffsetSpec.latest())).all().get().get(partition).offset();
             long offset = commit.getValue().offset();
             row("offset", "group", id, "topic", partition.topic(), "partition", partition.partition(), "offset", offset,
-                    "end_offset", end, "lag", end - offset, "metadata", commit.getValue().metadata(),
-                    "leader_epoch", commit.getValue().leaderEpoch().orElse(null));
+                    "endOffset", end, "lag", end - offset, "metadata", commit.getValue().metadata(),
+                    "leaderEpoch", commit.getValue().leaderEpoch().orElse(null));
         }
     }
 
     /** Kafka withholds the value of a secret. */
     private static void config(String resourceType, String resourceName, String key, String value) {
-        row("config", "resource_type", resourceType, "resource_name", resourceName, "key", key, "value", value, "hidden", value == null);
+        row("config", "resourceType", resourceType, "resourceName", resourceName, "key", key, "value", value, "isHidden", value == null);
     }
 
     private static String lower(Enum<?> constant) {

@@ -31,10 +31,10 @@ public final class Epochs {
             }
         }
         MetadataImage image = delta.apply(MetadataProvenance.EMPTY);
-        image.cluster().brokers().forEach((id, broker) -> Answers.row("broker", "id", id, "epoch", broker.epoch(),
-                "fenced", broker.fenced(), "in_controlled_shutdown", broker.inControlledShutdown()));
+        image.cluster().brokers().forEach((id, broker) -> Answers.row("broker", "brokerId", id, "epoch", broker.epoch(),
+                "isFenced", broker.fenced(), "isInControlledShutdown", broker.inControlledShutdown()));
         image.topics().topicsByName().forEach((name, topic) -> topic.partitions().forEach((number, partition) -> Answers.row(
                 "partition", "topic", name, "partition", number, "isr", partition.isr,
-                "leader_epoch", partition.leaderEpoch, "partition_epoch", partition.partitionEpoch)));
+                "leaderEpoch", partition.leaderEpoch, "partitionEpoch", partition.partitionEpoch)));
     }
 }

@@ -41,9 +41,9 @@ public final class Commits {
         // A second consumer has no cache, so it must ask the broker.
         OffsetAndMetadata committed = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer()).committed(orders);
         System.out.printf("""
-                {"type":"group","group":"billing","kind":"classic","protocol_type":"consumer"}
-                {"type":"member","group":"billing","client_id":"biller"}
-                {"type":"offset","group":"billing","topic":"orders","partition":0,"offset":%d,"end_offset":%d,"metadata":"%s"}
+                {"type":"group","group":"billing","kind":"classic","protocolType":"consumer"}
+                {"type":"member","group":"billing","clientId":"biller"}
+                {"type":"offset","group":"billing","topic":"orders","partition":0,"offset":%d,"endOffset":%d,"metadata":"%s"}
                 """, committed.offset(), end, committed.metadata());
         // Leaving the group would take the member out of the log's last word on it.
         Runtime.getRuntime().halt(0);

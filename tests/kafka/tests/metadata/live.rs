@@ -52,7 +52,7 @@ fn cluster_and_groups_equal_the_admin_clients_answers() {
     workload(&["spread"]);
     other.stop();
     let answers = workload(&["reassign", "answers"]);
-    for trouble in [r#""fenced":true"#, r#""offline":true"#, r#""adding_replicas":[2]"#] {
+    for trouble in [r#""isFenced":true"#, r#""isOffline":true"#, r#""addingReplicas":[2]"#] {
         assert!(answers.contains(trouble), "the workload did not bring about {trouble}");
     }
     broker.kill();
@@ -70,7 +70,7 @@ fn cluster_and_groups_equal_the_admin_clients_answers() {
     let snapshots = file_names(&metadata).into_iter().filter(|name| name.ends_with(".checkpoint"));
     assert!(snapshots.count() > 1, "there is no snapshot but the bootstrap one");
     let head: serde_json::Value = serde_json::from_str(cluster.lines().next().unwrap()).unwrap();
-    let last = head["last_offset"].as_i64().unwrap();
+    let last = head["lastOffset"].as_i64().unwrap();
     for offset in [last / 2, last].map(|offset| offset.to_string()) {
         let mut epochs = java.main("metadata.Epochs");
         let epochs = stdout_of(epochs.arg(metadata.join("00000000000000000000.log")).arg(&offset));

@@ -36,27 +36,27 @@ fn it_prints_the_cluster_and_only_reads() {
         let rows: Value = output.lines().map(|line| line.parse::<Value>().unwrap()).collect();
         let expected = json!([
             {
-                "type": "cluster", "cluster_id": id, "controller_id": 1, "controller_epoch": 1,
-                "last_offset": null,
+                "type": "cluster", "clusterId": id, "controllerId": 1, "controllerEpoch": 1,
+                "lastOffset": null,
             },
             {
-                "type": "broker", "id": 1, "rack": null, "epoch": epoch, "fenced": false,
-                "in_controlled_shutdown": false,
+                "type": "broker", "brokerId": 1, "rack": null, "epoch": epoch, "isFenced": false,
+                "isInControlledShutdown": false,
                 "endpoints": [{
                     "listener": "PLAINTEXT", "host": "127.0.0.1", "port": 9092,
-                    "security_protocol": "PLAINTEXT",
+                    "securityProtocol": "PLAINTEXT",
                 }],
             },
-            { "type": "topic", "topic": "orders", "topic_id": null, "partitions": 1 },
+            { "type": "topic", "topic": "orders", "topicId": null, "partitions": 1 },
             {
                 "type": "partition", "topic": "orders", "partition": 0, "leader": 1,
-                "leader_epoch": 0, "partition_epoch": 0, "replicas": [1, 2], "isr": [1, 2],
-                "adding_replicas": [], "removing_replicas": [], "offline": false,
-                "under_replicated": false,
+                "leaderEpoch": 0, "partitionEpoch": 0, "replicas": [1, 2], "isr": [1, 2],
+                "addingReplicas": [], "removingReplicas": [], "isOffline": false,
+                "isUnderReplicated": false,
             },
             {
-                "type": "config", "resource_type": "user", "resource_name": "ann",
-                "key": "SCRAM-SHA-256", "value": null, "hidden": true,
+                "type": "config", "resourceType": "user", "resourceName": "ann",
+                "key": "SCRAM-SHA-256", "value": null, "isHidden": true,
             },
         ]);
         assert_eq!(rows, expected);
