@@ -9,7 +9,7 @@ use crate::output::Console;
 /// The flags that say how a log is replayed.
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct ReplayArgs {
-    /// Go on past damage, though what is printed may then be wrong
+    /// Go on past damage and unreadable files, though what is printed may then be wrong
     #[arg(long)]
     skip_damaged: bool,
 

@@ -117,6 +117,34 @@ fn damage_stops_a_view_unless_skipped_and_a_torn_tail_does_not() {
     assert_contains(cli("groups --skip-damaged").arg(&logs).exits(1).text(), "payments");
 }
 
+#[cfg(unix)]
+#[test]
+fn an_unreadable_partition_is_reported_and_the_other_groups_are_shown() {
+    let sound = cli("groups").arg(LOGS).exits(0);
+    for link in ["__consumer_offsets-1", &format!("__consumer_offsets-2/{SEGMENT}")] {
+        let folder = TempDir::new().unwrap();
+        let logs = copy_into(folder.path(), LOGS);
+        fs::create_dir(logs.join("__consumer_offsets-2")).unwrap();
+        std::os::unix::fs::symlink("nowhere", logs.join(link)).unwrap();
+
+        assert_eq!(cli("groups").arg(&logs).exits(2).text(), "");
+        let skipping = cli("groups --skip-damaged").arg(&logs).exits(2);
+        assert_contains(&skipping.stderr, link);
+        assert_eq!(skipping.text(), sound.text());
+    }
+}
+
+#[test]
+fn a_batch_beyond_a_limit_is_reported_and_can_be_skipped() {
+    for command in ["groups", "cluster"] {
+        let run = |flag| cli(&format!("{command} {LOGS} --max-batch-size 200 {flag}")).exits(1);
+        assert_eq!(run("").text(), "");
+        let skipping = run("--skip-damaged");
+        assert_contains(&skipping.stderr, "--max-batch-size");
+        assert_ne!(skipping.text(), "");
+    }
+}
+
 #[test]
 fn decode_gives_the_json_of_the_release_s_own_tool() {
     for release in ["3.3.2", "3.9.1"] {

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
-use kafka_records::log::{Entry, LogDir, Partition};
+use kafka_records::log::{Entry, LogDir, Partition, Segment, SnapshotFile};
 use kafka_records::{ControlType, Record};
 
 use super::image::Image;
@@ -49,7 +49,8 @@ fn replay(
     as_of: Option<i64>,
     options: ReplayOptions,
 ) -> Result<Replay<Cluster>, ReplayError> {
-    let log = match <[Partition; 1]>::try_from(logs_of(ClusterMetadata, path)?) {
+    let logs = logs_of(ClusterMetadata, path)?.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let log = match <[Partition; 1]>::try_from(logs) {
         Ok([log]) => log,
         Err(logs) => {
             let paths = logs.iter().map(|log| log.path().into()).collect();
@@ -87,6 +88,10 @@ struct State {
 }
 
 impl State {
+    fn from_file(walk: &mut Walk, file: &SnapshotFile) -> Result<Self, ReplayError> {
+        Self::from_snapshot(walk, &Partition::open(file.path())?)
+    }
+
     fn from_snapshot(walk: &mut Walk, snapshot: &Partition) -> Result<Self, ReplayError> {
         let mut state = Self::default();
         let mut has_footer = false;
@@ -115,13 +120,11 @@ impl State {
         if self.next_offset > last {
             return Ok(());
         }
+        let mut reached_end = true;
         walk.records(log, self.next_offset, |walk, entry, record| {
             let offset = record.offset();
-            // The metadata log is never compacted, so a gap is a loss.
-            if offset > self.next_offset {
-                let missing = Kind::Missing { first: self.next_offset, last: offset - 1 };
-                walk.skip(ReplayError::new(log.path(), missing))?;
-            }
+            self.expect_next(walk, log, offset)?;
+            reached_end = offset < last;
             if offset > last {
                 return Ok(Break(()));
             }
@@ -134,7 +137,24 @@ impl State {
                 self.accept(walk, entry.path(), offset, record.value())?;
             }
             Ok(if offset == last { Break(()) } else { Continue(()) })
-        })
+        })?;
+        // A last segment with no record shows a gap only by its name.
+        let base = log.segments().last().and_then(Segment::base_offset).unwrap_or(0);
+        if reached_end { self.expect_next(walk, log, base) } else { Ok(()) }
+    }
+
+    /// The metadata log is never compacted, so a gap before `offset` is a loss.
+    fn expect_next(
+        &self,
+        walk: &mut Walk,
+        log: &Partition,
+        offset: i64,
+    ) -> Result<(), ReplayError> {
+        if offset <= self.next_offset {
+            return Ok(());
+        }
+        let missing = Kind::Missing { first: self.next_offset, last: offset - 1 };
+        walk.skip(ReplayError::new(log.path(), missing))
     }
 
     fn accept_control(&mut self, record: &Record<'_>) {
@@ -192,22 +212,21 @@ fn start(walk: &mut Walk, log: &Partition, last: i64) -> Result<State, ReplayErr
         if !failed.is_empty() && !reaches(file.end_offset()) {
             break;
         }
-        let snapshot = Partition::open(file.path())?;
         let mut attempt = walk.strict();
-        match State::from_snapshot(&mut attempt, &snapshot) {
+        match State::from_file(&mut attempt, file) {
             Ok(state) => {
                 failed.into_iter().for_each(|(_, error)| walk.note(error));
                 walk.absorb(attempt);
                 return Ok(state);
             }
-            Err(error) if error.is_damage() => failed.push((snapshot, error)),
+            Err(error) if error.is_damage() || walk.is_skipping() => failed.push((file, error)),
             Err(error) => return Err(error),
         }
     }
     match (failed.first(), snapshots().next()) {
         _ if reaches(0) => failed.into_iter().for_each(|(_, error)| walk.note(error)),
         // Nothing makes up for the newest snapshot, so its damage is skipped or is the error.
-        (Some((newest, _)), _) => return State::from_snapshot(walk, newest),
+        (Some((newest, _)), _) => return State::from_file(walk, newest),
         (None, Some(oldest)) => {
             let earliest = oldest.end_offset() - 1;
             return Err(ReplayError::new(log.path(), Kind::TooEarly { earliest }));

@@ -110,8 +110,14 @@ pub fn read(
 ) -> Result<Replay<BTreeMap<String, Group>>, ReplayError> {
     let path = path.as_ref();
     let mut walk = Walk::new(options);
-    let mut groups = BTreeMap::new();
-    for log in longest_replicas(logs_of(InternalTopic::ConsumerOffsets, path)?) {
+    let (mut logs, mut groups) = (Vec::new(), BTreeMap::new());
+    for opened in logs_of(InternalTopic::ConsumerOffsets, path)? {
+        match opened {
+            Ok(log) => logs.push(log),
+            Err(error) => walk.skip(error.into())?,
+        }
+    }
+    for log in longest_replicas(logs) {
         groups.extend(Coordinator::load(&mut walk, &log)?.into_groups());
     }
     let mut ends = Ends::beside(path)?;

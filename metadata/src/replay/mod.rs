@@ -32,7 +32,8 @@ impl ReplayOptions {
         Self { read: read.follow(false).read_committed(false), ..self }
     }
 
-    /// Whether to go past damage, and list it in [`Replay::problems`]. The view may then be wrong.
+    /// Whether to go past damage, batches beyond a limit and files that cannot be read, and list
+    /// them in [`Replay::problems`]. The view may then be wrong.
     pub const fn skip_damage(self, skip_damage: bool) -> Self {
         Self { skip_damage, ..self }
     }
@@ -47,8 +48,8 @@ pub struct Replay<T> {
     /// The offset of the last record that the view reflects, if it comes from one log.
     pub last_offset: Option<i64>,
     /// What was passed over: a torn last batch, a bad snapshot that the log makes up for, records
-    /// that contradict earlier ones, the first record of each unknown type or version, and any
-    /// damage that was [skipped](ReplayOptions::skip_damage).
+    /// that contradict earlier ones, the first record of each unknown type or version, and
+    /// whatever was [skipped](ReplayOptions::skip_damage).
     pub problems: Vec<ReplayError>,
 }
 
@@ -86,9 +87,13 @@ impl Walk {
         self.problems.push(problem);
     }
 
-    /// Lists a problem if it is damage and damage is being skipped. Otherwise it is the error.
+    pub(crate) fn is_skipping(&self) -> bool {
+        self.options.skip_damage
+    }
+
+    /// Lists data that cannot be read if such is being skipped. Otherwise it is the error.
     pub(crate) fn skip(&mut self, problem: ReplayError) -> Result<(), ReplayError> {
-        if self.options.skip_damage && problem.is_damage() {
+        if self.is_skipping() {
             self.note(problem);
             return Ok(());
         }
@@ -119,7 +124,7 @@ impl Walk {
     pub(crate) fn records(
         &mut self,
         partition: &Partition,
-        from: i64,
+        mut from: i64,
         mut visit: impl FnMut(&mut Self, &Entry<'_>, Record<'_>) -> Step,
     ) -> Result<(), ReplayError> {
         let mut decompressor = self.options.read.decompressor();
@@ -135,6 +140,15 @@ impl Walk {
                 Err(error) if is_torn_end(&error, partition) => {
                     self.note(error.into());
                     return Ok(());
+                }
+                // A reader cannot skip within a file that it cannot read.
+                Err(error) if error.kind() == FaultKind::Io => {
+                    let next = base_after(partition, error.path()).filter(|&next| next > from);
+                    self.skip(error.into())?;
+                    let Some(next) = next else { return Ok(()) };
+                    from = next;
+                    reader.seek_to_offset(from);
+                    continue;
                 }
                 Err(error) => {
                     self.skip(error.into())?;
@@ -163,16 +177,24 @@ fn is_torn_end(error: &log::Error, partition: &Partition) -> bool {
     error.kind() == FaultKind::TornTail && last.is_some_and(|last| last.path() == error.path())
 }
 
-/// The logs of `topic` at or under `path`. A file or a partition's directory that is given
-/// directly is taken to be one, unless its directory is named after another topic.
-pub(crate) fn logs_of(topic: InternalTopic, path: &Path) -> Result<Vec<Partition>, ReplayError> {
+/// The base offset of the segment that follows `file`.
+fn base_after(partition: &Partition, file: &Path) -> Option<i64> {
+    partition.segments().iter().skip_while(|segment| segment.path() != file).nth(1)?.base_offset()
+}
+
+/// The logs of `topic` at or under `path`, each of which may fail to open. A file or a partition's
+/// directory that is given directly is taken to be one, unless it is named after another topic.
+pub(crate) fn logs_of(
+    topic: InternalTopic,
+    path: &Path,
+) -> Result<Vec<Result<Partition, log::Error>>, ReplayError> {
     let mut logs = Vec::new();
     for source in log::discover(path)? {
         match source {
             Source::LogDir(dir) => {
                 for found in dir.current_partitions() {
                     if found.name().topic() == topic.name() {
-                        logs.push(found.open()?);
+                        logs.push(found.open());
                     }
                 }
             }
@@ -185,7 +207,7 @@ pub(crate) fn logs_of(topic: InternalTopic, path: &Path) -> Result<Vec<Partition
                     Some(name) => name.topic() == topic.name(),
                     None => has_files && partition.path() == path,
                 };
-                logs.extend(is_wanted.then_some(partition));
+                logs.extend(is_wanted.then_some(Ok(partition)));
             }
         }
     }

@@ -163,6 +163,50 @@ fn damage_is_an_error_unless_skipped() {
 }
 
 #[test]
+fn a_gap_before_an_empty_segment_is_damage() {
+    for first in [None, Some(batch(0, &[topic("a", 1)]))] {
+        let log = TempDir::new().unwrap();
+        fs::write(log.path().join("00000000000000000020.log"), "").unwrap();
+        if let Some(batch) = &first {
+            fs::write(log.path().join("00000000000000000000.log"), batch).unwrap();
+            assert_eq!(topics(&Cluster::read_as_of(log.path(), 0, STRICT).unwrap()), ["a"]);
+        }
+        assert!(Cluster::read(log.path(), STRICT).unwrap_err().is_damage());
+        let gap = format!("offsets {} to 19 are in no segment and no snapshot", first.iter().len());
+        assert_eq!(problems(&Cluster::read(log.path(), SKIPPING).unwrap()), [gap]);
+    }
+}
+
+#[test]
+fn an_empty_segment_must_start_where_the_snapshot_ends() {
+    let copy = Copy::new();
+    let end = copy.snapshots.last().unwrap().0;
+    let expected = copy.as_of(end - 1).unwrap().view;
+    fs::remove_file(&copy.segment).unwrap();
+    let start_at = |base: i64| fs::write(copy.folder.path().join(format!("{base:020}.log")), "");
+    start_at(end).unwrap();
+    assert_eq!(copy.read(STRICT).unwrap().view, expected);
+    start_at(end + 1).unwrap();
+    assert!(matches!(copy.read(STRICT).unwrap_err().kind(), Kind::Missing { .. }));
+}
+
+/// Permissions do not stop root, but a link to nothing stops everyone.
+#[cfg(unix)]
+#[test]
+fn an_unreadable_segment_or_snapshot_is_an_error_unless_skipped() {
+    let log = TempDir::new().unwrap();
+    let file = |name| log.path().join(name);
+    fs::write(file("00000000000000000000.log"), batch(0, &[topic("a", 1)])).unwrap();
+    fs::write(file("00000000000000000002.log"), batch(2, &[topic("c", 3)])).unwrap();
+    for name in ["00000000000000000001.log", "00000000000000000003-0000000001.checkpoint"] {
+        std::os::unix::fs::symlink("nowhere", file(name)).unwrap();
+        assert_eq!(Cluster::read(log.path(), STRICT).unwrap_err().path(), file(name));
+        let replay = Cluster::read(log.path(), SKIPPING).unwrap();
+        assert_eq!((topics(&replay), replay.problems[0].path()), (vec!["a", "c"], &*file(name)));
+    }
+}
+
+#[test]
 fn a_torn_last_batch_is_listed_and_the_rest_counts() {
     let mut torn = batch(1, &[topic("b", 2)]);
     torn.pop();
