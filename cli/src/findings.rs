@@ -65,7 +65,7 @@ impl Findings {
         *if kind.is_damage() { &mut self.damage } else { &mut self.obstacles } += 1;
         let lost = fault.lost_offsets();
         if let Some(lost) = lost.filter(|_| kind.is_damage()) {
-            let partition = fault.path().parent().filter(|_| fault.path() != source);
+            let partition = fault.path().parent().filter(|_| source.is_dir());
             let loss = self.losses.entry(partition.unwrap_or(source).into()).or_default();
             match loss.shown.len() {
                 ..RANGES_SHOWN => loss.shown.push(lost),

@@ -55,7 +55,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
             console.raise(fault.kind().into());
             let can_be_mended = fault.kind().is_damage()
                 && fault.kind() != FaultKind::Incomplete
-                && (path.is_dir() || path.is_file());
+                && can_be_read_again(path);
             if can_be_mended && to_repair.last() != Some(&path) {
                 to_repair.push(path);
             }
@@ -101,6 +101,12 @@ impl<'a> Job<'a> {
         };
         emit(Event::Done(summary));
     }
+}
+
+/// A path such as `/dev/stdin` leads elsewhere in the next command, even if it leads to a file now.
+fn can_be_read_again(path: &Path) -> bool {
+    let is_descriptor = [STDIN, "/dev/stdin", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
+    !is_descriptor && (path.is_dir() || path.is_file())
 }
 
 fn conclude(

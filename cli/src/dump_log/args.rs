@@ -9,6 +9,7 @@ use kafka_records_metadata::InternalTopic;
 use super::contents::Decoder;
 use crate::args::parse_size;
 use crate::failure::{Failure, Status};
+use crate::output::escape_usage_error;
 
 const NAME: &str = "dump-log";
 
@@ -141,11 +142,12 @@ impl Args {
 pub(crate) fn parse_as_kafka<P: Parser>(error: clap::Error) -> P {
     let lenient = P::command().ignore_errors(true).try_get_matches();
     if !lenient.is_ok_and(|matches| matches.subcommand_name() == Some(NAME)) {
-        error.exit();
+        escape_usage_error(error).exit();
     }
     let command = Args::augment_args(Command::new(NAME));
     let words = env::args_os().map(|word| respell(&command, &word).unwrap_or(word));
     P::try_parse_from(words).unwrap_or_else(|error| {
+        let error = escape_usage_error(error);
         // There is nowhere to report that reporting failed.
         let _ = error.print();
         process::exit(error.use_stderr().into())

@@ -113,6 +113,12 @@ impl Console {
         if self.buffer.len() >= BUFFER_SIZE { self.flush() } else { Ok(()) }
     }
 
+    /// Fails as a write would if the reader has gone away, for a command with nothing to write.
+    pub(crate) fn check_reader(&mut self) -> io::Result<()> {
+        self.is_closed = has_hung_up(&io::stdout());
+        if self.is_closed { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
+    }
+
     /// Prints `value` as one line of JSON.
     pub(crate) fn json_line(&mut self, value: &impl Serialize) -> io::Result<()> {
         json::write(self, value)?;
@@ -225,6 +231,21 @@ impl Write for Console {
         self.buffer.clear();
         Ok(())
     }
+}
+
+#[cfg(unix)]
+fn has_hung_up(stdout: &Stdout) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    let mut polled = [PollFd::new(stdout, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+}
+
+/// Here only a write can tell.
+#[cfg(not(unix))]
+fn has_hung_up(_: &Stdout) -> bool {
+    false
 }
 
 /// Runs `write` with the progress bar out of the way.

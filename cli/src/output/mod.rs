@@ -4,7 +4,9 @@ mod console;
 pub(crate) mod json;
 mod table;
 mod text;
+mod usage;
 
 pub(crate) use console::{Console, style};
 pub(crate) use table::{Column, Table};
 pub(crate) use text::{Count, Escaped, Size, Time, or_dash};
+pub(crate) use usage::escape_usage_error;

@@ -150,6 +150,7 @@ impl Scan {
                 console.flush()?;
             }
             if is_idle {
+                console.check_reader()?;
                 std::thread::sleep(POLL_INTERVAL);
             }
         }

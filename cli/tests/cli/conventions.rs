@@ -75,6 +75,28 @@ fn control_characters_are_never_printed_raw() {
 }
 
 #[test]
+fn usage_errors_escape_what_they_quote() {
+    for (command, front, code) in [
+        ("", "", 2),
+        ("help", "", 2),
+        ("cat x", "--", 2),
+        ("cat x", "--follow=", 2),
+        ("cat x --format", "", 2),
+        ("cat x --limit", "", 2),
+        ("groups x", "", 2),
+        ("dump-log --files x", "--", 1),
+        ("dump-log --files x --max-bytes", "", 1),
+    ] {
+        let mut invocation = cli(command).arg(format!("{front}a\u{1b}[2J\r\u{202e}"));
+        // Without colour, clap would strip some of them itself.
+        invocation.command.env("CLICOLOR_FORCE", "1");
+        let message = invocation.exits(code).stderr;
+        assert_contains(&message, r"a\x1b[2J\r\u{202e}");
+        assert!(!message.contains("\u{1b}[2J") && !message.contains(['\r', '\u{202e}']));
+    }
+}
+
+#[test]
 fn a_pipe_gets_tabs_and_no_colour_unless_asked() {
     let plain = cli("ls").arg(PARTITIONS).exits(0);
     assert!(plain.text().starts_with("PARTITION\tSEGMENTS\t"));

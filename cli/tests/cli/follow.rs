@@ -78,3 +78,20 @@ fn following_ends_at_a_limit_or_a_last_offset() {
         [0, 1]
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn following_an_idle_partition_ends_when_the_reader_goes() {
+    for command in ["cat", "batches"] {
+        let line = format!("{command} --follow --from-offset 546 --format jsonl {ORDERS}");
+        let mut child = cli(&line).command.spawn().unwrap();
+        // These few lines come in one write, so no later write can meet the closed pipe.
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        let status = (0..600).find_map(|_| {
+            std::thread::sleep(Duration::from_millis(100));
+            child.try_wait().unwrap()
+        });
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!(status.is_some_and(|status| status.success()), "{command}: {status:?}");
+    }
+}

@@ -73,8 +73,14 @@ fn the_summary_names_a_lone_file_and_offers_no_repair_of_a_pipe() {
     let file = segments(FLIPPED_BIT).remove(0);
     let alone = cli("verify").arg(&file).exits(1);
     assert_contains(alone.text(), &format!("lost: {}: offsets 6 to 14", file.display()));
-    let piped = cli("verify -").stdin(fs::read(file).unwrap()).exits(1);
-    assert!(piped.text().ends_with("lost: -: offsets 6 to 14\n"));
+    for pipe in ["-"].into_iter().chain(cfg!(unix).then_some("/dev/stdin")) {
+        let end = format!("lost: {pipe}: offsets 6 to 14\n");
+        let piped = cli("verify").arg(pipe).stdin(fs::read(&file).unwrap()).exits(1);
+        assert!(piped.text().ends_with(&end), "{}", piped.text());
+        let mut redirected = cli("verify").arg(pipe).command;
+        let output = redirected.stdin(fs::File::open(&file).unwrap()).output().unwrap();
+        assert!(output.stdout.ends_with(end.as_bytes()), "{output:?}");
+    }
 }
 
 #[test]
