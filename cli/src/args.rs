@@ -33,11 +33,11 @@ impl FormatArg {
 pub(crate) struct Limits {
     /// The largest batch to load, as stored
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
-    max_batch_size: usize,
+    pub(crate) max_batch_size: usize,
 
     /// The most that one batch may decompress to
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
-    max_decompressed_size: usize,
+    pub(crate) max_decompressed_size: usize,
 }
 
 impl Limits {

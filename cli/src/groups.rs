@@ -88,11 +88,11 @@ fn print_json(id: &str, group: &Group, console: &mut Console) -> io::Result<()> 
             instance_id: member.instance_id.as_deref(),
         })?;
     }
-    for ((topic, partition), committed) in &group.offsets {
+    for (name, committed) in &group.offsets {
         console.json_line(&Row::Offset {
             group: id,
-            topic,
-            partition: *partition,
+            topic: &name.topic,
+            partition: name.partition,
             offset: committed.offset,
             end_offset: committed.end_offset,
             lag: committed.lag(),
@@ -126,7 +126,7 @@ fn print_table(groups: &BTreeMap<String, Group>, console: &mut Console) -> io::R
                     id,
                     &group.kind.name(),
                     &group.members.len(),
-                    &or_dash(partition.map(|(topic, number)| format!("{topic}-{number}"))),
+                    &or_dash(partition),
                     &or_dash(committed.map(|committed| committed.offset)),
                     &or_dash(committed.and_then(|committed| committed.end_offset)),
                     &or_dash(committed.and_then(CommittedOffset::lag)),

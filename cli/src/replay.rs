@@ -24,7 +24,9 @@ impl ReplayArgs {
         console: &mut Console,
         replay: impl FnOnce(ReplayOptions) -> Result<Replay<T>, ReplayError>,
     ) -> Result<Replay<T>, Failure> {
-        let options = ReplayOptions::new().limits(self.limits.options());
+        let options = ReplayOptions::new()
+            .max_batch_size(self.limits.max_batch_size)
+            .max_decompressed_size(self.limits.max_decompressed_size);
         match replay(options.skip_damage(self.skip_damaged)) {
             Ok(replay) => {
                 replay.problems.iter().for_each(|problem| console.report(failure(problem)));

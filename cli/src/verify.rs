@@ -105,7 +105,8 @@ impl<'a> Job<'a> {
 
 /// A path such as `/dev/stdin` leads elsewhere in the next command, even if it leads to a file now.
 fn can_be_read_again(path: &Path) -> bool {
-    let is_descriptor = [STDIN, "/dev/stdin", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
+    let is_descriptor =
+        [STDIN, "/dev/stdin", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
     !is_descriptor && (path.is_dir() || path.is_file())
 }
 

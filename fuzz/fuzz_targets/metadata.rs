@@ -3,6 +3,7 @@
 
 #![no_main]
 
+use kafka_records::ControlType;
 use kafka_records_metadata::{InternalTopic, Message, MessageError};
 use libfuzzer_sys::fuzz_target;
 
@@ -28,6 +29,9 @@ fuzz_target!(|input: &[u8]| {
             check(topic.decode_key(key), key.len());
             check(topic.decode_value(Some(key), value), value.len().max(key.len()));
         }
-        None => check(Message::decode_control((topic / 8).into(), value), value.len()),
+        None => {
+            let control_type = ControlType::from_id((topic / 8).into());
+            check(Message::decode_control(control_type, value), value.len());
+        }
     }
 });

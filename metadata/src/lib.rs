@@ -27,10 +27,14 @@ pub mod cluster;
 mod decode;
 pub mod groups;
 mod replay;
+mod topic_partition;
 mod uuid;
 #[cfg(feature = "zookeeper")]
 pub mod zookeeper;
 
-pub use decode::{InternalTopic, Json, Message, MessageError, MessageErrorKind, Struct, Value};
+pub use decode::{
+    InternalTopic, Json, Message, MessageError, MessageErrorKind, Struct, Value, decode_utf8,
+};
 pub use replay::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
+pub use topic_partition::TopicPartition;
 pub use uuid::{ParseUuidError, Uuid};

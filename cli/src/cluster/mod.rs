@@ -104,7 +104,7 @@ impl<'a> Setting<'a> {
             ConfigResource::ClientMetrics(name) => ("client-metrics", Some(name)),
             ConfigResource::Group(name) => ("group", Some(name)),
             ConfigResource::User(name) => ("user", name.as_deref()),
-            ConfigResource::Client(name) => ("client-id", name.as_deref()),
+            ConfigResource::ClientId(name) => ("client-id", name.as_deref()),
             ConfigResource::UserClient { user, .. } => ("user-client", user.as_deref()),
             ConfigResource::Ip(name) => ("ip", name.as_deref()),
             ConfigResource::Other { kind, name } => (kind, Some(name)),
@@ -115,7 +115,7 @@ impl<'a> Setting<'a> {
     /// The second name of a user's client, which may be the default too.
     fn client_id(&self) -> Option<Option<&'a str>> {
         match self.resource {
-            ConfigResource::UserClient { client, .. } => Some(client.as_deref()),
+            ConfigResource::UserClient { client_id, .. } => Some(client_id.as_deref()),
             _ => None,
         }
     }

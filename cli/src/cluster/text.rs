@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use kafka_records_metadata::cluster::{Cluster, Endpoint, Partition};
+use kafka_records_metadata::cluster::{Cluster, Partition};
 
 use super::View;
 use crate::output::Column::{Left, Right};
@@ -54,18 +54,10 @@ fn brokers(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
             state.into(),
             broker.epoch.to_string(),
             or_dash(broker.rack.as_ref()),
-            list(broker.endpoints.iter().map(address)),
+            list(&broker.endpoints),
         ]
     });
     section(console, columns, rows)
-}
-
-fn address(Endpoint { listener, host, port, .. }: &Endpoint) -> String {
-    if host.contains(':') {
-        format!("{listener}://[{host}]:{port}")
-    } else {
-        format!("{listener}://{host}:{port}")
-    }
 }
 
 fn topics(cluster: &Cluster, console: &mut Console) -> io::Result<()> {

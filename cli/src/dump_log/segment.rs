@@ -199,7 +199,7 @@ fn describe_control(record: &Record) -> Option<String> {
         ControlType::KRAFT_VOTERS => "KRaftVoters",
         _ => return Some(format!(" controlType: UNKNOWN({})", control_type.id())),
     };
-    match Message::decode_control(control_type.id(), record.value()?) {
+    match Message::decode_control(control_type, record.value()?) {
         Ok(message) => Some(format!(" {label} {}", message.data().json())),
         Err(error) => error.is_unknown().then(|| format!(" {label} {error}")),
     }

@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use kafka_records_metadata::decode_utf8;
+
 use super::Dump;
 use crate::output::Escaped;
 
@@ -23,23 +25,8 @@ impl Dump<'_> {
     }
 
     /// Prints bytes as UTF-8, with U+FFFD for each piece that is not.
-    pub(super) fn utf8(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        loop {
-            let error = match str::from_utf8(bytes) {
-                Ok(text) => return self.text(text),
-                Err(error) => error,
-            };
-            let (valid, rest) = bytes.split_at(error.valid_up_to());
-            let bad_length = match rest {
-                // To Java an encoded surrogate is one piece, and to Rust three.
-                [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] => 3,
-                [0xed, 0xa0..=0xbf, ..] => 2,
-                _ => error.error_len().unwrap_or(rest.len()),
-            };
-            self.utf8(valid)?;
-            self.text("\u{fffd}")?;
-            bytes = rest.get(bad_length..).unwrap_or_default();
-        }
+    pub(super) fn utf8(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.text(&decode_utf8(bytes))
     }
 }
 

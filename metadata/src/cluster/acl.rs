@@ -27,15 +27,33 @@ macro_rules! codes {
     ($(#[$doc:meta])* $set:ident { $($name:ident = $code:literal,)* }) => {
         $(#[$doc])*
         ///
-        /// It displays as the name of its constant, or as `UNKNOWN(code)`.
+        /// It displays as the name of its constant, or as `UNKNOWN(id)`.
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $set(pub i8);
+        pub struct $set(i8);
 
         impl $set {
             $(
                 #[doc = concat!("Kafka's `", stringify!($name), "`.")]
                 pub const $name: Self = Self($code);
             )*
+
+            /// The code with this id, assigned or not.
+            pub const fn from_id(id: i8) -> Self {
+                Self(id)
+            }
+
+            /// The id on the wire.
+            pub const fn id(self) -> i8 {
+                self.0
+            }
+
+            /// Kafka's name for the code, or `None` if it has no constant here.
+            pub const fn name(self) -> Option<&'static str> {
+                match self {
+                    $(Self::$name => Some(stringify!($name)),)*
+                    _ => None,
+                }
+            }
 
             /// The constant with this name. Case and underscores do not matter.
             pub fn from_name(name: &str) -> Option<Self> {
@@ -48,9 +66,9 @@ macro_rules! codes {
 
         impl fmt::Display for $set {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match *self {
-                    $(Self::$name => f.write_str(stringify!($name)),)*
-                    Self(code) => write!(f, "UNKNOWN({code})"),
+                match self.name() {
+                    Some(name) => f.pad(name),
+                    None => write!(f, "UNKNOWN({})", self.0),
                 }
             }
         }
@@ -89,6 +107,14 @@ codes! {
 
 codes! {
     /// What an [`Acl`] allows or denies.
+    ///
+    /// ```
+    /// use kafka_records_metadata::cluster::AclOperation;
+    ///
+    /// let operation = AclOperation::from_name("DescribeConfigs").unwrap();
+    /// assert_eq!((operation.id(), operation.name()), (10, Some("DESCRIBE_CONFIGS")));
+    /// assert_eq!(AclOperation::from_id(99).to_string(), "UNKNOWN(99)");
+    /// ```
     AclOperation {
         ALL = 2,
         READ = 3,

@@ -20,13 +20,13 @@ pub enum ConfigResource {
     /// A user's quotas and SCRAM credentials, the latter under keys such as `SCRAM-SHA-256`.
     User(Option<String>),
     /// The quotas of a client id.
-    Client(Option<String>),
+    ClientId(Option<String>),
     /// The quotas of one user's client id.
     UserClient {
         /// The user.
         user: Option<String>,
         /// The client id.
-        client: Option<String>,
+        client_id: Option<String>,
     },
     /// The quotas of an IP address.
     Ip(Option<String>),

@@ -7,13 +7,12 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{
     Acl, AclOperation, AclPermission, Broker, Cluster, ConfigResource, Endpoint, Partition,
-    PatternType, ResourceType, Topic,
+    PatternType, ResourceType, SECURITY_PROTOCOLS, Topic,
 };
 use crate::{Message, Struct, Uuid};
 
 const NO_LEADER: i32 = -1;
 const SAME_LEADER: i32 = -2;
-const SECURITY_PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 /// A cluster under construction. Topics and ACLs are kept by the ids that records name them by.
 #[derive(Default)]
@@ -218,10 +217,10 @@ fn quota_resource(record: &Struct<'_>) -> ConfigResource {
     let (kinds, names): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     match (kinds.join("+").as_str(), &names[..]) {
         ("user", [user]) => ConfigResource::User(user.clone()),
-        ("client-id", [client]) => ConfigResource::Client(client.clone()),
+        ("client-id", [client]) => ConfigResource::ClientId(client.clone()),
         ("ip", [address]) => ConfigResource::Ip(address.clone()),
         ("client-id+user", [client, user]) => {
-            ConfigResource::UserClient { user: user.clone(), client: client.clone() }
+            ConfigResource::UserClient { user: user.clone(), client_id: client.clone() }
         }
         (kind, names) => {
             let names: Vec<_> = names.iter().map(|name| name.as_deref().unwrap_or("")).collect();
@@ -244,12 +243,12 @@ fn credential(record: &Struct<'_>) -> Option<String> {
 
 fn acl(record: &Struct<'_>) -> Option<Acl> {
     Some(Acl {
-        resource_type: ResourceType(record.int("resourceType")?),
+        resource_type: ResourceType::from_id(record.int("resourceType")?),
         resource_name: record.text("resourceName")?,
-        pattern_type: PatternType(record.int("patternType")?),
+        pattern_type: PatternType::from_id(record.int("patternType")?),
         principal: record.text("principal")?,
         host: record.text("host")?,
-        operation: AclOperation(record.int("operation")?),
-        permission: AclPermission(record.int("permissionType")?),
+        operation: AclOperation::from_id(record.int("operation")?),
+        permission: AclPermission::from_id(record.int("permissionType")?),
     })
 }

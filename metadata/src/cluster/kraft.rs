@@ -35,6 +35,14 @@ impl Cluster {
     }
 
     /// Like [`read`](Self::read), but stops after the record at `offset`.
+    ///
+    /// ```
+    /// use kafka_records_metadata::{ReplayOptions, cluster::Cluster};
+    ///
+    /// let early = Cluster::read_as_of("../testdata/metadata/3.3.2/logs", 2, ReplayOptions::new())?;
+    /// assert_eq!((early.last_offset, early.view.topics.len()), (Some(2), 0));
+    /// # Ok::<(), kafka_records_metadata::ReplayError>(())
+    /// ```
     pub fn read_as_of(
         path: impl AsRef<Path>,
         offset: i64,
@@ -238,7 +246,7 @@ fn start(walk: &mut Walk, log: &Partition, last: i64) -> Result<State, ReplayErr
 
 fn control<'a>(record: &Record<'a>, wanted: ControlType) -> Option<Message<'a>> {
     let kind = record.control_type().filter(|&kind| kind == wanted)?;
-    Message::decode_control(kind.id(), record.value()?).ok()
+    Message::decode_control(kind, record.value()?).ok()
 }
 
 fn election(entry: &Entry<'_>, record: &Record<'_>) -> Option<Controller> {

@@ -8,11 +8,15 @@ mod image;
 mod kraft;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 pub use acl::{Acl, AclOperation, AclPermission, PatternType, ResourceType};
 pub use config::{Config, ConfigResource};
 
 use crate::Uuid;
+
+/// By their ids on the wire.
+pub(crate) const SECURITY_PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 /// The state of a cluster at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,7 +76,13 @@ pub struct Broker {
     pub in_controlled_shutdown: bool,
 }
 
-/// An address at which a broker can be reached.
+/// An address at which a broker can be reached. It displays as in `advertised.listeners`.
+///
+/// ```
+/// use kafka_records_metadata::cluster::Endpoint;
+///
+/// assert_eq!(Endpoint::new("INSIDE", "::1", 9093, "SSL").to_string(), "INSIDE://[::1]:9093");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Endpoint {
@@ -94,6 +104,17 @@ impl Endpoint {
             host: host.to_owned(),
             port,
             security_protocol: security_protocol.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { listener, host, port, .. } = self;
+        if host.contains(':') {
+            write!(f, "{listener}://[{host}]:{port}")
+        } else {
+            write!(f, "{listener}://{host}:{port}")
         }
     }
 }

@@ -17,6 +17,7 @@ pub enum MessageErrorKind {
     /// The record's type is not in the tables.
     UnknownType(i16),
     /// The type is known, but not in this version.
+    #[non_exhaustive]
     UnknownVersion {
         /// The type's number.
         type_id: i16,

@@ -5,13 +5,16 @@ mod json;
 mod schema;
 #[rustfmt::skip]
 mod tables;
+mod utf8;
 mod value;
 mod wire;
 
 pub use error::{MessageError, MessageErrorKind};
 pub use json::Json;
+pub use utf8::decode_utf8;
 pub use value::{Struct, Value};
 
+use kafka_records::ControlType;
 use schema::{RecordType, Schema};
 use wire::Cursor;
 
@@ -141,19 +144,23 @@ impl<'a> Message<'a> {
         Self { type_id: record_type.id, type_name: record_type.name, data }
     }
 
-    /// Decodes the value of a KRaft control record, given the type in its key: `LEADER_CHANGE` (2),
-    /// `SNAPSHOT_HEADER`, `SNAPSHOT_FOOTER`, `KRAFT_VERSION` or `KRAFT_VOTERS` (6).
+    /// Decodes the value of a KRaft control record, given the type in its key: `LEADER_CHANGE`,
+    /// `SNAPSHOT_HEADER`, `SNAPSHOT_FOOTER`, `KRAFT_VERSION` or `KRAFT_VOTERS`.
     ///
     /// ```
+    /// use kafka_records::ControlType;
     /// use kafka_records_metadata::Message;
     ///
-    /// let message = Message::decode_control(5, &[0, 0, 0, 1, 0])?;
+    /// let message = Message::decode_control(ControlType::KRAFT_VERSION, &[0, 0, 0, 1, 0])?;
     /// assert_eq!(message.type_name(), "KRAFT_VERSION");
     /// assert_eq!(message.data().json().to_string(), r#"{"version":0,"kRaftVersion":1}"#);
     /// # Ok::<(), kafka_records_metadata::MessageError>(())
     /// ```
-    pub fn decode_control(type_id: i16, value: &'a [u8]) -> Result<Self, MessageError> {
-        let record_type = find(tables::control::TYPES, type_id)?;
+    pub fn decode_control(
+        control_type: ControlType,
+        value: &'a [u8],
+    ) -> Result<Self, MessageError> {
+        let record_type = find(tables::control::TYPES, control_type.id())?;
         // The version is the message's own first field.
         let version = Cursor::new(value).i16()?;
         read(record_type, version, Cursor::new(value), Trailing::Ignored)

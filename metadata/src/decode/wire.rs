@@ -2,12 +2,10 @@
 //!
 //! Nesting follows the tables, which have no cycles, so input cannot deepen the stack.
 
-use std::borrow::Cow;
-
 use kafka_records::varint;
 
 use super::schema::{Field, Schema, Type};
-use super::{MessageError, MessageErrorKind as Kind, Struct, Value};
+use super::{MessageError, MessageErrorKind as Kind, Struct, Value, decode_utf8};
 use crate::Uuid;
 
 type Result<T> = std::result::Result<T, MessageError>;
@@ -134,7 +132,7 @@ impl<'a> Cursor<'a> {
                 match (self.length(kind, encoding)?, kind) {
                     (None, _) => Value::Null,
                     (Some(count), Type::Array(element)) => self.array(*element, count, encoding)?,
-                    (Some(length), Type::Str) => Value::String(text(self.take(length)?)),
+                    (Some(length), Type::Str) => Value::String(decode_utf8(self.take(length)?)),
                     (Some(length), _) => Value::Bytes(self.take(length)?),
                 }
             }
@@ -163,23 +161,4 @@ impl<'a> Cursor<'a> {
         });
         elements.collect::<Result<_>>().map(Value::Array)
     }
-}
-
-/// Decodes UTF-8 as Java does. That differs from `from_utf8_lossy` in one case: an encoded
-/// surrogate becomes one U+FFFD, not one for each byte.
-fn text(mut bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    }
-    let mut text = String::new();
-    while let Some(chunk) = bytes.utf8_chunks().next() {
-        text.push_str(chunk.valid());
-        bytes = match bytes.get(chunk.valid().len()..).unwrap_or_default() {
-            [] => break,
-            [0xed, 0xa0..=0xbf, 0x80..=0xbf, rest @ ..] | [0xed, 0xa0..=0xbf, rest @ ..] => rest,
-            invalid => invalid.get(chunk.invalid().len()..).unwrap_or_default(),
-        };
-        text.push(char::REPLACEMENT_CHARACTER);
-    }
-    Cow::Owned(text)
 }

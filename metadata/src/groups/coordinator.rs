@@ -9,10 +9,10 @@ use kafka_records::{ControlType, Record};
 use super::{CommittedOffset, Group, GroupKind, Member};
 use crate::InternalTopic::ConsumerOffsets;
 use crate::replay::Walk;
-use crate::{Message, MessageError, ReplayError, Struct, Uuid};
+use crate::{Message, MessageError, ReplayError, Struct, TopicPartition, Uuid};
 
-/// By group, topic and partition: a commit and the offset of its record.
-type Commits = HashMap<(String, String, i32), (i64, CommittedOffset)>;
+/// By group and partition: a commit and the offset of its record.
+type Commits = HashMap<(String, TopicPartition), (i64, CommittedOffset)>;
 
 #[derive(Default)]
 pub(super) struct Coordinator {
@@ -52,8 +52,8 @@ impl Coordinator {
             .into_iter()
             .map(|((id, kind), group)| (id, Group { kind, ..group }))
             .collect();
-        for ((group, topic, partition), (_, committed)) in self.commits {
-            groups.entry(group).or_default().offsets.insert((topic, partition), committed);
+        for ((group, partition), (_, committed)) in self.commits {
+            groups.entry(group).or_default().offsets.insert(partition, committed);
         }
         groups
     }
@@ -82,7 +82,8 @@ impl Coordinator {
     ) -> Option<()> {
         let (name, key) = (key.type_name(), key.data());
         if name.ends_with("OFFSET_COMMIT") {
-            let key = (key.text("group")?, key.text("topic")?, key.int("partition")?);
+            let partition = TopicPartition::new(key.text("topic")?, key.int("partition")?);
+            let key = (key.text("group")?, partition);
             match (value, producer) {
                 (Some(value), None) => self.commits.insert(key, (offset, committed(value)?)),
                 (Some(value), Some(producer)) => self

@@ -9,7 +9,7 @@ use coordinator::Coordinator;
 use kafka_records::log::{self, LogDir, Partition, PartitionName, Source};
 
 use crate::replay::{Walk, directory_of, logs_of};
-use crate::{InternalTopic, Replay, ReplayError, ReplayOptions, Uuid};
+use crate::{InternalTopic, Replay, ReplayError, ReplayOptions, TopicPartition, Uuid};
 
 /// A group that a coordinator would know after loading the log.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,8 +23,8 @@ pub struct Group {
     pub epoch: Option<i32>,
     /// Its members when it was last written, by member id.
     pub members: BTreeMap<String, Member>,
-    /// Its committed offsets, by topic and partition.
-    pub offsets: BTreeMap<(String, i32), CommittedOffset>,
+    /// Its committed offsets.
+    pub offsets: BTreeMap<TopicPartition, CommittedOffset>,
 }
 
 /// The protocol by which a [`Group`] is coordinated.
@@ -97,10 +97,10 @@ impl CommittedOffset {
 /// holds several replicas of a partition, the longest counts.
 ///
 /// ```
-/// use kafka_records_metadata::{ReplayOptions, groups};
+/// use kafka_records_metadata::{ReplayOptions, TopicPartition, groups};
 ///
 /// let groups = groups::read("../testdata/metadata/3.3.2/logs", ReplayOptions::new())?.view;
-/// let committed = &groups["billing"].offsets[&("orders".into(), 0)];
+/// let committed = &groups["billing"].offsets[&TopicPartition::new("orders", 0)];
 /// assert_eq!((committed.offset, committed.lag()), (4, Some(6)));
 /// # Ok::<(), kafka_records_metadata::ReplayError>(())
 /// ```
@@ -143,8 +143,8 @@ fn longest_replicas(logs: Vec<Partition>) -> impl Iterator<Item = Partition> {
 
 /// The ends of the partitions on the disk. Each is read once, and only if a group has committed it.
 struct Ends {
-    unread: BTreeMap<(String, i32), Vec<PathBuf>>,
-    read: BTreeMap<(String, i32), Vec<Replica>>,
+    unread: BTreeMap<TopicPartition, Vec<PathBuf>>,
+    read: BTreeMap<TopicPartition, Vec<Replica>>,
 }
 
 struct Replica {
@@ -164,14 +164,14 @@ impl Ends {
                 }
             };
             for dir in log_dir.iter().flat_map(LogDir::current_partitions) {
-                let partition = (dir.name().topic().into(), dir.name().partition());
+                let partition = TopicPartition::new(dir.name().topic(), dir.name().partition());
                 unread.entry(partition).or_default().push(dir.path().into());
             }
         }
         Ok(Self { unread, read: BTreeMap::new() })
     }
 
-    fn of(&mut self, partition: &(String, i32), id: Option<Uuid>, walk: &mut Walk) -> Option<i64> {
+    fn of(&mut self, partition: &TopicPartition, id: Option<Uuid>, walk: &mut Walk) -> Option<i64> {
         for path in self.unread.remove(partition).unwrap_or_default() {
             match Replica::read(&path) {
                 Ok(replica) => self.read.entry(partition.clone()).or_default().push(replica),

@@ -14,6 +14,15 @@ use kafka_records::log::{self, Entry, FaultKind, Partition, PartitionName, ReadO
 use crate::{InternalTopic, MessageError, MessageErrorKind};
 
 /// How to replay a log into a view.
+///
+/// ```
+/// use kafka_records_metadata::{ReplayOptions, groups};
+///
+/// let (path, tight) = ("../testdata/metadata/3.9.1/logs", ReplayOptions::new().max_batch_size(200));
+/// assert!(groups::read(path, tight).is_err());
+/// assert!(!groups::read(path, tight.skip_damage(true))?.problems.is_empty());
+/// # Ok::<(), kafka_records_metadata::ReplayError>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct ReplayOptions {
@@ -22,14 +31,19 @@ pub struct ReplayOptions {
 }
 
 impl ReplayOptions {
-    /// The default limits, and damage is an error.
+    /// Both limits are 256 MiB, and damage is an error.
     pub const fn new() -> Self {
         Self { read: ReadOptions::new(), skip_damage: false }
     }
 
-    /// The size limits with which batches are read.
-    pub const fn limits(self, read: ReadOptions) -> Self {
-        Self { read: read.follow(false).read_committed(false), ..self }
+    /// The largest batch, in bytes as stored, that is loaded into memory.
+    pub const fn max_batch_size(self, bytes: usize) -> Self {
+        Self { read: self.read.max_batch_size(bytes), ..self }
+    }
+
+    /// The most that one batch may decompress to.
+    pub const fn max_decompressed_size(self, bytes: usize) -> Self {
+        Self { read: self.read.max_decompressed_size(bytes), ..self }
     }
 
     /// Whether to go past damage, batches beyond a limit and files that cannot be read, and list

@@ -7,10 +7,8 @@ use zookeeper_client::CreateMode;
 
 use super::error::unless;
 use super::request::{Fence, UNFENCED, Write};
-use super::{
-    Assignment, Client, Error, ErrorKind, PartitionState, Path, Reassignments, TopicPartition,
-    payload,
-};
+use super::{Assignment, Client, Error, ErrorKind, PartitionState, Path, Reassignments, payload};
+use crate::TopicPartition;
 
 /// One broker's time as the controller. It keeps the session open, as a clone of the client does.
 ///
@@ -18,7 +16,8 @@ use super::{
 /// [`ErrorKind::Deposed`] otherwise.
 ///
 /// ```no_run
-/// # use kafka_records_metadata::zookeeper::{Client, Error, TopicPartition};
+/// # use kafka_records_metadata::TopicPartition;
+/// # use kafka_records_metadata::zookeeper::{Client, Error};
 /// # async fn example(client: Client) -> Result<(), Error> {
 /// let Some(term) = client.become_controller(1).await? else { return Ok(()) };
 /// let mut states = client.partition_states(&[TopicPartition::new("orders", 0)]).await?;

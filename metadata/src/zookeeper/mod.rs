@@ -1,5 +1,7 @@
 //! The metadata of a cluster that keeps it in ZooKeeper, as Kafka could up to release 3.9.
 //!
+//! This module needs the `zookeeper` feature.
+//!
 //! A [`Client`] reads the nodes that Kafka wrote, in every version of their payloads, and writes
 //! what a broker or an admin tool would. The winner of [`Client::become_controller`] gets a
 //! [`ControllerTerm`], whose writes ZooKeeper refuses once there is a newer controller.
@@ -43,7 +45,7 @@ pub use error::{Error, ErrorKind};
 pub use notification::Notification;
 pub use options::Options;
 pub use path::Path;
-pub use payload::{Assignment, PartitionState, Reassignments, TopicPartition};
+pub use payload::{Assignment, PartitionState, Reassignments};
 pub use request::Node;
 pub use view::View;
 pub use watch::{ConnectionState, Watch};

@@ -5,7 +5,8 @@ use zookeeper_client::CreateMode;
 
 use super::read::Decode;
 use super::request::{UNFENCED, Write};
-use super::{Client, ControllerTerm, Error, Path, TopicPartition, payload};
+use super::{Client, ControllerTerm, Error, Path, payload};
+use crate::TopicPartition;
 
 /// A note from a broker to the controller, which deletes it after acting on it.
 ///

@@ -5,13 +5,14 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::{Error, ErrorKind, TopicPartition};
+use super::{Error, ErrorKind};
+use crate::TopicPartition;
 use crate::cluster::{ConfigResource, PatternType};
 
 /// The path of a node, below the client's chroot.
 ///
 /// ```
-/// use kafka_records_metadata::zookeeper::{Path, TopicPartition};
+/// use kafka_records_metadata::{TopicPartition, zookeeper::Path};
 ///
 /// let state = Path::partition_state(&TopicPartition::new("orders", 3));
 /// assert_eq!(state.as_str(), "/brokers/topics/orders/partitions/3/state");
@@ -144,10 +145,10 @@ impl Path {
             ConfigResource::Topic(name) => root.child("topics").child(name),
             ConfigResource::Broker(id) => entity(root, "brokers", id),
             ConfigResource::User(name) => entity(root, "users", name),
-            ConfigResource::Client(name) => entity(root, "clients", name),
+            ConfigResource::ClientId(name) => entity(root, "clients", name),
             ConfigResource::Ip(address) => entity(root, "ips", address),
-            ConfigResource::UserClient { user, client } => {
-                entity(&entity(root, "users", user), "clients", client)
+            ConfigResource::UserClient { user, client_id } => {
+                entity(&entity(root, "users", user), "clients", client_id)
             }
             ConfigResource::Other { kind, name } => root.child(kind).child(name),
             ConfigResource::ClientMetrics(_) | ConfigResource::Group(_) => {
@@ -173,10 +174,10 @@ impl Path {
             ["topics", name] => ConfigResource::Topic(name.to_owned()),
             ["brokers", id] => ConfigResource::Broker(entity(id)),
             ["users", name] => ConfigResource::User(entity(name)),
-            ["clients", name] => ConfigResource::Client(entity(name)),
+            ["clients", name] => ConfigResource::ClientId(entity(name)),
             ["ips", address] => ConfigResource::Ip(entity(address)),
             ["users", user, "clients", client] => {
-                ConfigResource::UserClient { user: entity(user), client: entity(client) }
+                ConfigResource::UserClient { user: entity(user), client_id: entity(client) }
             }
             [kind, name] => ConfigResource::Other { kind: kind.to_owned(), name: name.to_owned() },
             _ => return None,
@@ -226,11 +227,11 @@ mod tests {
             ("/config/topics/a.b-c_d", ConfigResource::Topic("a.b-c_d".into())),
             ("/config/brokers/<default>", ConfigResource::Broker(None)),
             ("/config/users/%3Cdefault%3E", ConfigResource::User(name("<default>"))),
-            ("/config/clients/a%20b%2A%2F%C3%A9%2B", ConfigResource::Client(name("a b*/é+"))),
+            ("/config/clients/a%20b%2A%2F%C3%A9%2B", ConfigResource::ClientId(name("a b*/é+"))),
             ("/config/ips/%3A%3A1", ConfigResource::Ip(name("::1"))),
             (
                 "/config/users/CN%3Dann/clients/<default>",
-                ConfigResource::UserClient { user: name("CN=ann"), client: None },
+                ConfigResource::UserClient { user: name("CN=ann"), client_id: None },
             ),
         ] {
             assert_eq!(Path::config(&resource), Ok(Path::new(path)));

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use futures::{TryStreamExt, future};
 
-use super::{
-    Assignment, Client, Error, Node, PartitionState, Path, Reassignments, TopicPartition, payload,
-};
+use super::{Assignment, Client, Error, Node, PartitionState, Path, Reassignments, payload};
+use crate::TopicPartition;
 use crate::cluster::{Broker, Config, ConfigResource};
 
 /// Makes a value of a node's payload.

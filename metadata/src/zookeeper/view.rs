@@ -6,7 +6,8 @@ use futures::TryStreamExt;
 
 use super::error::unless;
 use super::read::Decode;
-use super::{Client, Error, ErrorKind, PartitionState, Path, TopicPartition, payload};
+use super::{Client, Error, ErrorKind, PartitionState, Path, payload};
+use crate::TopicPartition;
 use crate::cluster::{Cluster, Controller, Partition, ResourceType, Topic};
 
 /// What [`Client::view`] found.

@@ -5,11 +5,10 @@ use zookeeper_client::CreateMode;
 use super::error::unless;
 use super::request::{Fence, UNFENCED, Write};
 use super::{
-    Assignment, Client, Error, ErrorKind, Node, PartitionState, Path, Reassignments,
-    TopicPartition, payload,
+    Assignment, Client, Error, ErrorKind, Node, PartitionState, Path, Reassignments, payload,
 };
-use crate::Uuid;
 use crate::cluster::{Broker, Config, ConfigResource};
+use crate::{TopicPartition, Uuid};
 
 const LONGEST_TOPIC_NAME: usize = 249;
 

@@ -1,5 +1,6 @@
 //! A record that Kafka's classes serialised, with the JSON that they print for it.
 
+use kafka_records::ControlType;
 use kafka_records_metadata::{InternalTopic, Message, MessageError};
 
 /// One line of what `metadata.Samples` writes.
@@ -41,7 +42,7 @@ impl Sample {
     pub(crate) fn decode<'a>(&self, value: &'a [u8]) -> Result<Message<'a>, MessageError> {
         match self.topic {
             Some(topic) => topic.decode_value(Some(&self.key), value),
-            None => Message::decode_control(self.type_id, value),
+            None => Message::decode_control(ControlType::from_id(self.type_id), value),
         }
     }
 

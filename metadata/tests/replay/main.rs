@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use encode::{batch, new_leader, partition, record, topic, write_log};
 use kafka_records::log::Partition;
 use kafka_records_metadata::cluster::Cluster;
-use kafka_records_metadata::{Replay, ReplayError, ReplayErrorKind as Kind, ReplayOptions, groups};
+use kafka_records_metadata::{
+    Replay, ReplayError, ReplayErrorKind as Kind, ReplayOptions, TopicPartition, groups,
+};
 use tempfile::TempDir;
 
 const STRICT: ReplayOptions = ReplayOptions::new();
@@ -233,7 +235,7 @@ fn a_path_must_hold_exactly_one_metadata_log() {
 #[test]
 fn lag_is_found_from_a_partition_or_a_segment_too() {
     let expected = groups::read(REAL, STRICT).unwrap().view;
-    assert_eq!(expected["billing"].offsets[&("orders".into(), 0)].lag(), Some(6));
+    assert_eq!(expected["billing"].offsets[&TopicPartition::new("orders", 0)].lag(), Some(6));
     let offsets = Path::new(REAL).join("__consumer_offsets-0");
     for path in [offsets.join("00000000000000000000.log"), offsets] {
         assert_eq!(groups::read(path, STRICT).unwrap().view, expected);

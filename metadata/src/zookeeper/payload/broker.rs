@@ -6,11 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{bytes, parse, timestamp};
-use crate::cluster::{Broker, Endpoint};
+use crate::cluster::{Broker, Endpoint, SECURITY_PROTOCOLS};
 use crate::zookeeper::{Error, ErrorKind, Node};
 
 const PLAINTEXT: &str = "PLAINTEXT";
-const SECURITY_PROTOCOLS: [&str; 4] = [PLAINTEXT, "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 pub(crate) fn decode_broker(node: &Node) -> Result<Broker, Error> {
     #[derive(Deserialize)]
@@ -57,11 +56,7 @@ pub(crate) fn encode_broker(broker: &Broker) -> Result<Vec<u8>, Error> {
     for Endpoint { listener, host, port, security_protocol } in &broker.endpoints {
         // Kafka looks the protocol up under the listener's name in upper case.
         let listener = listener.to_uppercase();
-        let address = if host.contains(':') {
-            format!("{listener}://[{host}]:{port}")
-        } else {
-            format!("{listener}://{host}:{port}")
-        };
+        let address = Endpoint::new(&listener, host, *port, security_protocol).to_string();
         // A registration that Kafka cannot parse would stop its controller.
         let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"-%._:".contains(&byte);
         let fault = if host.is_empty() || !host.bytes().all(is_legal) {

@@ -12,7 +12,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(super) use broker::*;
 pub(super) use cluster::*;
-pub use partition::{Assignment, PartitionState, Reassignments, TopicPartition};
+pub use partition::{Assignment, PartitionState, Reassignments};
 pub(super) use partition::{
     decode_assignment, decode_partitions, decode_reassignments, decode_state, encode_assignment,
     encode_partitions, encode_reassignments, encode_state,

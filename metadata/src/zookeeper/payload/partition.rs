@@ -7,32 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{bytes, parse, parse_or_default};
-use crate::Uuid;
 use crate::zookeeper::{Error, ErrorKind, Node};
+use crate::{TopicPartition, Uuid};
 
 const NO_LEADER: i32 = -1;
-
-/// A partition of a topic. It displays as `topic-0`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TopicPartition {
-    /// The topic's name.
-    pub topic: String,
-    /// The partition's number.
-    pub partition: i32,
-}
-
-impl TopicPartition {
-    /// That partition of that topic.
-    pub fn new(topic: impl Into<String>, partition: i32) -> Self {
-        Self { topic: topic.into(), partition }
-    }
-}
-
-impl fmt::Display for TopicPartition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.topic, self.partition)
-    }
-}
 
 /// The brokers to which each partition is to move.
 pub type Reassignments = BTreeMap<TopicPartition, Vec<i32>>;

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
 use kafka_proof::ZooKeeper;
-use kafka_records_metadata::zookeeper::{
-    Assignment, Client, Error, Options, PartitionState, TopicPartition,
-};
+use kafka_records_metadata::TopicPartition;
+use kafka_records_metadata::zookeeper::{Assignment, Client, Error, Options, PartitionState};
 
 const TOPICS: i32 = 100;
 const PARTITIONS_PER_TOPIC: i32 = 100;

@@ -1,9 +1,8 @@
 //! Elections and fencing.
 
 use futures::future::try_join_all;
-use kafka_records_metadata::zookeeper::{
-    Assignment, ErrorKind, PartitionState, Reassignments, TopicPartition,
-};
+use kafka_records_metadata::TopicPartition;
+use kafka_records_metadata::zookeeper::{Assignment, ErrorKind, PartitionState, Reassignments};
 
 use crate::support::{Site, kind_of, lead_orders, led_by, orders, run};
 

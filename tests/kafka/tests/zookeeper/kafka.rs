@@ -43,7 +43,7 @@ fn kafka_zk_client_reads_what_we_write_and_we_read_its_requests() {
         moving.removing_replicas.insert(0, vec![1]);
         term.set_assignment("orders", &moving).await?;
         term.set_reassignments(&[(orders(0), vec![2, 3])].into()).await?;
-        let quota = ConfigResource::UserClient { user: Some("CN=a b*".into()), client: None };
+        let quota = ConfigResource::UserClient { user: Some("CN=a b*".into()), client_id: None };
         client.set_config(&quota, &config("producer_byte_rate", "5")).await?;
         client.post_isr_change(&[orders(1)]).await?;
         client.post_log_dir_failure(1).await?;
@@ -187,10 +187,10 @@ fn label(resource: &ConfigResource) -> String {
         ConfigResource::Topic(name) => format!("topic {name}"),
         ConfigResource::Broker(id) => named("broker", id),
         ConfigResource::User(name) => named("user", name),
-        ConfigResource::Client(name) => named("client-id", name),
+        ConfigResource::ClientId(name) => named("client-id", name),
         ConfigResource::Ip(address) => named("ip", address),
-        ConfigResource::UserClient { user, client } => {
-            format!("{} {}", named("client-id", client), named("user", user))
+        ConfigResource::UserClient { user, client_id } => {
+            format!("{} {}", named("client-id", client_id), named("user", user))
         }
         other => panic!("unexpected: {other:?}"),
     }

@@ -11,9 +11,10 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::executor::block_on;
 use kafka_proof::ZooKeeper;
+use kafka_records_metadata::TopicPartition;
 use kafka_records_metadata::cluster::{Broker, Config, Endpoint};
 use kafka_records_metadata::zookeeper::{
-    Assignment, Client, ControllerTerm, Error, ErrorKind, Options, PartitionState, TopicPartition,
+    Assignment, Client, ControllerTerm, Error, ErrorKind, Options, PartitionState,
 };
 
 /// Long enough for a loaded machine.
