@@ -26,7 +26,8 @@ pub(crate) fn assert_agree(rows: &str, answers: &str) {
     );
 }
 
-fn includes(ours: &Value, theirs: &Value) -> bool {
+/// Whether `ours` is `theirs`, but for further fields in its objects.
+pub(crate) fn includes(ours: &Value, theirs: &Value) -> bool {
     match (ours, theirs) {
         (Value::Object(ours), Value::Object(theirs)) => {
             theirs.iter().all(|(name, b)| ours.get(name).is_some_and(|a| includes(a, b)))

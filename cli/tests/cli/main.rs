@@ -11,6 +11,7 @@ mod interface;
 mod mending;
 mod metadata;
 mod overview;
+mod released;
 mod selection;
 mod write;
 mod zookeeper;
