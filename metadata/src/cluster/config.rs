@@ -39,49 +39,61 @@ pub enum ConfigResource {
     },
 }
 
+/// The broker configs that Kafka knows and that are no passwords, one a line.
+///
+/// `cargo run --bin metadata-tables` in `tests/kafka` writes them from the jars.
+const PLAIN_BROKER_CONFIGS: &str = include_str!("plain_broker_configs.txt");
+
+/// The plain configs that a listener can set for one SASL mechanism.
+const MECHANISM_CONFIGS: [&str; 4] = [
+    "connections.max.reauth.ms",
+    "sasl.login.callback.handler.class",
+    "sasl.login.class",
+    "sasl.server.callback.handler.class",
+];
+
 /// A key that contains one of these is a secret.
-const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "secret", "jaas", "scram-"];
+const SECRET_WORDS: [&str; 7] =
+    ["password", "passphrase", "pwd", "secret", "jaas", "scram-", "user.info"];
 
 /// A key that ends with one of these is a secret.
 const SECRET_ENDINGS: [&str; 5] = ["key", "token", "credentials", "certificates", "chain"];
 
-/// How the keys of Kafka's own dynamic broker configs begin.
-#[rustfmt::skip]
-const BROKER_FAMILIES: [&str; 25] = [
-    "advertised", "background", "compression", "cordoned", "errors", "follower", "group", "leader",
-    "listener", "listeners", "log", "max", "message", "metric", "min", "num", "principal",
-    "producer", "remote", "replica", "sasl", "share", "ssl", "transaction", "unclean",
-];
-
 impl ConfigResource {
     /// Whether the value of `key` may be a password, a private key or a credential.
     ///
-    /// Like Kafka, this counts as secret a broker config that belongs to a plug-in, since nothing
-    /// says what it holds.
+    /// For a broker this is Kafka's own rule: a config is secret unless Kafka knows it, and knows
+    /// that it is no password. So every setting of a plug-in is secret, as is every key of a kind
+    /// of resource that this crate does not know. For the other kinds Kafka accepts no plug-in's
+    /// keys, and the words in the key decide.
     ///
     /// ```
     /// use kafka_records_metadata::cluster::ConfigResource;
     ///
     /// let broker = ConfigResource::Broker(Some("1".into()));
     /// assert!(broker.is_secret("listener.name.external.ssl.key.password"));
-    /// assert!(broker.is_secret("acme.auditor.login"));
+    /// assert!(broker.is_secret("producer.basic.auth.user.info"));
+    /// assert!(broker.is_secret("sasl.ldap.bind.pwd"));
     /// assert!(!broker.is_secret("listener.name.external.ssl.keystore.location"));
+    /// assert!(ConfigResource::User(None).is_secret("SCRAM-SHA-512"));
     /// ```
     pub fn is_secret(&self, key: &str) -> bool {
-        let key = key.to_ascii_lowercase();
-        SECRET_WORDS.iter().any(|word| key.contains(word))
-            || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
-            || matches!(self, Self::Broker(_)) && !is_kafkas_own(&key)
+        match self {
+            Self::Broker(_) => !is_plain_broker_config(key),
+            Self::Other { .. } => true,
+            _ => {
+                let key = key.to_ascii_lowercase();
+                SECRET_WORDS.iter().any(|word| key.contains(word))
+                    || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
+            }
+        }
     }
 }
 
-fn is_kafkas_own(key: &str) -> bool {
-    let words: Vec<&str> = key.split('.').collect();
-    let is_family = |word| BROKER_FAMILIES.contains(word);
-    match &words[..] {
-        // A listener's own setting, which may be for one SASL mechanism.
-        ["listener", "name", _, rest @ ..] => rest.iter().take(2).any(is_family),
-        ["config", "providers"] => true,
-        words => words.first().is_some_and(is_family),
+fn is_plain_broker_config(key: &str) -> bool {
+    let is_plain = |key| PLAIN_BROKER_CONFIGS.lines().any(|name| name == key);
+    match key.strip_prefix("listener.name.").and_then(|rest| rest.split_once('.')) {
+        Some((_, key)) => is_plain(key) || MECHANISM_CONFIGS.iter().any(|end| key.ends_with(end)),
+        None => is_plain(key),
     }
 }

@@ -1,4 +1,4 @@
-//! Writes the metadata decoder's tables, and `testdata/metadata/samples`, from Kafka's jars.
+//! Writes the metadata crate's tables, and `testdata/metadata/samples`, from Kafka's jars.
 
 use std::fs;
 use std::path::Path;
@@ -29,6 +29,9 @@ fn main() {
     let java = Java::kafka().with_package("metadata");
     let tables = repository().join("metadata/src/decode/tables");
     stdout_of(java.main("metadata.Tables").arg(older.join("jars")).arg(tables));
+    let plain_configs = repository().join("metadata/src/cluster/plain_broker_configs.txt");
+    fs::write(plain_configs, stdout_of(&mut java.main("metadata.PlainConfigs")))
+        .expect("the repository is writable");
     let samples = repository().join("testdata/metadata/samples");
     fs::create_dir_all(&samples).expect("the repository is writable");
     stdout_of(java.main("metadata.Samples").arg("2").arg(older.join("jars")).arg(samples));

@@ -27,9 +27,11 @@ fn random_messages_of_every_type_and_version_give_kafkas_json() {
 }
 
 #[test]
-fn the_configs_that_count_as_secret_are_kafkas_passwords() {
+fn the_configs_that_count_as_secret_are_those_that_kafka_withholds() {
     let configs = stdout_of(&mut java().main("metadata.Secrets"));
-    assert!(configs.contains("broker ssl.key.password true"), "{configs}");
+    for line in ["ssl.key.password true", "sasl.ldap.bind.pwd true", "log.retention.ms false"] {
+        assert!(configs.contains(&format!("broker {line}")), "{configs}");
+    }
     let disagrees = |line: &&str| {
         let [resource, key, is_password] = line.split(' ').collect::<Vec<_>>().try_into().unwrap();
         let resource = match resource {
