@@ -38,3 +38,13 @@ pub use decode::{
 pub use replay::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
 pub use topic_partition::TopicPartition;
 pub use uuid::{ParseUuidError, Uuid};
+
+/// Has rustdoc compile the examples in the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../docs/metadata.md")]
+    struct Metadata;
+    #[cfg(feature = "zookeeper")]
+    #[doc = include_str!("../../docs/zookeeper.md")]
+    struct ZooKeeper;
+}

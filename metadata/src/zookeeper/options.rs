@@ -43,8 +43,8 @@ impl std::fmt::Debug for Login {
 const LONGEST_SESSION: Duration = Duration::from_millis(i32::MAX as u64);
 
 impl Options {
-    /// The defaults.
-    pub fn new() -> Self {
+    /// No login, and the defaults that each setter names.
+    pub const fn new() -> Self {
         Self {
             session_timeout: Duration::from_secs(18),
             login: None,
