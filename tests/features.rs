@@ -18,7 +18,9 @@ fn reading_needs_the_codecs_feature() {
         match batch.records(&mut Decompressor::new()) {
             Ok(records) => assert!(is_enabled && records.map(Result::unwrap).count() > 0),
             Err(error) => {
-                assert_eq!(error.kind(), DecodeErrorKind::CodecDisabled { codec });
+                assert!(
+                    matches!(error.kind(), DecodeErrorKind::CodecDisabled { codec: it, .. } if it == codec)
+                );
                 assert!(!is_enabled && !error.is_damage());
                 assert!(error.to_string().contains(&format!("enable the `{codec}`")));
             }
@@ -32,7 +34,12 @@ fn writing_needs_the_codecs_feature() {
         let mut builder = BatchBuilder::new([0; 200], BatchOptions::new().codec(codec));
         builder.push(NewRecord::new(0)).unwrap();
         let written = builder.finish().map(|bytes| Batch::parse(bytes).unwrap().codec());
-        let missing = EncodeErrorKind::CodecDisabled { codec }.into();
-        assert_eq!(written, if is_enabled { Ok(codec) } else { Err(missing) });
+        match written.map_err(|error| error.kind()) {
+            Ok(used) => assert!(is_enabled && used == codec),
+            Err(EncodeErrorKind::CodecDisabled { codec: named, .. }) => {
+                assert!(!is_enabled && named == codec);
+            }
+            Err(kind) => panic!("{codec}: {kind}"),
+        }
     }
 }

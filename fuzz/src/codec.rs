@@ -30,7 +30,8 @@ pub fn inflate(codec: Codec, stream: &[u8]) -> Option<Vec<u8>> {
     assert!(plain.len() <= LIMIT);
     assert!(within(plain.len()).as_ref() == Ok(&plain), "refused at a limit that it meets");
     if let Some(limit) = plain.len().checked_sub(1) {
-        assert_eq!(within(limit).err(), Some(DecodeErrorKind::PayloadTooLarge { limit }));
+        let kind = within(limit).unwrap_err();
+        assert!(matches!(kind, DecodeErrorKind::PayloadTooLarge { limit: it, .. } if it == limit));
     }
     Some(plain)
 }

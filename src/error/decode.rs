@@ -138,11 +138,12 @@ impl From<DecodeError> for std::io::Error {
     }
 }
 
-/// The cause of a [`DecodeError`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The cause of a [`DecodeError`]. Variants and their fields may be added, so match with `..`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DecodeErrorKind {
     /// The input ends inside a batch or a varint.
+    #[non_exhaustive]
     Truncated {
         /// How many more bytes it takes, at least. Exact once a batch's length field is there.
         needed: usize,
@@ -150,16 +151,19 @@ pub enum DecodeErrorKind {
     /// A varint goes on past its fifth byte, or a 64-bit one past its tenth.
     VarintTooLong,
     /// No batch can have this length.
+    #[non_exhaustive]
     BadLength {
         /// The length field.
         length: i32,
     },
     /// The magic byte is not 0, 1 or 2.
+    #[non_exhaustive]
     BadMagic {
         /// The magic byte.
         magic: i8,
     },
     /// The checksum does not match the bytes.
+    #[non_exhaustive]
     CrcMismatch {
         /// The checksum in the header.
         stored: u32,
@@ -167,21 +171,25 @@ pub enum DecodeErrorKind {
         computed: u32,
     },
     /// The attributes name a codec that the batch's format does not have.
+    #[non_exhaustive]
     BadCodec {
         /// The codec named.
         codec: Codec,
     },
     /// The batch's codec is not compiled in. Not damage.
+    #[non_exhaustive]
     CodecDisabled {
         /// The codec, whose name is that of its feature.
         codec: Codec,
     },
     /// The records do not decompress.
+    #[non_exhaustive]
     BadCompression {
         /// The batch's codec.
         codec: Codec,
     },
     /// The records inflate past [`Decompressor::limit`](crate::Decompressor::limit). Not damage.
+    #[non_exhaustive]
     PayloadTooLarge {
         /// The limit, in bytes.
         limit: usize,
@@ -189,21 +197,25 @@ pub enum DecodeErrorKind {
     /// There is no memory to decompress the records in. Not damage.
     OutOfMemory,
     /// The record count is negative.
+    #[non_exhaustive]
     NegativeCount {
         /// The count in the header.
         count: i32,
     },
     /// The batch holds fewer records than its header counts.
+    #[non_exhaustive]
     MissingRecords {
         /// The count in the header.
         count: u32,
     },
     /// Bytes follow the last record that the header counts.
+    #[non_exhaustive]
     TrailingBytes {
         /// The count in the header.
         count: u32,
     },
     /// A field of a record is malformed, or runs past the record's end.
+    #[non_exhaustive]
     BadRecord {
         /// The first field that cannot be read.
         field: RecordField,

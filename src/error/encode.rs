@@ -47,13 +47,14 @@ impl From<EncodeError> for std::io::Error {
     }
 }
 
-/// The cause of an [`EncodeError`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The cause of an [`EncodeError`]. Variants and their fields may be added, so match with `..`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EncodeErrorKind {
     /// The batch has no room for the record, which would fit in an empty one.
     Full,
     /// Not even an empty batch has room, so trying again is of no use.
+    #[non_exhaustive]
     RecordTooLarge {
         /// The size of a batch that holds this record alone, in bytes.
         needed: usize,
@@ -63,11 +64,13 @@ pub enum EncodeErrorKind {
     /// The batch is finished, and takes records again only after a reset.
     Finished,
     /// A record's offset does not rise, or is beyond what the batch can span.
+    #[non_exhaustive]
     BadOffset {
         /// The record's offset.
         offset: i64,
     },
     /// A timestamp is below -1.
+    #[non_exhaustive]
     BadTimestamp {
         /// The record's timestamp.
         timestamp: i64,
@@ -80,16 +83,19 @@ pub enum EncodeErrorKind {
     /// An iterator of headers and its clone gave different headers.
     UnstableHeaders,
     /// Kafka has no such codec.
+    #[non_exhaustive]
     BadCodec {
         /// The codec asked for.
         codec: Codec,
     },
     /// The codec is not compiled in.
+    #[non_exhaustive]
     CodecDisabled {
         /// The codec, whose name is that of its feature.
         codec: Codec,
     },
     /// The codec has no such level.
+    #[non_exhaustive]
     BadLevel {
         /// The codec asked for.
         codec: Codec,

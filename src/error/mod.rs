@@ -2,6 +2,8 @@
 
 mod decode;
 mod encode;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use decode::Location;
 pub use decode::{DecodeError, DecodeErrorKind, RecordField};

@@ -37,18 +37,19 @@ impl<B: AsRef<[u8]>> ProducerSnapshot<B> {
     /// Checks the length, version and checksum of a whole file.
     pub fn parse(bytes: B) -> Result<Self, SnapshotError> {
         let file = bytes.as_ref();
-        let (header, body) = Header::read_from_prefix(file).map_err(|_| SnapshotError::Length)?;
+        let (header, body) =
+            Header::read_from_prefix(file).map_err(|_| SnapshotError::BadLength)?;
         let len = usize::try_from(header.count.get())
             .ok()
             .filter(|&len| len <= body.len() / ProducerEntry::SIZE)
-            .ok_or(SnapshotError::Length)?;
+            .ok_or(SnapshotError::BadLength)?;
         if header.version.get() != VERSION {
-            return Err(SnapshotError::Version(header.version.get()));
+            return Err(SnapshotError::BadVersion { version: header.version.get() });
         }
         let stored = header.crc.get();
         let computed = crc32c(file.get(CRC_COVERS_FROM..).unwrap_or_default());
         if stored != computed {
-            return Err(SnapshotError::Crc { stored, computed });
+            return Err(SnapshotError::CrcMismatch { stored, computed });
         }
         Ok(Self { bytes, len })
     }
@@ -61,15 +62,20 @@ impl<B: AsRef<[u8]>> ProducerSnapshot<B> {
 }
 
 /// Why bytes are not a [`ProducerSnapshot`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SnapshotError {
     /// The file is too short for its header, or for the entries that the header counts.
-    Length,
+    BadLength,
     /// The version is not 1.
-    Version(i16),
+    #[non_exhaustive]
+    BadVersion {
+        /// The version in the file.
+        version: i16,
+    },
     /// The checksum does not match.
-    Crc {
+    #[non_exhaustive]
+    CrcMismatch {
         /// The checksum in the file.
         stored: u32,
         /// The checksum of its bytes.
@@ -80,9 +86,11 @@ pub enum SnapshotError {
 impl fmt::Display for SnapshotError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Length => f.write_str("the producer snapshot ends before its last entry"),
-            Self::Version(version) => write!(f, "unknown producer snapshot version {version}"),
-            Self::Crc { stored, computed } => {
+            Self::BadLength => f.write_str("the producer snapshot ends before its last entry"),
+            Self::BadVersion { version } => {
+                write!(f, "unknown producer snapshot version {version}")
+            }
+            Self::CrcMismatch { stored, computed } => {
                 write!(
                     f,
                     "the producer snapshot stores CRC {stored}, but its bytes give {computed}"

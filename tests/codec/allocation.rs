@@ -70,8 +70,13 @@ fn a_warm_decompressor_allocates_no_more() {
 #[test]
 fn no_count_or_length_sizes_an_allocation() {
     let many = Raw { count: i32::MAX, ..Raw::of(&[]) }.bytes();
-    let expected = DecodeErrorKind::MissingRecords { count: i32::MAX as u32 };
-    assert_eq!(allocated_by(|| assert_eq!(fault(&many).kind(), expected)), 0);
+    let read = || {
+        assert_matches!(
+            fault(&many).kind(),
+            DecodeErrorKind::MissingRecords { count: 0x7fff_ffff, .. }
+        )
+    };
+    assert_eq!(allocated_by(read), 0);
 
     let snappy_of_200_mib = vec![0x80, 0x80, 0x80, 0x64, 0, 0];
     let zstd_of_200_mib = vec![0x28, 0xb5, 0x2f, 0xfd, 0xa0, 0, 0, 0x80, 0x0c, 9, 0, 0, 0];

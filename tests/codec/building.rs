@@ -84,8 +84,8 @@ fn no_records_give_no_bytes_unless_the_header_is_kept() {
     let empty = Raw { base_offset: 5, last_offset_delta: 3, producer: (7, 0, -1), ..Raw::of(&[]) };
     assert_eq!(build(options, &[]), Raw { base_timestamp: -1, max_timestamp: -1, ..empty }.bytes());
     assert_eq!(BatchBuilder::new([0; 61], options).finish().unwrap().len(), 61);
-    let too_small = RecordTooLarge { needed: 61, limit: 60 };
-    assert_eq!(kind(BatchBuilder::new([0; 60], options).finish()), too_small);
+    let refusal = kind(BatchBuilder::new([0; 60], options).finish());
+    assert_matches!(refusal, RecordTooLarge { needed: 61, limit: 60, .. });
 }
 
 #[test]
@@ -98,26 +98,38 @@ fn the_budget_counts_the_header_and_the_records_headers() {
     assert_eq!((builder.size(), builder.record_count()), (81, 1));
     // Its timestamp delta takes room only in this batch.
     assert_eq!(kind(builder.push(record.timestamp(1 << 50))), Full);
-    assert_eq!(kind(builder.push(record.key(b"k"))), RecordTooLarge { needed: 82, limit: 81 });
+    assert_matches!(
+        kind(builder.push(record.key(b"k"))),
+        RecordTooLarge { needed: 82, limit: 81, .. }
+    );
 
     let mut builder = BatchBuilder::new([0; 80], BatchOptions::new().max_size(usize::MAX));
-    assert_eq!(kind(builder.push(record)), RecordTooLarge { needed: 81, limit: 80 });
+    assert_matches!(kind(builder.push(record)), RecordTooLarge { needed: 81, limit: 80, .. });
 }
 
 #[test]
 fn full_is_never_said_of_a_record_that_the_next_batch_would_refuse() {
     let options = BatchOptions::new().max_size(71);
     let mut builder = BatchBuilder::new(Vec::new(), options.base_offset(0));
-    assert_eq!(kind(builder.push(ONE.offset(64))), RecordTooLarge { needed: 72, limit: 71 });
+    assert_matches!(
+        kind(builder.push(ONE.offset(64))),
+        RecordTooLarge { needed: 72, limit: 71, .. }
+    );
     builder.push(ONE).unwrap();
-    assert_eq!(kind(builder.push(ONE.offset(64))), RecordTooLarge { needed: 72, limit: 71 });
+    assert_matches!(
+        kind(builder.push(ONE.offset(64))),
+        RecordTooLarge { needed: 72, limit: 71, .. }
+    );
     builder.reset(options);
     builder.push(ONE).unwrap();
     assert_eq!(kind(builder.push(ONE.offset(64))), Full);
 
     builder.reset(options.delete_horizon(1000));
     builder.push(ONE).unwrap();
-    assert_eq!(kind(builder.push(ONE.timestamp(0))), RecordTooLarge { needed: 72, limit: 71 });
+    assert_matches!(
+        kind(builder.push(ONE.timestamp(0))),
+        RecordTooLarge { needed: 72, limit: 71, .. }
+    );
 }
 
 #[test]
@@ -125,7 +137,7 @@ fn offsets_must_rise_and_stay_in_range() {
     let refused = |options, sound: &[i64], offset| {
         let mut builder = BatchBuilder::new(Vec::new(), options);
         sound.iter().for_each(|&offset| builder.push(ONE.offset(offset)).unwrap());
-        assert_eq!(kind(builder.push(ONE.offset(offset))), BadOffset { offset });
+        assert_matches!(kind(builder.push(ONE.offset(offset))), BadOffset { offset: it, .. } if it == offset);
         builder.push(ONE).is_err()
     };
     let (options, last) = (BatchOptions::new().base_offset(10), 10 + i64::from(i32::MAX));
@@ -139,7 +151,7 @@ fn offsets_must_rise_and_stay_in_range() {
 #[test]
 fn what_kafkas_builder_refuses_is_refused() {
     let mut builder = BatchBuilder::new(Vec::new(), BatchOptions::new().transactional(true));
-    assert_eq!(kind(builder.push(ONE.timestamp(-2))), BadTimestamp { timestamp: -2 });
+    assert_matches!(kind(builder.push(ONE.timestamp(-2))), BadTimestamp { timestamp: -2, .. });
     builder.push(ONE).unwrap();
     for (id, epoch, sequence) in [(-1, 0, 0), (7, -1, 0), (7, 0, -1)] {
         builder.set_producer(id, epoch, sequence);
@@ -148,7 +160,7 @@ fn what_kafkas_builder_refuses_is_refused() {
     let codec = Codec::from_id(9);
     builder.reset(BatchOptions::new().codec(codec));
     builder.push(ONE).unwrap();
-    assert_eq!(kind(builder.finish()), BadCodec { codec });
+    assert_matches!(kind(builder.finish()), BadCodec { codec: it, .. } if it == codec);
 }
 
 #[test]

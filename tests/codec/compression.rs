@@ -17,7 +17,9 @@ fn reads(codec: Codec, parts: &[&[u8]]) -> bool {
     let bytes = Raw { attributes: codec.id().into(), body: parts.concat(), ..Raw::one() }.bytes();
     match map_records(&Batch::parse(&bytes).unwrap(), |it| it.as_bytes().to_vec()) {
         Ok(records) => assert_eq!(records, [plain()]),
-        Err(error) => assert_eq!(error.kind(), DecodeErrorKind::BadCompression { codec }),
+        Err(error) => {
+            assert_matches!(error.kind(), DecodeErrorKind::BadCompression { codec: it, .. } if it == codec)
+        }
     }
     Batch::parse(&bytes).unwrap().payload(&mut Decompressor::new()).is_ok()
 }
@@ -124,7 +126,7 @@ fn output_may_reach_the_limit_and_not_pass_it() {
         assert!(batch.payload(&mut Decompressor::with_limit(plain.len())) == Ok(&plain), "{codec}");
         for limit in [0, 1000, plain.len() - 1] {
             let error = batch.payload(&mut Decompressor::with_limit(limit)).unwrap_err();
-            assert_eq!(error.kind(), DecodeErrorKind::PayloadTooLarge { limit }, "{codec}");
+            assert_matches!(error.kind(), DecodeErrorKind::PayloadTooLarge { limit: it, .. } if it == limit);
             assert!(!error.is_damage() && error.to_string().contains("Decompressor::with_limit"));
         }
     }
@@ -143,7 +145,7 @@ fn levels_have_kafkas_ranges_and_a_bad_one_loses_nothing() {
             if (lowest..=highest).contains(&level) {
                 assert_eq!(read(result.unwrap(), |it| it.timestamp()), [5]);
             } else {
-                assert_eq!(result.unwrap_err().kind(), EncodeErrorKind::BadLevel { codec, level });
+                assert_matches!(result.unwrap_err().kind(), EncodeErrorKind::BadLevel { codec: it, level: other, .. } if it == codec && other == level);
                 assert_eq!((builder.push(NewRecord::new(6)), builder.size()), (Ok(()), 75));
             }
         }

@@ -33,53 +33,12 @@ fn a_message_says_where_and_why() {
 }
 
 #[test]
-fn each_cause_of_a_decode_error_has_its_own_words() {
-    use DecodeErrorKind::*;
-    let bad = |field| BadRecord { field };
-    let cases = [
-        (Truncated { needed: 1 }, "1 byte is"),
-        (VarintTooLong, "varint"),
-        (BadCodec { codec: Codec::ZSTD }, "zstd codec needs magic 2"),
-        (CodecDisabled { codec: Codec::LZ4 }, "enable the `lz4` feature"),
-        (CodecDisabled { codec: Codec::ZSTD }, "the `zstd` or the `zstd-pure` feature"),
-        (OutOfMemory, "memory"),
-        (bad(RecordField::Length), "record's length"),
-        (bad(RecordField::Timestamp), "the timestamp"),
-        (bad(RecordField::Offset), "the offset delta"),
-        (bad(RecordField::Value), "the value"),
-        (bad(RecordField::Headers), "the header list"),
-        (BadControlRecord, "control record"),
-        (NestedWrapper, "holds another"),
-        (BadWrapperOffset, "offset is below"),
-        (LegacyFormat, "magic 0 or 1"),
-    ];
-    for (kind, words) in cases {
-        assert!(kind.to_string().contains(words), "{kind}");
-    }
-}
-
-#[test]
-fn each_cause_of_an_encode_error_has_its_own_words() {
-    use EncodeErrorKind::*;
-    let cases = [
-        (Full, "full"),
-        (RecordTooLarge { needed: 90, limit: 80 }, "90 bytes, and the limit is 80"),
-        (Finished, "reset"),
-        (BadOffset { offset: 4 }, "offset 4"),
-        (BadTimestamp { timestamp: -2 }, "timestamp -2"),
-        (BadProducer, "producer id"),
-        (ControlMismatch, "control records"),
-        (UnstableHeaders, "headers changed"),
-        (BadCodec { codec: Codec::from_id(7) }, "codec 7"),
-        (CodecDisabled { codec: Codec::GZIP }, "enable the `gzip` feature"),
-        (BadLevel { codec: Codec::GZIP, level: 10 }, "gzip has no compression level 10"),
-        (OutOfMemory, "memory"),
-    ];
-    for (kind, words) in cases {
-        let error = EncodeError::from(kind);
-        assert!(RewriteError::from(error).to_string().contains(words), "{error}");
-        assert_eq!(io::Error::from(error).kind(), io::ErrorKind::InvalidInput);
-    }
+fn an_encode_error_keeps_its_words_when_converted() {
+    let error = EncodeError::from(EncodeErrorKind::Full);
+    assert_eq!(RewriteError::from(error).to_string(), "the batch is full");
+    let error = io::Error::from(error);
+    assert_eq!(error.to_string(), "the batch is full");
+    assert_eq!(error.kind(), io::ErrorKind::InvalidInput);
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_batch_cut_anywhere_is_a_partial_tail_and_is_never_decompressed() {
             let needed = if cut < 12 { 12 - cut } else { last.len() - cut };
             assert_eq!(batches.tail(), Tail::Partial { needed });
             assert_eq!(batches.remainder(), &last[..cut]);
-            assert_eq!(fault(&last[..cut]).kind(), Truncated { needed });
+            assert_matches!(fault(&last[..cut]).kind(), Truncated { needed: it, .. } if it == needed);
         }
     }
 }
@@ -36,7 +36,7 @@ fn zeros_are_a_tail_only_if_nothing_follows_them() {
     assert_eq!(Batches::new(&bytes).tail(), Tail::Zeros);
     bytes.push(1);
     let error = Batches::new(&bytes).nth(1).unwrap().unwrap_err();
-    assert_eq!((error.kind(), error.position()), (BadLength { length: 0 }, 71));
+    assert_matches!((error.kind(), error.position()), (BadLength { length: 0, .. }, 71));
     assert_eq!(Batches::new(&[]).tail(), Tail::Clean);
 }
 
@@ -44,13 +44,14 @@ fn zeros_are_a_tail_only_if_nothing_follows_them() {
 fn impossible_lengths_are_damage_at_once() {
     for length in [i32::MIN, -1, 0, 13, 14, 48, i32::MAX - 11, i32::MAX] {
         let error = fault(&with_length(length));
-        assert_eq!((error.kind(), error.batch_range()), (BadLength { length }, None));
+        assert_matches!(error.kind(), BadLength { length: it, .. } if it == length);
+        assert_eq!(error.batch_range(), None);
         assert_eq!((error.base_offset(), error.last_offset()), (None, None));
     }
-    assert_eq!(fault(&with_length(48)[..60]).kind(), BadLength { length: 48 });
-    assert_eq!(fault(&with_length(13)[..12]).kind(), BadLength { length: 13 });
+    assert_matches!(fault(&with_length(48)[..60]).kind(), BadLength { length: 48, .. });
+    assert_matches!(fault(&with_length(13)[..12]).kind(), BadLength { length: 13, .. });
     let needed = i32::MAX as usize - 71;
-    assert_eq!(fault(&with_length(i32::MAX - 12)).kind(), Truncated { needed });
+    assert_matches!(fault(&with_length(i32::MAX - 12)).kind(), Truncated { needed: it, .. } if it == needed);
 }
 
 #[test]
@@ -58,8 +59,8 @@ fn a_bad_magic_is_damage_even_in_a_partial_batch() {
     for magic in [3, -1] {
         let mut bytes = Raw::one().bytes();
         bytes[16] = magic as u8;
-        assert_eq!(fault(&bytes[..17]).kind(), BadMagic { magic });
-        assert_eq!(fault(&bytes[..16]).kind(), Truncated { needed: 55 });
+        assert_matches!(fault(&bytes[..17]).kind(), BadMagic { magic: it, .. } if it == magic);
+        assert_matches!(fault(&bytes[..16]).kind(), Truncated { needed: 55, .. });
     }
 }
 
@@ -85,7 +86,7 @@ fn the_crc_can_be_checked_later() {
     bytes[68] = b'x';
     let batch = Batch::parse_without_crc_check(&bytes).unwrap();
     let computed = crc32c::crc32c(&bytes[21..]);
-    assert_eq!(batch.check_crc().unwrap_err().kind(), CrcMismatch { stored, computed });
+    assert_matches!(batch.check_crc().unwrap_err().kind(), CrcMismatch { stored: it, computed: other, .. } if it == stored && other == computed);
 }
 
 #[test]
@@ -101,7 +102,10 @@ fn a_header_alone_gives_every_field() {
         ..Raw::one()
     }
     .bytes();
-    assert_eq!(BatchHeader::parse(&bytes[..60]).unwrap_err().kind(), Truncated { needed: 11 });
+    assert_matches!(
+        BatchHeader::parse(&bytes[..60]).unwrap_err().kind(),
+        Truncated { needed: 11, .. }
+    );
     let alone = BatchHeader::parse(&bytes[..61]).unwrap();
     for it in [alone, Batch::parse(&bytes).unwrap().header()] {
         assert_eq!((it.size(), it.magic(), it.attributes()), (71, 2, 0x807c));

@@ -65,12 +65,18 @@ fn malformed_wrappers_are_refused() {
         (message(0, Some(0), 1, None), EmptyWrapper),
         (wrapper(0, &[]), EmptyWrapper),
         (wrapper(0, &wrapper(0, &inner(&[0]))), NestedWrapper),
-        (wrapper(0, &[0; 40]), BadRecord { field: RecordField::Length }),
-        (message(0, Some(0), 4, Some(b"")), BadCodec { codec: Codec::ZSTD }),
     ];
     for (bytes, kind) in cases {
         assert_eq!(fault(&bytes).kind(), kind);
     }
+    assert_matches!(
+        fault(&wrapper(0, &[0; 40])).kind(),
+        BadRecord { field: RecordField::Length, .. }
+    );
+    assert_matches!(
+        fault(&message(0, Some(0), 4, Some(b""))).kind(),
+        BadCodec { codec: Codec::ZSTD, .. }
+    );
 }
 
 #[test]
@@ -79,7 +85,7 @@ fn a_key_or_value_that_overruns_is_refused() {
         let mut bytes = message(0, None, 0, None);
         bytes[position..position + 4].copy_from_slice(&[0, 0, 0, 5]);
         reseal(&mut bytes);
-        assert_eq!(fault(&bytes).kind(), BadRecord { field });
+        assert_matches!(fault(&bytes).kind(), BadRecord { field: it, .. } if it == field);
     }
 }
 

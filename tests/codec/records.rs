@@ -69,24 +69,27 @@ fn a_batch_with_no_records_ignores_its_body_and_keeps_its_offsets() {
         assert_eq!(Batch::parse(&bytes).unwrap().next_offset(), 7);
     }
     let unknown = Raw { count: 0, attributes: 6, ..Raw::one() }.bytes();
-    assert_eq!(fault(&unknown).kind(), BadCodec { codec: Codec::from_id(6) });
+    assert_matches!(fault(&unknown).kind(), BadCodec { codec: it, .. } if it == Codec::from_id(6));
 }
 
 #[test]
 fn a_wrong_count_is_damage_and_ends_the_iterator() {
     let raw = Raw::of(&[0, 1, 2].map(|delta| record(delta, 0, b"v")));
-    for (count, sound, kind) in
-        [(4, 3, MissingRecords { count: 4 }), (2, 1, TrailingBytes { count: 2 })]
-    {
+    let kind_after = |sound: usize, count| {
         let bytes = Raw { count, ..raw.clone() }.bytes();
         let mut decompressor = Decompressor::new();
         let results: Vec<_> =
             Batch::parse(&bytes).unwrap().records(&mut decompressor).unwrap().collect();
         let error = results.last().unwrap().unwrap_err();
-        assert_eq!((results.len(), error.kind()), (sound + 1, kind));
-        assert_eq!(error.record_index(), Some(sound as u32));
-    }
-    assert_eq!(fault(&Raw { count: -1, ..raw }.bytes()).kind(), NegativeCount { count: -1 });
+        assert_eq!((results.len(), error.record_index()), (sound + 1, Some(sound as u32)));
+        error.kind()
+    };
+    assert_matches!(kind_after(3, 4), MissingRecords { count: 4, .. });
+    assert_matches!(kind_after(1, 2), TrailingBytes { count: 2, .. });
+    assert_matches!(
+        fault(&Raw { count: -1, ..raw }.bytes()).kind(),
+        NegativeCount { count: -1, .. }
+    );
 }
 
 #[test]
@@ -110,7 +113,8 @@ fn an_overrun_inside_a_whole_batch_is_damage_and_names_its_field() {
     for (bad, field) in cases {
         let bytes = Raw::of(&[record(0, 0, b""), bad.clone(), record(2, 0, &[0; 20])]).bytes();
         let error = fault(&bytes);
-        assert_eq!((error.kind(), error.record_index()), (BadRecord { field }, Some(1)), "{bad:?}");
+        assert_matches!(error.kind(), BadRecord { field: it, .. } if it == field);
+        assert_eq!(error.record_index(), Some(1), "{bad:?}");
         assert!(error.is_damage());
     }
 }

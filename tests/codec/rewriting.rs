@@ -44,11 +44,14 @@ fn a_batch_that_loses_nothing_is_copied_even_if_it_could_not_be_built() {
         Raw { attributes: 0x8000, ..Raw::of(&[record(1, -5000, b""), record(0, 0, b"")]) }.bytes();
     assert_eq!(rewrite(&odd, |it| it.keep_empty(true).max_size(76), |_| true).as_ref(), Ok(&odd));
 
-    let refusal = |kind: EncodeErrorKind| Err(RewriteError::Encode(kind.into()));
-    let too_large = EncodeErrorKind::RecordTooLarge { needed: 76, limit: 74 };
-    assert_eq!(rewrite(&odd, |it| it.max_size(74), |_| true), refusal(too_large));
-    let bad_time = EncodeErrorKind::BadTimestamp { timestamp: -4000 };
-    assert_eq!(rewrite(&odd, |it| it.codec(Codec::LZ4), |_| true), refusal(bad_time));
+    let refusal = |result| match result {
+        Err(RewriteError::Encode(error)) => error.kind(),
+        other => panic!("{other:?}"),
+    };
+    let too_large = refusal(rewrite(&odd, |it| it.max_size(74), |_| true));
+    assert_matches!(too_large, EncodeErrorKind::RecordTooLarge { needed: 76, limit: 74, .. });
+    let bad_time = refusal(rewrite(&odd, |it| it.codec(Codec::LZ4), |_| true));
+    assert_matches!(bad_time, EncodeErrorKind::BadTimestamp { timestamp: -4000, .. });
 }
 
 #[test]

@@ -5,6 +5,14 @@ use base64::prelude::*;
 use kafka_records::*;
 use serde_json::{Value, json};
 
+macro_rules! assert_matches {
+    ($value:expr, $pattern:pat $(if $guard:expr)?) => {{
+        let value = $value;
+        assert!(matches!(value, $pattern $(if $guard)?), "{value:?}");
+    }};
+}
+pub(crate) use assert_matches;
+
 pub(crate) const CODECS: [Codec; 5] =
     [Codec::NONE, Codec::GZIP, Codec::SNAPPY, Codec::LZ4, Codec::ZSTD];
 

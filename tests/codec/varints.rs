@@ -45,8 +45,14 @@ fn padding_and_surplus_bits_are_accepted_as_in_java() {
 fn too_long_differs_from_cut_short() {
     let endless = [[0x80; 10].as_slice(), &[0]].concat();
     for size in 0..=endless.len() {
-        let expected = |max| if size < max { Truncated { needed: 1 } } else { VarintTooLong };
-        assert_eq!(decode_i32(&endless[..size]).unwrap_err().kind(), expected(5));
-        assert_eq!(decode_i64(&endless[..size]).unwrap_err().kind(), expected(10));
+        let bytes = &endless[..size];
+        for (error, max) in
+            [(decode_i32(bytes).unwrap_err(), 5), (decode_i64(bytes).unwrap_err(), 10)]
+        {
+            match error.kind() {
+                Truncated { needed: 1, .. } => assert!(size < max),
+                kind => assert!(kind == VarintTooLong && size >= max, "{size}: {kind}"),
+            }
+        }
     }
 }

@@ -52,7 +52,9 @@ fn zstd(descriptor: &[u8], size: usize) -> Vec<u8> {
 #[track_caller]
 fn assert_stopped(bytes: &[u8]) {
     let error = refusal(bytes);
-    assert_eq!(error.kind(), DecodeErrorKind::PayloadTooLarge { limit: 256 << 20 });
+    assert!(
+        matches!(error.kind(), DecodeErrorKind::PayloadTooLarge { limit: it, .. } if it == 256 << 20)
+    );
     let message = error.to_string();
     assert!(message.contains("268435456 bytes") && message.contains("`Decompressor::with_limit`"));
     assert!(!error.is_damage());

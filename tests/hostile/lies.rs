@@ -13,11 +13,16 @@ const HUGE: &[u8] = &[0xfe, 0xff, 0xff, 0xff, 0x0f];
 fn in_the_header() {
     capped(|| {
         let kind = refusal(&batch(Codec::NONE, i32::MAX, &[])).kind();
-        assert_eq!(kind, DecodeErrorKind::MissingRecords { count: i32::MAX as u32 });
+        assert!(
+            matches!(kind, DecodeErrorKind::MissingRecords { count: it, .. } if it == i32::MAX as u32)
+        );
 
         let mut bytes = batch(Codec::NONE, 0, &[]);
         bytes[8..12].copy_from_slice(&2_000_000_049_i32.to_be_bytes());
-        assert_eq!(refusal(&bytes).kind(), DecodeErrorKind::Truncated { needed: 2_000_000_000 });
+        assert!(matches!(
+            refusal(&bytes).kind(),
+            DecodeErrorKind::Truncated { needed: 2_000_000_000, .. }
+        ));
     });
 }
 
@@ -35,7 +40,7 @@ fn in_each_field_of_a_record() {
             (record(&[1, 1, 2, 0]), RecordField::Headers),
         ] {
             let kind = refusal(&batch(Codec::NONE, 1, &payload)).kind();
-            assert_eq!(kind, DecodeErrorKind::BadRecord { field });
+            assert!(matches!(kind, DecodeErrorKind::BadRecord { field: it, .. } if it == field));
         }
     });
 }
@@ -45,7 +50,7 @@ fn in_a_legacy_message() {
     capped(|| {
         for (magic, codec) in [(0, Codec::NONE), (1, Codec::NONE), (1, Codec::GZIP)] {
             let kind = refusal(&message(magic, codec, i32::MAX, b"short")).kind();
-            assert_eq!(kind, DecodeErrorKind::BadRecord { field: RecordField::Value });
+            assert!(matches!(kind, DecodeErrorKind::BadRecord { field: RecordField::Value, .. }));
         }
     });
 }
@@ -55,7 +60,7 @@ fn in_a_producer_snapshot() {
     capped(|| {
         let count = i32::MAX.to_be_bytes();
         let bytes = [&[0, 1], &crc32c::crc32c(&count).to_be_bytes()[..], &count].concat();
-        assert_eq!(ProducerSnapshot::parse(bytes).err(), Some(SnapshotError::Length));
+        assert_eq!(ProducerSnapshot::parse(bytes).err(), Some(SnapshotError::BadLength));
     });
 }
 
@@ -73,7 +78,9 @@ fn in_a_compression_framing() {
         ];
         for (codec, stream) in streams {
             let kind = refusal(&batch(codec, 1, stream)).kind();
-            assert_eq!(kind, DecodeErrorKind::BadCompression { codec });
+            assert!(
+                matches!(kind, DecodeErrorKind::BadCompression { codec: it, .. } if it == codec)
+            );
         }
     });
 }

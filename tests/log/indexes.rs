@@ -111,10 +111,8 @@ fn a_damaged_snapshot_is_refused() {
         bytes[at] ^= 0x40;
         ProducerSnapshot::parse(bytes).unwrap_err()
     };
-    assert_eq!(
-        (error_with(1), error_with(6)),
-        (SnapshotError::Version(0x41), SnapshotError::Length)
-    );
-    assert!(matches!(error_with(100), SnapshotError::Crc { .. }));
+    assert!(matches!(error_with(1), SnapshotError::BadVersion { version: 0x41, .. }));
+    assert_eq!(error_with(6), SnapshotError::BadLength);
+    assert!(matches!(error_with(100), SnapshotError::CrcMismatch { .. }));
     assert!((0..sound.len()).all(|len| ProducerSnapshot::parse(&sound[..len]).is_err()));
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use kafka_records::index::{OffsetEntry, OffsetIndex, TimeEntry, TimeIndex};
-use kafka_records::{DecodeError, DecodeErrorKind, Decompressor, NO_TIMESTAMP};
+use kafka_records::{DecodeError, Decompressor, NO_TIMESTAMP};
 
 use super::Dump;
 use super::findings::Finding;
@@ -167,7 +167,7 @@ impl Search {
                 Found::Batch(frame) => frame,
                 Found::End | Found::BadLength(0) => return Ok(None),
                 Found::BadLength(length) => {
-                    return Err(damage(DecodeErrorKind::BadLength { length }));
+                    return Err(self.input.bad_length(position, length));
                 }
             };
             self.reached = (offset, position);

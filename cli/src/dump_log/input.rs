@@ -71,14 +71,21 @@ impl Input {
     /// Why the dump of a file ends at `position`, and how to get further.
     pub(super) fn damage(&self, position: u64, kind: DecodeErrorKind) -> Failure {
         match kind {
-            DecodeErrorKind::PayloadTooLarge { limit } => self.failure(format_args!(
+            DecodeErrorKind::PayloadTooLarge { limit, .. } => self.failure(format_args!(
                 "the batch at byte {position} decompresses to more than {limit} bytes; raise \
                  --max-decompressed-size"
             )),
-            _ => self.failure(format_args!(
-                "the batch at byte {position}: {kind}; `kafka-records cat --skip-damaged` reads \
-                 past it"
-            )),
+            _ => self.bad_batch(position, kind),
         }
+    }
+
+    pub(super) fn bad_length(&self, position: u64, length: i32) -> Failure {
+        self.bad_batch(position, format_args!("the length {length} is impossible"))
+    }
+
+    pub(super) fn bad_batch(&self, position: u64, reason: impl Display) -> Failure {
+        self.failure(format_args!(
+            "the batch at byte {position}: {reason}; `kafka-records cat --skip-damaged` reads past it"
+        ))
     }
 }

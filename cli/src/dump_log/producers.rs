@@ -72,11 +72,11 @@ impl Dump<'_> {
 fn complaint(error: SnapshotError) -> String {
     const INVALID: &str = "Snapshot failed schema validation";
     match error {
-        SnapshotError::Crc { stored, computed } => format!(
+        SnapshotError::CrcMismatch { stored, computed, .. } => format!(
             "Snapshot is corrupt (CRC is no longer valid). Stored crc: {stored}. Computed crc: \
              {computed}"
         ),
-        SnapshotError::Version(version) => {
+        SnapshotError::BadVersion { version, .. } => {
             format!("{INVALID}: Snapshot contained an unknown file version {version}")
         }
         _ => format!("{INVALID}: {error}"),

@@ -44,9 +44,11 @@ impl Dump<'_> {
             let bytes = file.load(&frame)?;
             self.batch_line(&frame, &header, frame.is_valid(bytes))?;
             if frame.magic < 0 {
-                return Err(damage(DecodeErrorKind::BadMagic { magic: frame.magic }));
+                let reason = format_args!("the magic byte is {}, not 0, 1 or 2", frame.magic);
+                return Err(input.bad_batch(position, reason));
             } else if header.codec().name().is_none() {
-                return Err(damage(DecodeErrorKind::BadCodec { codec: header.codec() }));
+                let reason = format_args!("unknown compression codec {}", header.codec().id());
+                return Err(input.bad_batch(position, reason));
             }
             if is_deep {
                 for record in log_file::records(bytes, &mut decompressor).map_err(undecodable)? {
@@ -78,7 +80,7 @@ impl Dump<'_> {
                     .note(format_args!("{}: the last {left} bytes are zeros", input.path()));
             }
             Found::BadLength(length) => {
-                return Err(input.damage(position, DecodeErrorKind::BadLength { length }));
+                return Err(input.bad_length(position, length));
             }
             Found::End if left > 0 && self.args.max_bytes().is_none() => {
                 write!(self.console, "Found {left} invalid bytes at the end of ")?;

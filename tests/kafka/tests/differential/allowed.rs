@@ -23,7 +23,7 @@ pub fn only_we_read(input: &[u8], thrown: &str) -> Option<&'static str> {
 
 /// We refused `input` for `kind`, and Kafka read it.
 pub fn only_kafka_reads(input: &[u8], kind: DecodeErrorKind) -> Option<&'static str> {
-    let DecodeErrorKind::BadCompression { codec } = kind else { return None };
+    let DecodeErrorKind::BadCompression { codec, .. } = kind else { return None };
     match codec {
         Codec::SNAPPY => (input.windows(8))
             .any(|bytes| bytes.starts_with(b"\x82SNA") && !bytes.ends_with(b"PPY\0"))
