@@ -46,9 +46,11 @@ impl Paths {
                 found.push(Found::Input(Input::Stdin));
                 continue;
             }
-            match discover(path) {
-                Ok(sources) => sources.into_iter().for_each(|source| expand(source, &mut found)),
-                Err(error) => found.push(Found::Error(error)),
+            for source in discover(path) {
+                match source {
+                    Ok(source) => expand(source, &mut found),
+                    Err(error) => found.push(Found::Error(error)),
+                }
             }
         }
         found

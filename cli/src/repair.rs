@@ -37,7 +37,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
-    let sources = discover(&args.path)?;
+    let sources = discover(&args.path).into_iter().collect::<Result<Vec<_>, _>>()?;
     let [source] = &sources[..] else {
         let (path, count) = (args.path.display(), sources.len());
         let reason = format_args!("{path} holds {count} separate logs; repair them one at a time");

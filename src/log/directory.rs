@@ -2,8 +2,8 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::error::{IoContext, unless_missing};
 use super::name::{self, FileName};
@@ -15,7 +15,7 @@ use super::{
 /// How many levels of plain directories [`discover`] looks through.
 const SEARCH_DEPTH: usize = 3;
 
-/// Something that [`discover`] found.
+/// Something that [`discover`] found. The set is closed, so that no match can overlook records.
 #[derive(Clone, Debug)]
 pub enum Source {
     /// One of a broker's `log.dirs`.
@@ -27,34 +27,44 @@ pub enum Source {
 /// Tells what is at `path`: a file, a partition, a log directory, or a folder that holds some of
 /// these up to three levels down, such as the copies of a broker's disks.
 ///
-/// It is an error if there is nothing.
+/// Each folder that cannot be read gives an error in its place, and the search goes on. The list is
+/// never empty: where there is nothing, it holds one error.
 ///
 /// ```
 /// use kafka_records::log::{Source, discover};
 ///
-/// let found = discover("testdata/corpus/partitions")?;
-/// let [Source::LogDir(dir)] = &found[..] else { panic!() };
-/// assert_eq!(dir.partitions().len(), 4);
+/// let mut partitions = 0;
+/// for source in discover("testdata/corpus/partitions") {
+///     partitions += match source? {
+///         Source::LogDir(dir) => dir.partitions().len(),
+///         Source::Partition(_) => 1,
+///     };
+/// }
+/// assert_eq!(partitions, 4);
 /// # Ok::<(), kafka_records::log::Error>(())
 /// ```
-pub fn discover(path: impl AsRef<Path>) -> Result<Vec<Source>, Error> {
+#[must_use]
+pub fn discover(path: impl AsRef<Path>) -> Vec<Result<Source, Error>> {
     let path = path.as_ref();
     let mut found = Vec::new();
-    if fs::metadata(path).in_file(path)?.is_dir() {
-        search(path, SEARCH_DEPTH, &mut found)?;
+    if path.is_dir() {
+        search(path, SEARCH_DEPTH, &mut found);
     }
     if found.is_empty() {
-        found.push(Source::Partition(Partition::open(path)?));
+        found.push(Partition::open(path).map(Source::Partition));
     }
-    Ok(found)
+    found
 }
 
-fn search(path: &Path, depth: usize, found: &mut Vec<Source>) -> Result<(), Error> {
-    let names = list(path)?;
+fn search(path: &Path, depth: usize, found: &mut Vec<Result<Source, Error>>) {
+    let names = match list(path) {
+        Ok(names) => names,
+        Err(error) => return found.push(Err(error)),
+    };
     let dir = LogDir::from_listing(path, &names);
     // A folder of log directories named `disk-1` and `disk-2` looks the same from above.
     let holds_partitions = dir.partitions.iter().any(|partition| {
-        list(&partition.path).map_or(true, |names| names.iter().any(|n| belongs_to_partition(n)))
+        list(&partition.path).is_ok_and(|names| names.iter().any(|n| belongs_to_partition(n)))
     });
     let has_own_files = names.iter().any(|name| belongs_to_log_dir(name));
     let is_named_as_partition =
@@ -63,18 +73,24 @@ fn search(path: &Path, depth: usize, found: &mut Vec<Source>) -> Result<(), Erro
     // directory hide that partition.
     let is_log_dir = holds_partitions && (has_own_files || !is_named_as_partition);
     if !is_log_dir && names.iter().any(|name| belongs_to_partition(name)) {
-        found.push(Source::Partition(Partition::open(path)?));
+        found.push(Partition::open(path).map(Source::Partition));
     } else if has_own_files || holds_partitions {
-        found.push(Source::LogDir(dir));
+        found.push(Ok(Source::LogDir(dir)));
     } else if depth > 0 {
-        for name in names.iter().filter(|name| !is_set_aside(name)) {
-            let child = path.join(name);
-            if child.is_dir() {
-                search(&child, depth - 1, found)?;
-            }
+        let children = names.iter().filter(|name| !is_set_aside(name)).map(|name| path.join(name));
+        for child in children.filter(|child| may_be_directory(child)) {
+            search(&child, depth - 1, found);
         }
     }
-    Ok(())
+}
+
+/// What cannot be examined counts, such as a link to a disk that is not mounted, so that it is
+/// reported.
+fn may_be_directory(path: &Path) -> bool {
+    match fs::metadata(path) {
+        Ok(metadata) => metadata.is_dir(),
+        Err(error) => error.kind() != io::ErrorKind::NotFound || path.is_symlink(),
+    }
 }
 
 pub(super) fn belongs_to_partition(name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use kafka_records::log::{
-    FaultKind, LogDir, Partition, PartitionName, PartitionState, Source, discover,
+    Error, FaultKind, LogDir, Partition, PartitionName, PartitionState, Source, discover,
 };
 
 use crate::support::*;
@@ -14,6 +14,15 @@ const ID: &str = "5d3c6a0e2b7f4c1d9e8a7b6c5d4e3f20";
 fn segment_names(scratch: &Scratch) -> Vec<String> {
     let short = |path: &Path| name_of(path)[18..].to_owned();
     scratch.open().segments().iter().map(|segment| short(segment.path())).collect()
+}
+
+fn describe(path: &Path) -> Vec<String> {
+    let describe = |source: Result<Source, Error>| match source {
+        Ok(Source::LogDir(dir)) => format!("log directory {}", name_of(dir.path())),
+        Ok(Source::Partition(partition)) => format!("{} segments", partition.segments().len()),
+        Err(error) => format!("{} in {}", error.kind(), name_of(error.path())),
+    };
+    discover(path).into_iter().map(describe).collect()
 }
 
 #[test]
@@ -64,13 +73,6 @@ fn discovery_tells_files_partitions_and_disks_apart() {
     copy_dir(&partition("orders-0"), &root.join("disk-1/orders-0"));
     copy_dir(&partition("clicks-4"), &root.join("disk-2/clicks-4"));
     copy_dir(&partition("clicks-4"), &root.join("saved.from.monday"));
-    let describe = |path: &Path| -> Vec<String> {
-        let describe = |source: &Source| match source {
-            Source::LogDir(dir) => format!("log directory {}", name_of(dir.path())),
-            Source::Partition(partition) => format!("{} segments", partition.segments().len()),
-        };
-        discover(path).unwrap().iter().map(describe).collect()
-    };
     assert_eq!(describe(root), ["log directory disk-1", "log directory disk-2", "2 segments"]);
     assert_eq!(describe(&root.join("disk-1/orders-0")), ["3 segments"]);
     assert_eq!(describe(&file(&root.join("disk-1/orders-0"), 208, "log")), ["1 segments"]);
@@ -79,8 +81,23 @@ fn discovery_tells_files_partitions_and_disks_apart() {
     for nothing in
         [root.join("empty"), root.join("absent"), file(&root.join("disk-1/orders-0"), 0, "index")]
     {
-        assert_eq!(discover(&nothing).unwrap_err().path(), nothing);
+        assert_eq!(describe(&nothing), [format!("io in {}", name_of(&nothing))]);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_cannot_be_read_does_not_hide_its_neighbours() {
+    let scratch = Scratch::new();
+    let root = scratch.root.path();
+    // Permissions do not stop root, but a link to nothing stops everyone.
+    std::os::unix::fs::symlink("not-mounted", root.join("disk-1")).unwrap();
+    copy_dir(&partition("orders-0"), &root.join("copy.incomplete"));
+    copy_dir(&partition("clicks-4"), &root.join("disk-2/clicks-4"));
+    assert_eq!(
+        describe(root),
+        ["incomplete in copy.incomplete", "io in disk-1", "log directory disk-2"]
+    );
 }
 
 #[test]
@@ -122,8 +139,8 @@ fn a_stray_file_does_not_hide_a_log_directory() {
         let scratch = Scratch::of("orders-0");
         let logs = scratch.dir.parent().unwrap();
         fs::write(logs.join(stray), "").unwrap();
-        let found = discover(logs).unwrap();
-        let [Source::LogDir(dir)] = &found[..] else { panic!("{stray}: {found:?}") };
+        let found = discover(logs);
+        let [Ok(Source::LogDir(dir))] = &found[..] else { panic!("{stray}: {found:?}") };
         let mut faults = Vec::new();
         dir.verify_side_files(ALL, |fault| faults.push(fault));
         assert_eq!((dir.partitions().len(), kinds(&faults)), (1, vec![FaultKind::Ignored; notes]));
@@ -134,6 +151,6 @@ fn a_stray_file_does_not_hide_a_log_directory() {
 fn a_copy_inside_a_partition_does_not_hide_it() {
     let scratch = Scratch::of("orders-0");
     copy_dir(&partition("clicks-4"), &scratch.dir.join("saved-1"));
-    let found = discover(&scratch.dir).unwrap();
-    assert!(matches!(&found[..], [Source::Partition(it)] if it.path() == scratch.dir));
+    let found = discover(&scratch.dir);
+    assert!(matches!(&found[..], [Ok(Source::Partition(it))] if it.path() == scratch.dir));
 }

@@ -156,8 +156,8 @@ impl Ends {
     /// Lists the log directories under `path`, or the one that it is in.
     fn beside(path: &Path) -> Result<Self, ReplayError> {
         let mut unread = BTreeMap::<_, Vec<_>>::new();
-        for source in log::discover(path)? {
-            let log_dir = match source {
+        for source in log::discover(path) {
+            let log_dir = match source? {
                 Source::LogDir(log_dir) => Some(log_dir),
                 Source::Partition(partition) => {
                     directory_of(&partition).parent().and_then(|parent| LogDir::open(parent).ok())

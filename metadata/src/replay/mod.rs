@@ -203,8 +203,8 @@ pub(crate) fn logs_of(
     path: &Path,
 ) -> Result<Vec<Result<Partition, log::Error>>, ReplayError> {
     let mut logs = Vec::new();
-    for source in log::discover(path)? {
-        match source {
+    for source in log::discover(path) {
+        match source? {
             Source::LogDir(dir) => {
                 for found in dir.current_partitions() {
                     if found.name().topic() == topic.name() {
