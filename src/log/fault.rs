@@ -178,7 +178,7 @@ fault_kinds! {
     TransactionIndex = "transaction-index", Damage;
     /// A producer snapshot is unreadable, or a metadata snapshot lacks its footer.
     Snapshot = "snapshot", Damage;
-    /// A checkpoint, `partition.metadata` or `meta.properties` is malformed.
+    /// A checkpoint, `partition.metadata`, `meta.properties` or `quorum-state` is malformed.
     Checkpoint = "checkpoint", Damage;
     /// The directory is what an interrupted write left behind.
     Incomplete = "incomplete", Damage;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::directory::{belongs_to_partition, incomplete, list, read_checkpoint};
 use super::error::{IoContext, read_file, unless_missing};
 use super::name::{self, FileName, Stage};
+use super::text::check_quorum_state;
 use super::{
     CheckpointKind, Error, Fault, FaultKind, LeaderEpochs, PartitionMetadata, PartitionName,
     PartitionReader, ReadOptions, Segment,
@@ -209,7 +210,13 @@ impl Partition {
         path.map_or(Ok(None), |path| unless_missing(PartitionMetadata::read(path)))
     }
 
-    pub(super) fn side_file(&self, name: &str) -> Option<PathBuf> {
+    /// The path of `quorum-state`, if there is one and it is whole.
+    pub(super) fn quorum_state(&self) -> Result<Option<PathBuf>, Error> {
+        let Some(path) = self.side_file(name::QUORUM_STATE) else { return Ok(None) };
+        Ok(unless_missing(check_quorum_state(&path))?.map(|()| path))
+    }
+
+    fn side_file(&self, name: &str) -> Option<PathBuf> {
         self.is_directory.then(|| self.path.join(name))
     }
 

@@ -115,7 +115,7 @@ impl Partition {
             write_new(&dir.join(name::PARTITION_METADATA), metadata.to_text().as_bytes())?;
         }
         self.ignored.iter().for_each(|fault| report.fault(fault.clone()));
-        self.side_file(name::QUORUM_STATE).map_or(Ok(()), |path| copy_into(dir, &path))
+        if_sound(self.quorum_state(), report)?.map_or(Ok(()), |path| copy_into(dir, &path))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The text files: checkpoints, `partition.metadata` and `meta.properties`.
+//! The text files: checkpoints, `partition.metadata`, `meta.properties` and `quorum-state`.
 
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -273,6 +273,19 @@ impl MetaProperties {
         ];
         lines.into_iter().flatten().collect()
     }
+}
+
+/// Checks what a broker of any version asks of a `quorum-state` file before it looks at the
+/// fields: one line with a JSON object that has a version. Brokers replace the file atomically.
+pub(super) fn check_quorum_state(path: &Path) -> Result<(), Error> {
+    read_with(path, |bytes| {
+        let (lines, end) = lines(bytes)?;
+        let line @ Line { text, .. } = lines.first().unwrap_or(&end);
+        if text.starts_with('{') && text.ends_with('}') && text.contains("\"data_version\"") {
+            return Ok(());
+        }
+        Err(line.expected("a JSON object with a `data_version`", text))
+    })
 }
 
 fn read_with<T>(path: &Path, parse: fn(&[u8]) -> Result<T, Error>) -> Result<T, Error> {

@@ -77,3 +77,27 @@ fn a_metadata_snapshot_without_its_footer_is_damage() {
     edit(&snapshot, |bytes| bytes.truncate(ranges(bytes).last().unwrap().start));
     assert_eq!(kinds(&verify(&scratch.dir)), [FaultKind::Snapshot]);
 }
+
+#[test]
+fn a_quorum_state_must_be_whole() {
+    let scratch = Scratch::of("orders-0");
+    let path = scratch.dir.join("quorum-state");
+    for logs in ["../metadata/3.3.2/logs", "../metadata/3.9.1/logs", "logs"] {
+        let sound = fs::read(broker(logs).join("__cluster_metadata-0/quorum-state")).unwrap();
+        fs::write(&path, [&sound[..], b"\r\n"].concat()).unwrap();
+        assert_eq!(verify(&scratch.dir), []);
+
+        let cut = (0..sound.len()).map(|size| sound[..size].to_vec());
+        for wrecked in cut.chain([vec![0; sound.len()]]) {
+            edit(&path, |bytes| *bytes = wrecked);
+            let mut faults = Vec::new();
+            scratch.open().verify_side_files(ALL, |fault| faults.push(fault));
+            let [fault] = &faults[..] else { panic!("{faults:?}") };
+            assert_eq!((fault.kind(), fault.path()), (FaultKind::Checkpoint, &*path));
+        }
+    }
+
+    let out = Scratch::new();
+    assert_eq!(scratch.open().repair(&out.dir, ALL, |_| {}).unwrap().damage(), 1);
+    assert!(!out.dir.join("quorum-state").exists());
+}

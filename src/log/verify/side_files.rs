@@ -13,8 +13,8 @@ use crate::log::{
 };
 
 impl Partition {
-    /// Checks the snapshots, `leader-epoch-checkpoint` and `partition.metadata`, and notes the files
-    /// that were passed over.
+    /// Checks the snapshots, `leader-epoch-checkpoint`, `partition.metadata` and the outline of
+    /// `quorum-state`, and notes the files that were passed over.
     pub fn verify_side_files(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
         Report::collect(report, |report| {
             for file in self.producer_snapshots() {
@@ -27,6 +27,7 @@ impl Partition {
             report.ok(self.check_lone_snapshot(options));
             report.ok(self.leader_epochs());
             report.ok(self.metadata());
+            report.ok(self.quorum_state());
             note_untidy_text(&self.path().join(name::LEADER_EPOCHS), usize::MAX, report);
             note_untidy_text(&self.path().join(name::PARTITION_METADATA), 2, report);
             self.ignored.iter().for_each(|fault| report.fault(fault.clone()));
