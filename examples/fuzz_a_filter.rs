@@ -1,6 +1,8 @@
 //! Tests a proxy's filter on generated batches of every magic and codec.
 //!
-//!     cargo run --example fuzz_a_filter --features arbitrary,compression
+//! ```text
+//! cargo run --example fuzz_a_filter --features arbitrary,compression
+//! ```
 //!
 //! Here the input is noise. Under cargo-fuzz the whole target is
 //! `fuzz_target!(|valid: ValidBatch| check(&valid).unwrap());`.

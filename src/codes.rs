@@ -60,7 +60,7 @@ impl fmt::Display for Codec {
     }
 }
 
-/// Whose clock a batch's timestamps come from.
+/// Whose clock a batch's timestamps come from. It is one bit on the wire, so the set is closed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum TimestampType {
     /// Each record has the time that its producer gave it.
@@ -148,7 +148,12 @@ impl fmt::Display for ControlType {
     }
 }
 
-/// An error code of Kafka's protocol, as a Produce response carries it.
+/// An error code of Kafka's protocol, as a Produce response carries it. The constants are those
+/// that [`ProduceError::code`](crate::ProduceError::code) gives.
+///
+/// ```
+/// assert_eq!(kafka_records::ErrorCode::INVALID_RECORD.id(), 87);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ErrorCode(i16);
 

@@ -32,6 +32,7 @@
 //! | filter, recompress or convert | [`Batch::rewrite`] |
 //! | append as a leader | [`Batch::validate_produce`], [`BatchMut`] |
 //! | drop aborted transactions | `ReadCommitted` |
+//! | read an index or a producer snapshot | [`index`] |
 //! | read, check, mend or write a broker's files | the `log` module |
 //!
 //! # Features
@@ -96,7 +97,16 @@ const SMALL_TARGET: bool =
     usize::BITS <= 16 || (usize::BITS == 32 && cfg!(any(target_os = "none", target_os = "espidf")));
 
 /// Has rustdoc compile and run the examples in the manual.
-#[cfg(all(doctest, feature = "bytes"))]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/from-kafka-protocol.md")]
-struct Manual;
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/embedded.md")]
+    struct Embedded;
+    #[cfg(feature = "bytes")]
+    #[doc = include_str!("../docs/from-kafka-protocol.md")]
+    struct FromKafkaProtocol;
+    #[cfg(all(feature = "std", feature = "compression"))]
+    #[doc = include_str!("../docs/log-directories.md")]
+    struct LogDirectories;
+}

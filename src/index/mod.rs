@@ -52,8 +52,9 @@ mod sealed {
     }
 }
 
-/// The entries of an index or a snapshot, in file order.
+/// The entries of an index or a snapshot, in file order. `E` is one of this module's entry types.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Entries<'a, E: Slot> {
     slots: slice::Iter<'a, E::Layout>,
     base_offset: i64,

@@ -207,7 +207,7 @@ pub(super) fn incomplete(path: &Path) -> Fault {
 }
 
 /// A partition's directory within a [`LogDir`], not yet opened.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PartitionDir {
     path: PathBuf,
     name: PartitionName,

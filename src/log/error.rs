@@ -73,8 +73,7 @@ impl Error {
     }
 
     /// Names the file that the error is about.
-    #[must_use]
-    pub fn in_file(mut self, path: &Path) -> Self {
+    pub(super) fn in_file(mut self, path: &Path) -> Self {
         self.0.fault.set_path(path);
         self
     }
@@ -114,6 +113,13 @@ impl Error {
     }
 
     /// The error of the codec, if records could not be decoded.
+    ///
+    /// ```
+    /// use kafka_records::log::Error;
+    ///
+    /// let cause = kafka_records::Batch::parse(b"too short").unwrap_err();
+    /// assert_eq!(Error::from(cause).decode_error(), Some(cause));
+    /// ```
     pub fn decode_error(&self) -> Option<DecodeError> {
         match self.0.cause {
             Cause::Decode(error) => Some(error),

@@ -5,7 +5,20 @@ use std::path::{Path, PathBuf};
 /// One finding about one file: damage, something that could not be checked, or a note.
 ///
 /// It displays as `path, byte N: message (lost: offsets A to B)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use kafka_records::log::{FaultKind, Partition, ReadOptions};
+///
+/// let mut faults = Vec::new();
+/// let partition = Partition::open("testdata/corpus/damaged/flipped-bit")?;
+/// partition.verify(ReadOptions::new(), |fault| faults.push(fault));
+///
+/// let fault = faults.iter().find(|fault| fault.kind().is_damage()).unwrap();
+/// assert_eq!(fault.kind(), FaultKind::Crc);
+/// assert!(fault.position().is_some() && fault.lost_offsets().is_some());
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
     kind: FaultKind,
     path: PathBuf,

@@ -65,6 +65,12 @@ impl PartitionState {
     }
 }
 
+impl fmt::Display for PartitionState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
 impl PartitionName {
     /// Splits a directory's name, or gives `None` if no broker would have chosen it.
     pub fn parse(name: &str) -> Option<Self> {

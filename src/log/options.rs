@@ -1,13 +1,12 @@
 use crate::Decompressor;
 
-const DEFAULT_LIMIT: usize = 256 << 20;
-
 /// How to read, verify or repair.
 ///
 /// ```
 /// use kafka_records::log::ReadOptions;
 ///
-/// let options = ReadOptions::new().read_committed(true).max_batch_size(8 << 20);
+/// let options = ReadOptions::new().read_committed(true).max_decompressed_size(8 << 20);
+/// assert_eq!(options.decompressor().limit(), 8 << 20);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -24,8 +23,8 @@ impl ReadOptions {
     /// Every batch that is on disk now, in rising order, with both limits at 256 MiB.
     pub const fn new() -> Self {
         Self {
-            max_batch_size: DEFAULT_LIMIT,
-            max_decompressed_size: DEFAULT_LIMIT,
+            max_batch_size: 256 << 20,
+            max_decompressed_size: Decompressor::DEFAULT_LIMIT,
             check_order: true,
             read_committed: false,
             follow: false,

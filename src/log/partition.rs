@@ -241,7 +241,7 @@ impl Partition {
 }
 
 /// A file that holds state as of some offset: a producer snapshot or a KRaft metadata snapshot.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SnapshotFile {
     path: PathBuf,
     offset: i64,
@@ -266,7 +266,7 @@ impl SnapshotFile {
 }
 
 impl ProducerSnapshot<Vec<u8>> {
-    /// Reads and checks a `.snapshot` file.
+    /// Reads and checks a `.snapshot` file. Needs the `std` feature.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         Self::parse(read_file(path)?).map_err(|error| Error::from(error).in_file(path))

@@ -118,6 +118,15 @@ impl<R: Read> Reader<R> {
     ///
     /// It finds the same batches and damage. But it must hold what it looks ahead at, so damage can
     /// take as much memory as the largest batch allowed.
+    ///
+    /// ```
+    /// use kafka_records::log::{ReadOptions, Reader};
+    ///
+    /// let bytes = std::fs::read("testdata/corpus/partitions/orders-0/00000000000000000208.log")?;
+    /// let mut reader = Reader::from_stream(&bytes[..], ReadOptions::new()).named("download");
+    /// assert_eq!(reader.next_batch()?.unwrap().batch().base_offset(), Some(208));
+    /// # Ok::<(), kafka_records::log::Error>(())
+    /// ```
     pub fn from_stream(source: R, options: ReadOptions) -> Self {
         Self::over(Window::stream(source), options)
     }

@@ -136,6 +136,15 @@ impl Partition {
 impl LogDir {
     /// [Verifies](Partition::verify) each current partition in turn, and then the directory's own
     /// [files](Self::verify_side_files).
+    ///
+    /// ```
+    /// use kafka_records::log::{LogDir, ReadOptions};
+    ///
+    /// let dir = LogDir::open("testdata/broker/logs")?;
+    /// let summary = dir.verify(ReadOptions::new(), |fault| eprintln!("{fault}"));
+    /// assert_eq!(summary.damage(), 0);
+    /// # Ok::<(), kafka_records::log::Error>(())
+    /// ```
     pub fn verify(&self, options: ReadOptions, mut report: impl FnMut(Fault)) -> Summary {
         let mut summary = Summary::default();
         for dir in self.current_partitions() {
@@ -156,7 +165,7 @@ impl LogDir {
         for dir in
             self.partitions().iter().filter(|dir| dir.name().state() != PartitionState::Current)
         {
-            let state = dir.name().state().name();
+            let state = dir.name().state();
             let message =
                 format_args!("a {state} copy of {}; give its own path to read it", dir.name());
             report.fault(Fault::new(super::FaultKind::Ignored, dir.path(), message));

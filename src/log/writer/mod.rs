@@ -12,8 +12,8 @@ pub(super) use staging::{Staging, copy_into, sync_directory, write_new};
 use super::{Error, Fault, FaultKind, PartitionMetadata, name};
 use crate::{Batch, BatchBuilder, BatchOptions, Codec, Compressor, Decompressor, NewRecord};
 
-/// How a [`PartitionWriter`] lays out its files.
-#[derive(Clone, Copy, Debug)]
+/// How a [`PartitionWriter`] lays out its files. That type has an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct WriteOptions {
     segment_size: u64,
@@ -77,7 +77,7 @@ impl Default for WriteOptions {
 ///
 /// # let scratch = tempfile::tempdir()?;
 /// let dir = scratch.path().join("greetings-0");
-/// let mut writer = PartitionWriter::create(&dir, WriteOptions::new())?;
+/// let mut writer = PartitionWriter::create(&dir, WriteOptions::new().segment_size(64 << 20))?;
 /// writer.push(NewRecord::new(1_700_000_000_000).offset(40).value(b"hello"))?;
 /// assert_eq!(writer.push(NewRecord::new(1_700_000_000_001).value(b"world"))?, 41);
 /// writer.finish()?;
