@@ -40,7 +40,7 @@ fuzz_target!(|input: (i64, i64, &[u8])| {
     let snapshot = ProducerSnapshot::parse(&sealed);
     assert_eq!(snapshot.ok().map(|it| it.entries().len()), count);
     for (n, entry) in snapshot.iter().flat_map(ProducerSnapshot::entries).enumerate() {
-        assert!(entry.producer_id() == long(4 + 46 * n) && entry.first_sequence() >= 0);
+        assert!(entry.producer_id() == long(4 + 46 * n) && entry.base_sequence() >= 0);
     }
     assert!(ProducerSnapshot::parse(bytes).is_err() || bytes.starts_with(&[0, 1]));
 });

@@ -127,7 +127,7 @@ impl ProducerEntry {
     }
 
     /// The sequence number of the first record of the latest batch.
-    pub const fn first_sequence(&self) -> i32 {
+    pub const fn base_sequence(&self) -> i32 {
         self.last_sequence.wrapping_sub(self.offset_delta) & i32::MAX
     }
 
@@ -143,7 +143,7 @@ impl ProducerEntry {
     }
 
     /// The last offset of the latest batch less its first.
-    pub const fn offset_delta(&self) -> i32 {
+    pub const fn last_offset_delta(&self) -> i32 {
         self.offset_delta
     }
 

@@ -92,9 +92,9 @@ fn a_snapshot_describes_each_producers_last_batch() {
         let last = Batches::new(&log).map(Result::unwrap).filter(is_its_data).last();
         if let Some(last) = last.filter(|last| last.producer_epoch() == producer.producer_epoch()) {
             assert_eq!(producer.last_offset(), Some(last.last_offset()));
-            assert_eq!(producer.offset_delta(), last.last_offset_delta());
+            assert_eq!(producer.last_offset_delta(), last.last_offset_delta());
             assert_eq!(
-                (producer.first_sequence(), producer.last_sequence()),
+                (producer.base_sequence(), producer.last_sequence()),
                 (last.base_sequence(), last.last_sequence())
             );
             compared += 1;

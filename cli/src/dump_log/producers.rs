@@ -58,9 +58,9 @@ impl Dump<'_> {
                     self.console,
                     " firstSequence: {} lastSequence: {} lastOffset: {last_offset} offsetDelta: {} \
                      timestamp: {timestamp}",
-                    entry.first_sequence(),
+                    entry.base_sequence(),
                     entry.last_sequence(),
-                    entry.offset_delta(),
+                    entry.last_offset_delta(),
                 )?;
             }
             writeln!(self.console)?;
