@@ -47,7 +47,7 @@ impl Dump<'_> {
                 let reason = format_args!("the magic byte is {}, not 0, 1 or 2", frame.magic);
                 return Err(input.bad_batch(position, reason));
             } else if header.codec().name().is_none() {
-                let reason = format_args!("unknown compression codec {}", header.codec().id());
+                let reason = format!("unknown compression codec {}", header.codec().id());
                 return Err(input.bad_batch(position, reason));
             }
             if is_deep {
