@@ -120,7 +120,7 @@ pub fn read(
     for log in longest_replicas(logs) {
         groups.extend(Coordinator::load(&mut walk, &log)?.into_groups());
     }
-    let mut ends = Ends::beside(path)?;
+    let mut ends = Ends::beside(path);
     for group in groups.values_mut() {
         for (partition, committed) in &mut group.offsets {
             committed.end_offset = ends.of(partition, committed.topic_id, &mut walk);
@@ -154,10 +154,11 @@ struct Replica {
 
 impl Ends {
     /// Lists the log directories under `path`, or the one that it is in.
-    fn beside(path: &Path) -> Result<Self, ReplayError> {
+    fn beside(path: &Path) -> Self {
         let mut unread = BTreeMap::<_, Vec<_>>::new();
-        for source in log::discover(path) {
-            let log_dir = match source? {
+        // The search for the groups' own logs has reported what cannot be listed.
+        for source in log::discover(path).into_iter().flatten() {
+            let log_dir = match source {
                 Source::LogDir(log_dir) => Some(log_dir),
                 Source::Partition(partition) => {
                     directory_of(&partition).parent().and_then(|parent| LogDir::open(parent).ok())
@@ -168,7 +169,7 @@ impl Ends {
                 unread.entry(partition).or_default().push(dir.path().into());
             }
         }
-        Ok(Self { unread, read: BTreeMap::new() })
+        Self { unread, read: BTreeMap::new() }
     }
 
     fn of(&mut self, partition: &TopicPartition, id: Option<Uuid>, walk: &mut Walk) -> Option<i64> {

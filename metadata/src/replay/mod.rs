@@ -204,15 +204,17 @@ pub(crate) fn logs_of(
 ) -> Result<Vec<Result<Partition, log::Error>>, ReplayError> {
     let mut logs = Vec::new();
     for source in log::discover(path) {
-        match source? {
-            Source::LogDir(dir) => {
+        match source {
+            Err(error) if error.path() == path => return Err(error.into()),
+            Err(error) => logs.push(Err(error)),
+            Ok(Source::LogDir(dir)) => {
                 for found in dir.current_partitions() {
                     if found.name().topic() == topic.name() {
                         logs.push(found.open());
                     }
                 }
             }
-            Source::Partition(partition) => {
+            Ok(Source::Partition(partition)) => {
                 let directory = directory_of(&partition);
                 let name = directory.file_name().and_then(|name| name.to_str());
                 let has_files =
