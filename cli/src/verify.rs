@@ -124,8 +124,7 @@ fn conclude(
         findings.say(console, style::GOOD, "intact", amounts)?;
     }
     if findings.obstacles > 0 {
-        let text =
-            format_args!("{} kept data from being checked", Count(findings.obstacles, "error"));
+        let text = format!("{} kept data from being checked", Count(findings.obstacles, "error"));
         findings.say(console, style::NOTE, "unknown", text)?;
     }
     if findings.damage > 0 {
