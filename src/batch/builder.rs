@@ -9,8 +9,7 @@ use super::{BatchOptions, Sink};
 use crate::record::write::{Contents, Deltas, Output};
 use crate::record::{HeaderList, short};
 use crate::{
-    Codec, Compressor, ControlType, EncodeError, EncodeErrorKind, Header, Headers, Marker,
-    NewRecord,
+    Codec, Compressor, ControlType, EncodeError, EncodeErrorKind, Header, Marker, NewRecord,
 };
 
 /// Writes one magic 2 batch straight into a [`Sink`].
@@ -50,13 +49,16 @@ pub struct BatchBuilder<S> {
     held: usize,
     /// Once the batch is finished, the codec that its records are stored in.
     finished: Option<Codec>,
+    /// The size up to which records may be pushed the quick way. Zero rules it out.
+    short_limit: usize,
 }
 
 impl<S: Sink> BatchBuilder<S> {
     /// Starts a batch. Nothing is written until there is a record.
     #[inline]
     pub const fn new(sink: S, options: BatchOptions) -> Self {
-        Self { sink, options, tally: Tally::EMPTY, held: 0, finished: None }
+        let short_limit = options.short_limit();
+        Self { sink, options, tally: Tally::EMPTY, held: 0, finished: None, short_limit }
     }
 
     /// Adds a record.
@@ -65,51 +67,56 @@ impl<S: Sink> BatchBuilder<S> {
     /// [`RecordTooLarge`](EncodeErrorKind::RecordTooLarge) that it never will.
     #[inline(always)]
     pub fn push(&mut self, record: NewRecord<'_>) -> Result<(), EncodeError> {
-        if short::ENABLED && self.push_short(&record).is_some() {
+        if !short::ENABLED {
+            return self.push_any(&record);
+        }
+        if let HeaderList::Given([]) = record.headers
+            && self.push_short(&record, &[]).is_some()
+        {
             return Ok(());
         }
-        self.push_any(&record)
+        // The call sees only a copy, so that the path above can keep the record in registers.
+        let NewRecord { offset, timestamp, key, value, headers } = record;
+        self.push_out_of_line(&NewRecord { offset, timestamp, key, value, headers })
     }
 
-    /// Pushes the usual record the quick way, or else changes nothing. Inlined, it is no faster.
     #[inline(never)]
-    fn push_short(&mut self, record: &NewRecord<'_>) -> Option<()> {
-        let HeaderList::Given(headers) = record.headers else { return None };
-        if self.finished.is_some() || self.options.flags.has(Attributes::CONTROL) {
-            return None;
+    fn push_out_of_line(&mut self, record: &NewRecord<'_>) -> Result<(), EncodeError> {
+        match record.headers {
+            HeaderList::Given(headers @ [_, ..]) if self.push_short(record, headers).is_some() => {
+                Ok(())
+            }
+            _ => self.push_any(record),
         }
-        let deltas = self.tally.next_deltas(record, &self.options)?;
-        short::write(
-            record,
-            headers,
-            deltas,
-            #[inline(always)]
-            |size| {
-                let start = self.held.max(HEADER_SIZE);
-                let end = Some(start + size).filter(|&end| end <= self.options.max_size)?;
-                let output = self.sink.grow_to(self.held, end)?.get_mut(start..)?;
-                self.held = end;
-                self.tally.add_next(record.timestamp, &self.options);
-                Some(output)
-            },
-        )
     }
 
+    /// Pushes the usual record the quick way, or else leaves it to the general one.
+    #[inline(always)]
+    fn push_short(&mut self, record: &NewRecord<'_>, headers: &[Header<'_>]) -> Option<()> {
+        let start = match self.held {
+            0 => {
+                self.tally.start(record.timestamp, &self.options);
+                HEADER_SIZE
+            }
+            held => held,
+        };
+        let plan = short::Plan::new(record, headers, self.tally.next_deltas(record)?)?;
+        let end = start.checked_add(plan.size()).filter(|&end| end <= self.short_limit)?;
+        let output = self.sink.grow_to(self.held, end)?.get_mut(start..)?;
+        self.held = end;
+        self.tally.add_next(record.timestamp);
+        // It has the size that it asked for.
+        let _ = plan.write(output);
+        Some(())
+    }
+
+    #[inline(never)]
     fn push_any(&mut self, &record: &NewRecord<'_>) -> Result<(), EncodeError> {
         match record.headers {
             either if crate::SMALL_TARGET => self.push_with_headers(record, either),
             HeaderList::Given(headers) => self.push_with_headers(record, headers.iter().copied()),
-            HeaderList::Stored(headers) => self.push_with_stored_headers(record, headers),
+            HeaderList::Stored(headers) => self.push_with_headers(record, headers),
         }
-    }
-
-    /// Apart from `push`, which is inlined, so that its callers do not get two encoders.
-    fn push_with_stored_headers(
-        &mut self,
-        record: NewRecord<'_>,
-        headers: Headers<'_>,
-    ) -> Result<(), EncodeError> {
-        self.push_with_headers(record, headers)
     }
 
     /// Adds a record with `headers` in place of its own, with no need to collect them. They are
@@ -212,6 +219,7 @@ impl<S: Sink> BatchBuilder<S> {
     pub fn reset(&mut self, options: BatchOptions) {
         self.sink.take_back(self.held);
         (self.options, self.tally, self.held, self.finished) = (options, Tally::EMPTY, 0, None);
+        self.short_limit = options.short_limit();
     }
 
     /// Gives the sink back. It holds the batch only if that was finished.
@@ -266,7 +274,7 @@ impl<S: Sink> BatchBuilder<S> {
             None if self.options.codec == Codec::NONE => Codec::NONE,
             None => compress(self)?,
         };
-        self.finished = Some(codec);
+        (self.finished, self.short_limit) = (Some(codec), 0);
 
         let header = self.tally.header(&self.options, codec, self.held);
         let batch = self.sink.batch_mut(self.held);

@@ -18,6 +18,7 @@ pub struct Records<'a> {
     remaining: u32,
     count: u32,
     base: Base,
+    short: short::Reader,
     legacy: Option<MessageSet>,
     location: Location,
 }
@@ -54,7 +55,8 @@ impl<'a> Records<'a> {
                 (0, NO_BASE, Some(set.map_err(|kind| location.error(kind))?))
             }
         };
-        Ok(Self { rest: payload, remaining: count, count, base, legacy, location })
+        let short = short::Reader::NEW;
+        Ok(Self { rest: payload, remaining: count, count, base, short, legacy, location })
     }
 
     #[cold]
@@ -113,7 +115,7 @@ impl<'a> Iterator for Records<'a> {
         }
         if self.remaining == 0 {
             self.legacy?;
-        } else if let Some((fields, rest)) = short::read(self.rest)
+        } else if let Some((fields, rest)) = self.short.read(self.rest)
             && (self.remaining > 1 || rest.is_empty())
         {
             self.rest = rest;

@@ -73,7 +73,7 @@ impl Storage for [u8] {
     #[inline]
     fn take_back(&mut self, _: usize) {}
 
-    #[inline]
+    #[inline(always)]
     fn grow_to(&mut self, _: usize, size: usize) -> Option<&mut [u8]> {
         self.get_mut(..size)
     }
@@ -110,7 +110,7 @@ macro_rules! forwarding_sink {
                 <$inner>::take_back(self, size)
             }
 
-            #[inline]
+            #[inline(always)]
             fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
                 <$inner>::grow_to(self, held, size)
             }
@@ -168,7 +168,7 @@ macro_rules! growing_sink {
                 self.truncate(self.len().saturating_sub(size));
             }
 
-            #[inline]
+            #[inline(always)]
             fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
                 let start = self.len().checked_sub(held)?;
                 self.make_room(size - held)?;

@@ -56,23 +56,19 @@ impl Tally {
         Ok((self, deltas))
     }
 
+    /// Sets the bases for a first record that has no offset of its own.
+    #[inline(always)]
+    pub(super) fn start(&mut self, timestamp: i64, options: &BatchOptions) {
+        self.base_offset = options.base_offset;
+        self.base_timestamp = options.base_timestamp(timestamp);
+    }
+
     /// What [`add`](Self::add) would give a record that simply takes the next offset, or `None`
     /// if it has more to do. With [`add_next`](Self::add_next), this saves copying the tally.
     #[inline(always)]
-    pub(super) fn next_deltas(
-        &self,
-        record: &NewRecord<'_>,
-        options: &BatchOptions,
-    ) -> Option<Deltas> {
-        if record.offset.is_some()
-            || options.last_offset_delta.is_some()
-            || record.timestamp < NO_TIMESTAMP
-        {
+    pub(super) fn next_deltas(&self, record: &NewRecord<'_>) -> Option<Deltas> {
+        if record.offset.is_some() || record.timestamp < NO_TIMESTAMP {
             return None;
-        }
-        if self.count == 0 {
-            let timestamp = record.timestamp.wrapping_sub(options.base_timestamp(record.timestamp));
-            return Some(Deltas { timestamp, offset: 0 });
         }
         let offset = self.next_offset_delta;
         self.base_offset.checked_add(offset.into())?;
@@ -81,11 +77,7 @@ impl Tally {
 
     /// Counts a record that was written with [`next_deltas`](Self::next_deltas).
     #[inline(always)]
-    pub(super) fn add_next(&mut self, timestamp: i64, options: &BatchOptions) {
-        if self.count == 0 {
-            self.base_offset = options.base_offset;
-            self.base_timestamp = options.base_timestamp(timestamp);
-        }
+    pub(super) fn add_next(&mut self, timestamp: i64) {
         self.count += 1;
         self.next_offset_delta += 1;
         self.max_timestamp = self.max_timestamp.max(timestamp);
@@ -100,6 +92,7 @@ impl Tally {
             flags = flags.with(Attributes::DELETE_HORIZON, false);
         }
         let base_offset = if is_empty { options.base_offset } else { self.base_offset };
+        let base_timestamp = if is_empty { NO_TIMESTAMP } else { self.base_timestamp };
         let max_timestamp = if is_empty || flags.has(Attributes::LOG_APPEND_TIME) {
             options.max_timestamp
         } else {
@@ -114,7 +107,7 @@ impl Tally {
             crc: 0.into(),
             attributes: flags.0.into(),
             last_offset_delta: options.last_offset_delta.unwrap_or(last_record).into(),
-            base_timestamp: self.base_timestamp.into(),
+            base_timestamp: base_timestamp.into(),
             max_timestamp: max_timestamp.into(),
             producer_id: options.producer_id.into(),
             producer_epoch: options.producer_epoch.into(),
@@ -146,6 +139,14 @@ impl BatchOptions {
             size = size.saturating_add(Contents::of(&record).record_size(deltas));
         }
         Ok(if tally.count > 0 || self.keep_empty { size } else { 0 })
+    }
+
+    /// The size up to which records can be pushed the quick way, which checks neither control keys
+    /// nor a last offset.
+    #[inline]
+    pub(super) const fn short_limit(&self) -> usize {
+        let is_plain = self.last_offset_delta.is_none() && !self.flags.has(Attributes::CONTROL);
+        if is_plain { self.max_size } else { 0 }
     }
 
     /// What timestamp deltas count from, in a batch whose first record has this time.

@@ -8,8 +8,8 @@ mod read;
 mod tests;
 mod write;
 
-pub(crate) use read::read;
-pub(crate) use write::write;
+pub(crate) use read::Reader;
+pub(crate) use write::Plan;
 
 /// A second way to do the same thing is not worth its flash on a microcontroller.
 pub(crate) const ENABLED: bool = usize::BITS >= 64;
@@ -18,3 +18,6 @@ pub(crate) const ENABLED: bool = usize::BITS >= 64;
 const MORE: u8 = 0x80;
 /// The length of a null, -1.
 const NULL: u8 = 1;
+/// The lengths and counts that no longer fit one byte, and two.
+const ONE_BYTE_LIMIT: usize = 1 << 6;
+const TWO_BYTE_LIMIT: usize = 1 << 13;

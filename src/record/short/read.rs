@@ -1,6 +1,6 @@
 use core::num::NonZero;
 
-use super::{MORE, NULL};
+use super::{MORE, NULL, ONE_BYTE_LIMIT};
 use crate::record::read::take_nullable;
 use crate::record::{Fields, Headers};
 use crate::varint;
@@ -11,26 +11,60 @@ type Window = [u8; 16];
 /// The lowest bit of a zigzag varint.
 const NEGATIVE: u8 = 1;
 
-/// The record at the start of `input`, and the bytes after it.
-#[inline(always)]
-pub(crate) fn read(input: &[u8]) -> Option<(Fields<'_>, &[u8])> {
-    let window: &Window = input.first_chunk()?;
-    let (length, at) = count_at(window, 0)?;
-    let (bytes, rest) = input.split_at_checked(at + length)?;
-    let attributes = *window.get(at)?;
-    let (timestamp_delta, at) = delta_at(window, at + 1)?;
-    let (offset_delta, at) = count_at(window, at)?;
-    let (key, body) = match *window.get(at)? {
-        NULL => (None, bytes.get(at + 1..)?),
-        _ => {
-            let (length, at) = count_at(window, at)?;
-            let body = bytes.get(at + length..)?;
-            (Some(bytes.get(at..at + length)?), body)
+/// Reads the records of one batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader {
+    /// Timestamp deltas below this have a branch of their own. Any other sets it to zero, since
+    /// sizes may then come in no order, and a mispredicted branch costs more than it saves.
+    small_delta_limit: u8,
+}
+
+impl Reader {
+    pub(crate) const NEW: Self = Self { small_delta_limit: ONE_BYTE_LIMIT as u8 };
+
+    /// The record at the start of `input`, and the bytes after it.
+    #[inline(always)]
+    pub(crate) fn read<'a>(&mut self, input: &'a [u8]) -> Option<(Fields<'a>, &'a [u8])> {
+        let window: &Window = input.first_chunk()?;
+        let (length, at) = count_at(window, 0)?;
+        let (bytes, rest) = input.split_at_checked(at + length)?;
+        let attributes = *window.get(at)?;
+        let (timestamp_delta, at) = self.delta_at(window, at + 1)?;
+        let (offset_delta, at) = count_at(window, at)?;
+        let (key, body) = match *window.get(at)? {
+            NULL => (None, bytes.get(at + 1..)?),
+            _ => {
+                let (length, at) = count_at(window, at)?;
+                let body = bytes.get(at + length..)?;
+                (Some(bytes.get(at..at + length)?), body)
+            }
+        };
+        let (value, headers) = value_and_headers(body)?;
+        let offset_delta = offset_delta as i32;
+        Some((
+            Fields { bytes, attributes, timestamp_delta, offset_delta, key, value, headers },
+            rest,
+        ))
+    }
+
+    /// A varint of up to four bytes, and where it ends.
+    #[inline(always)]
+    fn delta_at(&mut self, window: &Window, at: usize) -> Option<(i64, usize)> {
+        let word = u32::from_le_bytes(*window.get(at..)?.first_chunk()?);
+        // This halves the byte, and makes it large if it is negative or has more.
+        let small = (word as u8).rotate_right(1);
+        if small < self.small_delta_limit {
+            return Some((small.into(), at + 1));
         }
-    };
-    let (value, headers) = value_and_headers(body)?;
-    let offset_delta = offset_delta as i32;
-    Some((Fields { bytes, attributes, timestamp_delta, offset_delta, key, value, headers }, rest))
+        self.small_delta_limit = 0;
+        let ends = NonZero::new(!word & 0x8080_8080)?;
+        let up_to_first_end = ends.get() ^ (ends.get() - 1);
+        // Close the gaps: between the bytes of each pair, then between the pairs.
+        let groups = word & up_to_first_end & 0x7f7f_7f7f;
+        let pairs = groups - ((groups & 0x7f00_7f00) >> 1);
+        let zigzag = (pairs & 0xffff) + (pairs >> 16 << 14);
+        Some((varint::unzigzag_64(zigzag.into()), at + ends.trailing_zeros() as usize / 8 + 1))
+    }
 }
 
 #[inline(always)]
@@ -71,21 +105,4 @@ fn rarely() {}
 #[inline(always)]
 fn join(first: u8, second: u8) -> usize {
     usize::from(first) + (usize::from(second) << 7) - usize::from(MORE)
-}
-
-/// A varint of up to four bytes, and where it ends. The sizes of timestamp deltas are too
-/// irregular to have a branch each.
-#[inline(always)]
-fn delta_at(window: &Window, at: usize) -> Option<(i64, usize)> {
-    let word = u32::from_le_bytes(*window.get(at..)?.first_chunk()?);
-    if word as u8 & (MORE | NEGATIVE) == 0 {
-        return Some(((word as u8 / 2).into(), at + 1));
-    }
-    let ends = NonZero::new(!word & 0x8080_8080)?;
-    let up_to_first_end = ends.get() ^ (ends.get() - 1);
-    // Close the gaps: between the bytes of each pair, then between the pairs.
-    let groups = word & up_to_first_end & 0x7f7f_7f7f;
-    let pairs = groups - ((groups & 0x7f00_7f00) >> 1);
-    let zigzag = (pairs & 0xffff) + (pairs >> 16 << 14);
-    Some((varint::unzigzag_64(zigzag.into()), at + ends.trailing_zeros() as usize / 8 + 1))
 }

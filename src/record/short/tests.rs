@@ -3,7 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::{read, write};
+use super::{Plan, Reader};
 use crate::record::write::{Contents, Deltas};
 use crate::record::{Fields, Header, NewRecord};
 
@@ -47,7 +47,12 @@ fn reads(input: &[u8]) -> bool {
         let headers: Vec<_> = headers.collect();
         (bytes, attributes, timestamp_delta, offset_delta, key, value, headers, rest)
     }
-    let Some(quick) = read(input) else { return false };
+    let (mut fresh, mut wary) = (Reader::NEW, Reader::NEW);
+    // After a delta of two bytes, it reads even those of one byte without a branch.
+    wary.read(&[0x20, 0, 0x80, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let quick = fresh.read(input);
+    assert_eq!(quick.map(parts), wary.read(input).map(parts), "{input:02x?}");
+    let Some(quick) = quick else { return false };
     assert_eq!(Some(parts(quick)), Fields::parse(input).ok().map(parts), "{input:02x?}");
     true
 }
@@ -60,17 +65,15 @@ fn fits_four_bytes(delta: i64) -> bool {
 fn writes_every_short_record_as_the_general_writer_does() {
     for_each_record(|record, headers, deltas, expected| {
         let mut output = vec![0xaa; expected.len()];
-        let mut claimed = None;
-        let written = write(record, headers, deltas, |size| {
-            claimed = Some(size);
-            Some(&mut output[..])
-        });
+        let plan = Plan::new(record, headers, deltas);
+        let size = plan.as_ref().map(Plan::size);
+        let written = plan.and_then(|plan| plan.write(&mut output));
         let is_short = (10..2 + 8192).contains(&expected.len())
             && fits_four_bytes(deltas.timestamp)
             && deltas.offset < 8192
             && headers.len() < 64;
         assert_eq!(written.is_some(), is_short, "{expected:02x?}");
-        assert_eq!(claimed, is_short.then_some(expected.len()));
+        assert_eq!(size, is_short.then_some(expected.len()));
         assert!(!is_short || output == expected, "{output:02x?} is not {expected:02x?}");
     });
 }

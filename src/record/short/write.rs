@@ -1,132 +1,137 @@
-use super::{MORE, NULL};
-use crate::record::write::{Deltas, Output};
+use super::{MORE, NULL, ONE_BYTE_LIMIT, TWO_BYTE_LIMIT};
+use crate::record::write::Deltas;
 use crate::record::{Header, NewRecord};
 use crate::varint;
 
-/// The lengths and counts that no longer fit one byte, and two.
-const ONE_BYTE_LIMIT: usize = 1 << 6;
-const TWO_BYTE_LIMIT: usize = 1 << 13;
+/// The start of a record, up to its key. One bounds check covers all of its varints.
+type Window = [u8; 9];
 
-/// Writes a record into the bytes that `claim` gives for its size. Once it has them, it succeeds.
-#[inline(always)]
-pub(crate) fn write<'o>(
-    record: &NewRecord<'_>,
-    headers: &[Header<'_>],
-    deltas: Deltas,
-    claim: impl FnOnce(usize) -> Option<&'o mut [u8]>,
-) -> Option<()> {
-    const ATTRIBUTES: Packed = Packed { bits: 0, size: 1 };
-    let middle = ATTRIBUTES
-        .then(Packed::delta(deltas.timestamp)?.then(Packed::count(deltas.offset as usize)?));
-    let mut length = middle.size + field_size(record.key)? + field_size(record.value)? + 1;
-    if !headers.is_empty() {
-        length += headers_size(headers)?;
-    }
-    // The two stores below are wider than their fields, and must stay within the record.
-    let first = Packed::count(length).filter(|_| length >= 9)?;
-    let output = claim(first.size + length)?;
-
-    let window: &mut [u8; 10] = output.first_chunk_mut()?;
-    *window.first_chunk_mut()? = (first.bits as u16).to_le_bytes();
-    *window.get_mut(first.size..)?.first_chunk_mut()? = middle.bits.to_le_bytes();
-    let mut output = output.get_mut(first.size + middle.size..)?;
-    put_field(&mut output, record.key)?;
-    put_field(&mut output, record.value)?;
-    output.put(&[2 * headers.len() as u8])?;
-    if headers.is_empty() { Some(()) } else { put_headers(output, headers) }
+/// A record that was measured and found short.
+pub(crate) struct Plan<'a> {
+    length: usize,
+    /// The encoded delta, in its first `timestamp_size` bytes.
+    timestamp: [u8; 4],
+    timestamp_size: usize,
+    offset_delta: usize,
+    key: Option<&'a [u8]>,
+    value: Option<&'a [u8]>,
+    headers: &'a [Header<'a>],
 }
 
-/// Up to eight encoded bytes, in a register.
-#[derive(Clone, Copy)]
-struct Packed {
-    bits: u64,
-    size: usize,
-}
-
-impl Packed {
-    /// A varint of up to two bytes.
+impl<'a> Plan<'a> {
     #[inline(always)]
-    fn count(count: usize) -> Option<Self> {
-        match count {
-            ..ONE_BYTE_LIMIT => Some(Self { bits: 2 * count as u64, size: 1 }),
-            ONE_BYTE_LIMIT..TWO_BYTE_LIMIT => {
-                Some(Self { bits: spread(2 * count as u64), size: 2 })
-            }
-            _ => None,
+    pub(crate) fn new(
+        record: &NewRecord<'a>,
+        headers: &'a [Header<'a>],
+        deltas: Deltas,
+    ) -> Option<Self> {
+        let &NewRecord { key, value, .. } = record;
+        let (timestamp, timestamp_size) = delta(deltas.timestamp)?;
+        let offset_delta = Some(deltas.offset as usize).filter(|&delta| delta < TWO_BYTE_LIMIT)?;
+        let length = (2 + timestamp_size + count_size(offset_delta))
+            + (field_size(key) + field_size(value) + headers_size(headers)?);
+        let plan = Self { length, timestamp, timestamp_size, offset_delta, key, value, headers };
+        (size_of::<Window>()..TWO_BYTE_LIMIT).contains(&length).then_some(plan)
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self) -> usize {
+        count_size(self.length) + self.length
+    }
+
+    /// Fills `output`, and cannot fail if that has the planned [`size`](Self::size).
+    #[inline(always)]
+    pub(crate) fn write(self, output: &mut [u8]) -> Option<()> {
+        // A store that is wider than its field is covered by the next.
+        let window: &mut Window = output.first_chunk_mut()?;
+        let at = put_count(window, self.length)?;
+        *window.get_mut(at)? = 0;
+        *window.get_mut(at + 1..)?.first_chunk_mut()? = self.timestamp;
+        let at = at + 1 + self.timestamp_size;
+        let at = at + put_count(window.get_mut(at..)?, self.offset_delta)?;
+
+        let output = put_field(output.get_mut(at..)?, self.key)?;
+        let (count, mut output) = put_field(output, self.value)?.split_first_mut()?;
+        *count = 2 * self.headers.len() as u8;
+        for header in self.headers {
+            output = put_field(put_field(output, Some(header.key()))?, header.value())?;
         }
-    }
-
-    /// A varint of up to four bytes.
-    #[inline(always)]
-    fn delta(delta: i64) -> Option<Self> {
-        match varint::zigzag(delta) {
-            zigzag @ ..0x80 => Some(Self { bits: zigzag, size: 1 }),
-            zigzag @ 0x80..0x4000 => Some(Self { bits: spread(zigzag), size: 2 }),
-            zigzag @ 0x4000..0x1000_0000 => {
-                let (low, high) = (spread(zigzag & 0x3fff) + (u64::from(MORE) << 8), zigzag >> 14);
-                let (high, size) = if high < 0x80 { (high, 3) } else { (spread(high), 4) };
-                Some(Self { bits: low + (high << 16), size })
-            }
-            _ => None,
-        }
-    }
-
-    #[inline(always)]
-    fn then(self, next: Self) -> Self {
-        Self { bits: self.bits + (next.bits << (8 * self.size)), size: self.size + next.size }
+        Some(())
     }
 }
 
-/// Fourteen bits as the two bytes of a varint. Adding the upper seven again moves them up by one.
+/// A varint of up to four bytes, and its size. The sizes of timestamp deltas are too irregular to
+/// have a branch each.
 #[inline(always)]
-fn spread(bits: u64) -> u64 {
-    bits + (bits & 0x3f80) + u64::from(MORE)
+fn delta(delta: i64) -> Option<([u8; 4], usize)> {
+    const MORE_BITS: [u32; 4] = [0, 0x80, 0x8080, 0x80_8080];
+    let zigzag = Some(varint::zigzag(delta)).filter(|&zigzag| zigzag < 1 << 28)? as u32;
+    // Open the gaps: between the pairs of bytes, then within each pair.
+    let pairs = zigzag + 3 * (zigzag & 0x0fff_c000);
+    let groups = pairs + (pairs & 0x3f80_3f80);
+    let last = (groups | 1).ilog2() as usize / 8;
+    Some(((groups | MORE_BITS.get(last)?).to_le_bytes(), last + 1))
+}
+
+/// The size of a varint of up to two bytes.
+#[inline(always)]
+fn count_size(count: usize) -> usize {
+    1 + usize::from(count >= ONE_BYTE_LIMIT)
 }
 
 #[inline(always)]
-fn field_size(bytes: Option<&[u8]>) -> Option<usize> {
+fn field_size(bytes: Option<&[u8]>) -> usize {
     let length = bytes.map_or(0, <[u8]>::len);
-    (length < TWO_BYTE_LIMIT).then(|| 1 + usize::from(length >= ONE_BYTE_LIMIT) + length)
+    count_size(length) + length
 }
 
 #[inline(always)]
 fn headers_size(headers: &[Header<'_>]) -> Option<usize> {
-    let mut size = 0;
-    for header in Some(headers).filter(|headers| headers.len() < ONE_BYTE_LIMIT)? {
-        size += field_size(Some(header.key()))? + field_size(header.value())?;
-    }
-    Some(size)
+    let size = |header: &Header<'_>| field_size(Some(header.key())) + field_size(header.value());
+    (headers.len() < ONE_BYTE_LIMIT).then(|| headers.iter().map(size).sum())
 }
 
-/// Out of line, to leave more registers to records that have none.
-#[inline(never)]
-fn put_headers(mut output: &mut [u8], headers: &[Header<'_>]) -> Option<()> {
-    for header in headers {
-        put_field(&mut output, Some(header.key()))?;
-        put_field(&mut output, header.value())?;
-    }
-    Some(())
-}
-
+/// Writes a varint of up to two bytes, and gives its size.
 #[inline(always)]
-fn put_field(output: &mut &mut [u8], bytes: Option<&[u8]>) -> Option<()> {
-    let Some(bytes) = bytes else { return output.put(&[NULL]) };
-    let length = bytes.len();
-    if length > 32 {
-        let Packed { bits, size } = Packed::count(length)?;
-        *output.first_chunk_mut()? = (bits as u16).to_le_bytes();
-        output.split_off_mut(..size)?;
-        return output.put(bytes);
+fn put_count(output: &mut [u8], count: usize) -> Option<usize> {
+    let zigzag = 2 * count;
+    if count < ONE_BYTE_LIMIT {
+        *output.first_mut()? = zigzag as u8;
+        return Some(1);
     }
-    let (prefix, target) = output.split_off_mut(..1 + length)?.split_first_mut()?;
-    *prefix = 2 * length as u8;
+    *output.first_chunk_mut()? = [zigzag as u8 | MORE, (zigzag >> 7) as u8];
+    Some(2)
+}
+
+/// Writes a key or a value with its length, and gives the rest of `output`.
+#[inline(always)]
+fn put_field<'o>(output: &'o mut [u8], bytes: Option<&[u8]>) -> Option<&'o mut [u8]> {
+    let Some(bytes) = bytes else {
+        let (prefix, rest) = output.split_first_mut()?;
+        *prefix = NULL;
+        return Some(rest);
+    };
+    let length = bytes.len();
+    if length >= ONE_BYTE_LIMIT {
+        let (field, rest) = output.split_at_mut_checked(2 + length)?;
+        put_count(field, length)?;
+        field.get_mut(2..)?.copy_from_slice(bytes);
+        return Some(rest);
+    }
+    let (field, rest) = output.split_at_mut_checked(1 + length)?;
+    put_count(field, length)?;
+    let target = field.get_mut(1..)?;
     // A call of `memcpy` would cost more than the copy.
-    copy_ends::<16>(target, bytes)
-        .or_else(|| copy_ends::<8>(target, bytes))
-        .or_else(|| copy_ends::<4>(target, bytes))
-        .or_else(|| copy_ends::<2>(target, bytes))
-        .or_else(|| copy_ends::<1>(target, bytes))
-        .or(Some(()))
+    match length {
+        32.. => copy_ends::<32>(target, bytes)?,
+        16.. => copy_ends::<16>(target, bytes)?,
+        8.. => copy_ends::<8>(target, bytes)?,
+        4.. => copy_ends::<4>(target, bytes)?,
+        2.. => copy_ends::<2>(target, bytes)?,
+        1 => copy_ends::<1>(target, bytes)?,
+        0 => {}
+    }
+    Some(rest)
 }
 
 /// Copies the first and the last `N` bytes, if there are that many.
