@@ -64,4 +64,4 @@ pub use reader::{Entry, EntryRecords, Reader};
 pub use segment::Segment;
 pub use text::{CheckpointKind, LeaderEpochs, MetaProperties, OffsetCheckpoint, PartitionMetadata};
 pub use verify::Summary;
-pub use writer::{PartitionWriter, WriteOptions};
+pub use writer::{PartitionWriter, Staging, WriteOptions};

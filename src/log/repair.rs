@@ -248,10 +248,10 @@ fn stage(
         let reason = "the copy cannot go inside the original, which must stay as it is";
         return Err(Fault::new(FaultKind::Io, out, reason).into());
     }
-    let staging = Staging::new(out)?;
+    let staging = Staging::create(out)?;
     let mut result = Ok(());
     let summary = Report::collect(report, |report| result = fill(staging.path(), report));
-    result.and_then(|()| staging.commit()).map(|()| summary)
+    result.and_then(|()| staging.finish()).map(|()| summary)
 }
 
 /// Reports a damaged side file, which is then left out. Any other error ends the repair.

@@ -2,10 +2,11 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use kafka_records::log::{PartitionMetadata, PartitionName, PartitionWriter, WriteOptions};
+use kafka_records::log::{
+    PartitionMetadata, PartitionName, PartitionWriter, Staging, WriteOptions,
+};
 
 use super::bad_line;
 use super::line::Line;
@@ -13,8 +14,6 @@ use crate::failure::{Failure, Status};
 
 /// Each holds four files open, and the usual limit for a process is 1,024.
 const MOST_OPEN_PARTITIONS: usize = 200;
-/// Every command takes a directory of this name for the remains of an interrupted write.
-const INCOMPLETE: &str = ".incomplete";
 
 /// The new directory. The first record decides which kind it is.
 pub(super) struct Target<'a> {
@@ -78,7 +77,7 @@ impl<'a> Target<'a> {
     pub(super) fn finish(self) -> Result<u64, Failure> {
         match self.layout {
             Layout::Partition(writer) => Ok(writer.finish().map(|()| 1)?),
-            Layout::LogDir(writer) => writer.finish(self.settings.dir),
+            Layout::LogDir(writer) => writer.finish(),
             Layout::Changing => Ok(0),
         }
     }
@@ -121,19 +120,9 @@ struct LogDirWriter {
     staging: Staging,
 }
 
-struct Staging {
-    path: PathBuf,
-    /// Whether the directory around it is new too.
-    owns_parent: bool,
-    is_kept: bool,
-}
-
 impl LogDirWriter {
     fn create(dir: &Path) -> Result<Self, Failure> {
-        let (path, owns_parent) = (dir.join(INCOMPLETE), !dir.exists());
-        let created = fs::create_dir_all(dir).and_then(|()| fs::create_dir(&path));
-        created.map_err(|error| Failure::io(&path, &error))?;
-        let staging = Staging { path, owns_parent, is_kept: false };
+        let staging = Staging::create(dir)?;
         Ok(Self { open: BTreeMap::new(), closed: BTreeSet::new(), records: 0, staging })
     }
 
@@ -148,7 +137,7 @@ impl LogDirWriter {
         let (writer, last_used) = match self.open.entry(name) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let writer = settings.create(&self.staging.path.join(entry.key().to_string()))?;
+                let writer = settings.create(&self.staging.path().join(entry.key().to_string()))?;
                 entry.insert((writer, 0))
             }
         };
@@ -186,31 +175,12 @@ impl LogDirWriter {
         Ok(())
     }
 
-    fn finish(mut self, dir: &Path) -> Result<u64, Failure> {
+    fn finish(mut self) -> Result<u64, Failure> {
         while let Some((name, (writer, _))) = self.open.pop_first() {
             writer.finish()?;
             self.closed.insert(name);
         }
-        // If only some partitions get into place, the staging directory must stay to show it.
-        self.staging.is_kept = true;
-        let publish = || {
-            for name in self.closed.iter().map(PartitionName::to_string) {
-                fs::rename(self.staging.path.join(&name), dir.join(&name))?;
-            }
-            fs::remove_dir(&self.staging.path)?;
-            // Only Unix can sync a directory.
-            if cfg!(unix) { fs::File::open(dir)?.sync_all() } else { Ok(()) }
-        };
-        publish().map_err(|error| Failure::io(dir, &error))?;
+        self.staging.finish()?;
         Ok(self.closed.len() as u64)
-    }
-}
-
-impl Drop for Staging {
-    fn drop(&mut self) {
-        // If this fails, the name still says what it is.
-        if !self.is_kept && fs::remove_dir_all(&self.path).is_ok() && self.owns_parent {
-            let _ = self.path.parent().map(fs::remove_dir);
-        }
     }
 }

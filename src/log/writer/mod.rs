@@ -7,7 +7,8 @@ use alloc::vec::Vec;
 use std::path::Path;
 
 pub(super) use segments::Segments;
-pub(super) use staging::{Staging, copy_into, sync_directory, write_new};
+pub use staging::Staging;
+pub(super) use staging::{copy_into, sync_directory, write_new};
 
 use super::{Error, Fault, FaultKind, PartitionMetadata, name};
 use crate::{Batch, BatchBuilder, BatchOptions, Codec, Compressor, Decompressor, NewRecord};
@@ -108,7 +109,7 @@ impl PartitionWriter {
         builder.finish_compressed(&mut compressor)?;
         builder.reset(options.batch);
 
-        let staging = Staging::new(dir.as_ref())?;
+        let staging = Staging::create(dir)?;
         Ok(Self {
             segments: Segments::new(staging.path(), options, Decompressor::new()),
             staging,
@@ -195,6 +196,6 @@ impl PartitionWriter {
             let path = self.staging.path().join(name::PARTITION_METADATA);
             write_new(&path, metadata.to_text().as_bytes())?;
         }
-        self.staging.commit()
+        self.staging.finish()
     }
 }

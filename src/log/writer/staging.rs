@@ -14,15 +14,34 @@ use crate::log::{Error, Fault, FaultKind, name};
 ///
 /// For a new target it stands beside that, and is renamed. An empty target that exists may be a
 /// mount point, so it stands within, and goes last. Dropped unfinished, it is removed.
+///
+/// With one, several partitions appear together or not at all:
+///
+/// ```
+/// use kafka_records::log::{PartitionWriter, Staging, WriteOptions};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// let log_dir = scratch.path().join("logs");
+/// let staging = Staging::create(&log_dir)?;
+/// for name in ["orders-0", "orders-1"] {
+///     PartitionWriter::create(staging.path().join(name), WriteOptions::new())?.finish()?;
+/// }
+/// assert!(!log_dir.exists());
+/// staging.finish()?;
+/// assert!(log_dir.join("orders-1").is_dir());
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
 #[derive(Debug)]
-pub(in crate::log) struct Staging {
+pub struct Staging {
     path: PathBuf,
     target: PathBuf,
     is_within: bool,
 }
 
 impl Staging {
-    pub(in crate::log) fn new(target: &Path) -> Result<Self, Error> {
+    /// Starts the contents of `target`, which must be empty or not yet exist.
+    pub fn create(target: impl AsRef<Path>) -> Result<Self, Error> {
+        let target = target.as_ref();
         let is_within = match unless_missing(list(target))? {
             None => false,
             Some(names) if names.iter().all(|name| name == "lost+found") => true,
@@ -49,12 +68,13 @@ impl Staging {
         Ok(Self { path, target: target.into(), is_within })
     }
 
-    pub(in crate::log) fn path(&self) -> &Path {
+    /// Where to put the contents.
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
     /// Moves everything into place, and makes that durable. The files must have been synced.
-    pub(in crate::log) fn commit(mut self) -> Result<(), Error> {
+    pub fn finish(mut self) -> Result<(), Error> {
         sync_directory(&self.path)?;
         if !self.is_within {
             // This fails if something has been put there meanwhile.
