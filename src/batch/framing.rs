@@ -4,7 +4,7 @@
 use zerocopy::FromBytes;
 
 use super::layout::{
-    Layout, Legacy, MAGIC, MAGIC_POSITION, MAX_BATCH_SIZE, Modern, PREFIX_SIZE, Prefix,
+    HEADER_SIZE, Layout, Legacy, MAGIC, MAGIC_POSITION, MAX_BATCH_SIZE, Modern, PREFIX_SIZE, Prefix,
 };
 use crate::DecodeErrorKind;
 
@@ -39,8 +39,17 @@ pub(super) fn header(bytes: &[u8]) -> Result<(Layout<'_>, usize), DecodeErrorKin
 }
 
 /// The header and all the bytes of the batch at the start of `bytes`.
-#[inline]
+#[inline(always)]
 pub(super) fn whole(bytes: &[u8]) -> Result<(Layout<'_>, &[u8]), DecodeErrorKind> {
+    // The order does not matter when every check passes.
+    if !crate::SMALL_TARGET
+        && let Ok((header, _)) = Modern::ref_from_prefix(bytes)
+        && header.magic == MAGIC
+        && let size @ HEADER_SIZE..=MAX_BATCH_SIZE = (header.prefix.length.get() as u32 as usize).wrapping_add(PREFIX_SIZE)
+        && let Some(batch) = bytes.get(..size)
+    {
+        return Ok((Layout::Modern(header), batch));
+    }
     let (layout, size) = header(bytes)?;
     Ok((layout, bytes.get(..size).ok_or_else(|| truncated(bytes, size))?))
 }
