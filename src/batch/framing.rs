@@ -45,7 +45,8 @@ pub(super) fn whole(bytes: &[u8]) -> Result<(Layout<'_>, &[u8]), DecodeErrorKind
     if !crate::SMALL_TARGET
         && let Ok((header, _)) = Modern::ref_from_prefix(bytes)
         && header.magic == MAGIC
-        && let size @ HEADER_SIZE..=MAX_BATCH_SIZE = (header.prefix.length.get() as u32 as usize).wrapping_add(PREFIX_SIZE)
+        && let size @ HEADER_SIZE..=MAX_BATCH_SIZE =
+            (header.prefix.length.get() as u32 as usize).wrapping_add(PREFIX_SIZE)
         && let Some(batch) = bytes.get(..size)
     {
         return Ok((Layout::Modern(header), batch));

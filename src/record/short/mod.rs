@@ -21,3 +21,11 @@ const NULL: u8 = 1;
 /// The lengths and counts that no longer fit one byte, and two.
 const ONE_BYTE_LIMIT: usize = 1 << 6;
 const TWO_BYTE_LIMIT: usize = 1 << 13;
+
+/// A length or a count as a varint of two bytes, the first in the lowest bits. Adding the upper
+/// bits again moves them up by one.
+#[inline(always)]
+fn two_bytes(count: usize) -> usize {
+    let zigzag = 2 * count;
+    zigzag + (zigzag & !0x7f) + usize::from(MORE)
+}

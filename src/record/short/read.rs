@@ -1,6 +1,6 @@
 use core::num::NonZero;
 
-use super::{MORE, NULL, ONE_BYTE_LIMIT};
+use super::{MORE, NULL, ONE_BYTE_LIMIT, two_bytes};
 use crate::record::read::take_nullable;
 use crate::record::{Fields, Headers};
 use crate::varint;
@@ -69,16 +69,22 @@ impl Reader {
 
 #[inline(always)]
 fn value_and_headers(mut body: &[u8]) -> Option<(Option<&[u8]>, Headers<'_>)> {
-    // Without headers, the end of the record tells what the value's length must be.
-    match *body {
-        [a @ ..MORE, ref value @ .., 0] if usize::from(a) == 2 * value.len() => {
-            Some((Some(value), Headers::EMPTY))
+    // Without headers, the end of the record tells what the value's length must be. Sign
+    // extension keeps a varint that goes on from matching it.
+    if let [ref field @ .., 0] = *body {
+        let value = match *field {
+            [a, b, ref value @ ..] if value.len() >= ONE_BYTE_LIMIT => {
+                (i16::from_le_bytes([a, b]) as usize == two_bytes(value.len())).then_some(value)
+            }
+            [a, ref value @ ..] => (a as i8 as usize == 2 * value.len()).then_some(value),
+            [] => None,
+        };
+        if value.is_some() {
+            return Some((value, Headers::EMPTY));
         }
-        [a @ MORE..=u8::MAX, b @ ..MORE, ref value @ .., 0] if join(a, b) == 2 * value.len() => {
-            Some((Some(value), Headers::EMPTY))
-        }
-        _ => Some((take_nullable(&mut body)?, Headers::parse(body).ok()?)),
     }
+    rarely();
+    Some((take_nullable(&mut body)?, Headers::parse(body).ok()?))
 }
 
 /// A varint of up to three bytes that is not negative, and where it ends.
@@ -88,21 +94,17 @@ fn count_at(window: &Window, at: usize) -> Option<(usize, usize)> {
     if a & (MORE | NEGATIVE) == 0 {
         return Some((usize::from(a) / 2, at + 1));
     }
-    if u16::from_le_bytes([a, b]) & u16::from_le_bytes([NEGATIVE, MORE]) == 0 {
-        return Some((join(a, b) / 2, at + 2));
+    let pair = u16::from_le_bytes(*window.get(at..)?.first_chunk()?);
+    if pair & u16::from_le_bytes([NEGATIVE, MORE]) == 0 {
+        // Adding the first byte again moves its bits up against those of the second.
+        return Some(((usize::from(pair) + usize::from(a) - 2 * usize::from(MORE)) / 4, at + 2));
     }
     rarely();
-    (a & NEGATIVE == 0 && c < MORE)
-        .then(|| ((join(a, b - MORE) + (usize::from(c) << 14)) / 2, at + 3))
+    let zigzag = usize::from(a & !MORE) + (usize::from(b & !MORE) << 7) + (usize::from(c) << 14);
+    (a & NEGATIVE == 0 && c < MORE).then_some((zigzag / 2, at + 3))
 }
 
 /// Moves the code after it out of the way of the likely path.
 #[cold]
 #[inline(always)]
 fn rarely() {}
-
-/// The value of a varint of two bytes.
-#[inline(always)]
-fn join(first: u8, second: u8) -> usize {
-    usize::from(first) + (usize::from(second) << 7) - usize::from(MORE)
-}

@@ -1,4 +1,4 @@
-use super::{MORE, NULL, ONE_BYTE_LIMIT, TWO_BYTE_LIMIT};
+use super::{NULL, ONE_BYTE_LIMIT, TWO_BYTE_LIMIT, two_bytes};
 use crate::record::write::Deltas;
 use crate::record::{Header, NewRecord};
 use crate::varint;
@@ -94,12 +94,11 @@ fn headers_size(headers: &[Header<'_>]) -> Option<usize> {
 /// Writes a varint of up to two bytes, and gives its size.
 #[inline(always)]
 fn put_count(output: &mut [u8], count: usize) -> Option<usize> {
-    let zigzag = 2 * count;
     if count < ONE_BYTE_LIMIT {
-        *output.first_mut()? = zigzag as u8;
+        *output.first_mut()? = 2 * count as u8;
         return Some(1);
     }
-    *output.first_chunk_mut()? = [zigzag as u8 | MORE, (zigzag >> 7) as u8];
+    *output.first_chunk_mut()? = (two_bytes(count) as u16).to_le_bytes();
     Some(2)
 }
 
