@@ -70,24 +70,18 @@ impl<S: Sink> BatchBuilder<S> {
         if !short::ENABLED {
             return self.push_any(&record);
         }
-        if let HeaderList::Given([]) = record.headers
-            && self.push_short(&record, &[]).is_some()
-        {
+        let pushed = match record.headers {
+            // Apart, since code that knows of no headers has more registers to spare.
+            HeaderList::Given([]) => self.push_short(&record, &[]),
+            HeaderList::Given(headers) => self.push_short(&record, headers),
+            HeaderList::Stored(_) => None,
+        };
+        if pushed.is_some() {
             return Ok(());
         }
         // The call sees only a copy, so that the path above can keep the record in registers.
         let NewRecord { offset, timestamp, key, value, headers } = record;
-        self.push_out_of_line(&NewRecord { offset, timestamp, key, value, headers })
-    }
-
-    #[inline(never)]
-    fn push_out_of_line(&mut self, record: &NewRecord<'_>) -> Result<(), EncodeError> {
-        match record.headers {
-            HeaderList::Given(headers @ [_, ..]) if self.push_short(record, headers).is_some() => {
-                Ok(())
-            }
-            _ => self.push_any(record),
-        }
+        self.push_any(&NewRecord { offset, timestamp, key, value, headers })
     }
 
     /// Pushes the usual record the quick way, or else leaves it to the general one.

@@ -83,7 +83,6 @@ fn value_and_headers(mut body: &[u8]) -> Option<(Option<&[u8]>, Headers<'_>)> {
             return Some((value, Headers::EMPTY));
         }
     }
-    rarely();
     Some((take_nullable(&mut body)?, Headers::parse(body).ok()?))
 }
 

@@ -120,13 +120,13 @@ fn put_field<'o>(output: &'o mut [u8], bytes: Option<&[u8]>) -> Option<&'o mut [
     let (field, rest) = output.split_at_mut_checked(1 + length)?;
     put_count(field, length)?;
     let target = field.get_mut(1..)?;
-    // A call of `memcpy` would cost more than the copy.
+    // A call of `memcpy` would cost more than the copy. The usual lengths come first.
     match length {
+        8..16 => copy_ends::<8>(target, bytes)?,
+        16..32 => copy_ends::<16>(target, bytes)?,
+        4..8 => copy_ends::<4>(target, bytes)?,
         32.. => copy_ends::<32>(target, bytes)?,
-        16.. => copy_ends::<16>(target, bytes)?,
-        8.. => copy_ends::<8>(target, bytes)?,
-        4.. => copy_ends::<4>(target, bytes)?,
-        2.. => copy_ends::<2>(target, bytes)?,
+        2..4 => copy_ends::<2>(target, bytes)?,
         1 => copy_ends::<1>(target, bytes)?,
         0 => {}
     }
