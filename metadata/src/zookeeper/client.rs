@@ -1,5 +1,6 @@
 //! A session: its start, its thread and its end.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -21,6 +22,8 @@ pub struct Client(pub(super) Arc<Session>);
 pub(super) struct Session {
     pub(super) zk: zk::Client,
     pub(super) options: Options,
+    /// Set for good once a request for several nodes has failed.
+    pub(super) reads_singly: AtomicBool,
 }
 
 impl Client {
@@ -47,7 +50,11 @@ impl Client {
                     format!("no ZooKeeper server answers at {address}"),
                 ),
             })?;
-        Ok(Self(Arc::new(Session { zk, options })))
+        Ok(Self::new(zk, options))
+    }
+
+    fn new(zk: zk::Client, options: Options) -> Self {
+        Self(Arc::new(Session { zk, options, reads_singly: AtomicBool::new(false) }))
     }
 
     /// Drops this client and, if it has no clones left, waits until the session has ended.
@@ -55,7 +62,7 @@ impl Client {
     /// Call it before the process exits, or ephemeral nodes may stay for a session timeout. It
     /// waits no longer than a request would.
     pub async fn close(self) {
-        let Some(Session { zk, options }) = Arc::into_inner(self.0) else { return };
+        let Some(Session { zk, options, .. }) = Arc::into_inner(self.0) else { return };
         let mut states = zk.state_watcher();
         drop(zk);
         let ended = async {
@@ -69,8 +76,7 @@ impl Client {
     /// The same session without its chroot, and the chroot.
     pub(super) fn unrooted(&self) -> (Self, Path) {
         let (Ok(zk) | Err(zk)) = self.0.zk.clone().chroot("/");
-        let session = Session { zk, options: self.0.options.clone() };
-        (Self(Arc::new(session)), Path::new(self.0.zk.path()))
+        (Self::new(zk, self.0.options.clone()), Path::new(self.0.zk.path()))
     }
 }
 

@@ -29,6 +29,7 @@
 mod client;
 mod controller;
 mod error;
+mod grouped;
 mod notification;
 mod options;
 mod path;

@@ -58,7 +58,7 @@ impl Client {
         &self,
         partitions: &[TopicPartition],
     ) -> Result<BTreeMap<TopicPartition, PartitionState>, Error> {
-        self.read_all(partitions.to_vec(), Path::partition_state, payload::decode_state).await
+        self.read_all_small(partitions, Path::partition_state, payload::decode_state).await
     }
 
     /// The dynamic config of one resource.

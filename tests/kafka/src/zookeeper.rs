@@ -43,6 +43,11 @@ impl ZooKeeper {
 
     /// Starts a server with no nodes. `jvm_options` override the usual ones.
     pub fn start(jvm_options: &[&str]) -> Self {
+        Self::start_from(&Self::java(), jvm_options)
+    }
+
+    /// Like [`start`](Self::start), from the jars of another release.
+    pub fn start_from(java: &Java, jvm_options: &[&str]) -> Self {
         let folder = TempDir::with_prefix("zookeeper-").expect("a temporary folder");
         let (port, (user, password)) = (free_port(), Self::LOGIN);
         let module = "org.apache.zookeeper.server.auth.DigestLoginModule required";
@@ -59,7 +64,7 @@ impl ZooKeeper {
         ];
         options.extend(jvm_options);
         let class = "org.apache.zookeeper.server.ZooKeeperServerMain";
-        let mut command = Self::java().main_with(&options, class);
+        let mut command = java.main_with(&options, class);
         command.arg("./zoo.cfg").current_dir(folder.path());
         let mut server = Self { process: None, command, folder, port };
         server.resume();

@@ -4,12 +4,8 @@ use kafka_proof::{cli, stdout_of};
 use kafka_records_metadata::cluster::ConfigResource;
 use serde_json::{Value, json};
 
-use crate::proxy::Proxy;
+use crate::proxy::{CLOSE_SESSION, GET_CHILDREN, GET_DATA, Proxy};
 use crate::support::{Site, broker, config, lead_orders, ready_client, run, secure};
-
-const CLOSE_SESSION: i32 = -11;
-const GET_DATA: i32 = 4;
-const GET_CHILDREN: i32 = 8;
 
 /// The exit code, the output and the messages.
 fn cluster(address: &str) -> (Option<i32>, String, String) {

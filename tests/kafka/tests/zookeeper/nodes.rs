@@ -1,17 +1,19 @@
 //! Reads, the writes of brokers and tools, chroots, ACLs and tracing.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 
 use futures::future::try_join;
+use kafka_proof::{Java, ZooKeeper};
 use kafka_records_metadata::cluster::ConfigResource;
 use kafka_records_metadata::zookeeper::{Assignment, Client, ErrorKind, Path, View};
 use tracing::field::Field;
 use tracing::{Event, Metadata, Subscriber, span};
 
-use crate::proxy::Proxy;
+use crate::proxy::{GET_DATA, MULTI_READ, Proxy};
 use crate::support::{
-    Site, broker, config, kind_of, lead_orders, orders, patient, ready_client, run, secure,
+    Site, broker, config, kind_of, lead_orders, led_by, orders, patient, ready_client, run, secure,
 };
 
 #[test]
@@ -113,6 +115,41 @@ fn bulk_reads_keep_to_the_limit_on_requests_in_flight() {
     });
     let most = proxy.traffic().most_in_flight;
     assert!((2..=20).contains(&most), "{most} requests were in flight");
+}
+
+/// Reads 600 states among 700 partitions, and gives the opcodes that the server saw.
+fn read_many_states(site: &Site) -> BTreeSet<i32> {
+    let proxy = Proxy::new(site);
+    run(async {
+        let writer = site.client().await;
+        let (term, states) = lead_orders(&writer, 600).await?;
+        let changed = [(orders(77), states[&orders(77)].clone())].into();
+        assert_eq!(term.update_partition_states(&led_by(2, &changed)).await[&orders(77)], Ok(1));
+
+        let client = Client::connect(&proxy.address, patient()).await?;
+        let read = client.partition_states(&Vec::from_iter((0..700).rev().map(orders))).await?;
+        assert!(read.keys().eq(Vec::from_iter((0..600).map(orders)).iter()));
+        for (name, state) in read {
+            let expected = if name.partition == 77 { (Some(2), 1) } else { (Some(1), 0) };
+            assert_eq!((state.leader, state.partition_epoch), expected, "{name}");
+        }
+        Ok(())
+    });
+    proxy.traffic().opcodes.clone()
+}
+
+#[test]
+fn many_states_are_read_in_groups() {
+    let opcodes = read_many_states(&Site::new());
+    assert!(opcodes.contains(&MULTI_READ) && !opcodes.contains(&GET_DATA), "{opcodes:?}");
+}
+
+#[test]
+fn a_server_that_knows_no_groups_is_asked_for_each_state() {
+    let jars = Java::artifacts(&["org.apache.zookeeper:zookeeper:3.5.9"]);
+    let server = Arc::new(ZooKeeper::start_from(&jars, &[]));
+    let opcodes = read_many_states(&Site { server, chroot: "/kafka".into() });
+    assert!(opcodes.contains(&MULTI_READ) && opcodes.contains(&GET_DATA), "{opcodes:?}");
 }
 
 #[test]

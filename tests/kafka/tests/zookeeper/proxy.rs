@@ -8,7 +8,11 @@ use std::thread;
 
 use crate::support::Site;
 
+pub const CLOSE_SESSION: i32 = -11;
+pub const GET_DATA: i32 = 4;
+pub const GET_CHILDREN: i32 = 8;
 const MULTI: i32 = 14;
+pub const MULTI_READ: i32 = 22;
 
 #[derive(Default)]
 pub struct Traffic {

@@ -1,0 +1,72 @@
+//! Reading many small nodes with few requests, since a request costs a server far more than a node.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+
+use futures::future::try_join_all;
+use futures::stream::{self, StreamExt};
+use zookeeper_client as zk;
+
+use super::read::Decode;
+use super::{Client, Error, Node, Path};
+
+/// Ten such requests stay within the default limit on what is in flight.
+const GROUP_SIZE: usize = 50;
+
+impl Client {
+    /// Like [`read_all`](Self::read_all), for nodes so small that a group of them fits one answer.
+    pub(super) async fn read_all_small<K: Clone + Ord + Send + Sync, T: Send>(
+        &self,
+        keys: &[K],
+        path_of: fn(&K) -> Path,
+        decode: Decode<T>,
+    ) -> Result<BTreeMap<K, T>, Error> {
+        let limit = self.0.options.max_in_flight;
+        // A few nodes are not worth the reconnection that an old server forces.
+        if keys.len() <= limit || limit < 2 * GROUP_SIZE {
+            return self.read_all(keys.to_vec(), path_of, decode).await;
+        }
+        let paths: Vec<_> = keys.iter().map(path_of).collect();
+        let requests: Vec<_> = paths.chunks(GROUP_SIZE).map(|group| self.nodes(group)).collect();
+        let mut groups = stream::iter(requests).buffered(limit / GROUP_SIZE);
+        let (mut names, mut found) = (keys.iter().zip(&paths), BTreeMap::new());
+        while let Some(nodes) = groups.next().await {
+            for (node, (key, path)) in nodes?.into_iter().zip(&mut names) {
+                if let Some(node) = node {
+                    found.insert(key.clone(), decode(&node).map_err(|error| error.at(path))?);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The node at each path. Whatever goes wrong with a group is left to single requests, which
+    /// retry and say which node is at fault.
+    async fn nodes(&self, paths: &[Path]) -> Result<Vec<Option<Node>>, Error> {
+        if let Some(first) = paths.first()
+            && !self.0.reads_singly.load(Ordering::Relaxed)
+        {
+            let send = || async { Ok(self.multi_read(paths).await) };
+            match self.request("multi_read", first, send).await? {
+                Some(nodes) => return Ok(nodes),
+                // Before release 3.6, a server hangs up on such a request.
+                None => self.0.reads_singly.store(true, Ordering::Relaxed),
+            }
+        }
+        try_join_all(paths.iter().map(|path| self.node(path))).await
+    }
+
+    async fn multi_read(&self, paths: &[Path]) -> Option<Vec<Option<Node>>> {
+        let mut reader = self.0.zk.new_multi_reader();
+        for path in paths {
+            reader.add_get_data(path.as_str()).ok()?;
+        }
+        let results = reader.commit().await.ok().filter(|results| results.len() == paths.len())?;
+        let node = |result| match result {
+            zk::MultiReadResult::Data { data, stat } => Some(Some(Node::new(data, stat))),
+            zk::MultiReadResult::Error { err: zk::Error::NoNode } => Some(None),
+            _ => None,
+        };
+        results.into_iter().map(node).collect()
+    }
+}
