@@ -58,7 +58,19 @@ impl Workload {
             offset += inputs.len() as i64;
             inputs
         };
-        Self { batches: (0..batches).map(batch).collect() }
+        Self { batches: (0..batches).map(batch).collect() }.packed()
+    }
+
+    /// Lays keys and values end to end, as they are for contenders that get them from a file.
+    fn packed(mut self) -> Self {
+        let inputs = self.batches.iter_mut().flatten();
+        let fields: Vec<_> =
+            inputs.flat_map(|it| it.key.iter_mut().chain([&mut it.value])).collect();
+        let mut rest: &[u8] = Vec::leak(fields.iter().flat_map(|field| **field).copied().collect());
+        for field in fields {
+            (*field, rest) = rest.split_at(field.len());
+        }
+        self
     }
 
     pub(crate) fn records(&self) -> u64 {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::common::workload::Random;
 use crate::job::Job;
 use crate::options::{Options, Output};
 use crate::table::Figure;
@@ -15,9 +16,9 @@ pub(crate) const US: &str = "kafka-records";
 
 const ROUND: Duration = Duration::from_millis(1);
 const MIN_ROUNDS: u32 = 2;
-const MAX_ROUNDS: u32 = 150;
+const MAX_ROUNDS: u32 = 500;
 /// Once a race has lasted this long, it ends with its round.
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(8);
 
 /// Refuses a wrong result. A right one may have a compression ratio.
 pub(crate) type Check = Box<dyn Fn(&[u8]) -> Result<Option<f64>>>;
@@ -96,12 +97,16 @@ impl Race {
         if timing {
             runners.iter_mut().try_for_each(Runner::warm_up)?;
         }
-        let start = Instant::now();
+        let (start, mut random) = (Instant::now(), Random(1));
         for round in 0..if timing { MAX_ROUNDS } else { MIN_ROUNDS } {
             if round >= MIN_ROUNDS && start.elapsed() > PATIENCE {
                 break;
             }
-            runners.iter_mut().try_for_each(Runner::round)?;
+            // In no fixed order, since a garbage collector runs on into the next contender's turn.
+            let mut waiting: Vec<_> = runners.iter_mut().collect();
+            while !waiting.is_empty() {
+                waiting.swap_remove(random.below(waiting.len())).round()?;
+            }
         }
 
         let mut figures = Vec::new();
