@@ -23,6 +23,13 @@ fn reading_needs_the_codecs_feature() {
                 );
                 assert!(!is_enabled && !error.is_damage());
                 assert!(error.to_string().contains(&format!("enable the `{codec}`")));
+
+                let mut produced = bytes.clone();
+                BatchMut::parse(&mut produced).unwrap().0.set_base_offset(0);
+                let batch = Batch::parse(&produced).unwrap();
+                let refusal =
+                    batch.validate_produce(&ProduceRules::new(), &mut Decompressor::new());
+                assert_eq!(refusal.unwrap_err().code(), ErrorCode::UNSUPPORTED_COMPRESSION_TYPE);
             }
         }
     }

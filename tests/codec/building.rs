@@ -76,9 +76,18 @@ fn the_header_follows_from_the_options_and_the_records() {
 }
 
 #[test]
+fn a_refused_first_record_leaves_no_trace_in_a_kept_header() {
+    let options = BatchOptions::new().keep_empty(true);
+    let mut builder = BatchBuilder::new([0; 61], options);
+    assert_matches!(kind(builder.push(ONE)), RecordTooLarge { .. });
+    assert_eq!(builder.finish(), Ok(&build(options, &[])[..]));
+}
+
+#[test]
 fn no_records_give_no_bytes_unless_the_header_is_kept() {
     let options = BatchOptions::new().base_offset(5).codec(Codec::GZIP).delete_horizon(9);
     assert_eq!((build(options, &[]), options.batch_size([])), (vec![], Ok(0)));
+    assert_eq!(BatchOptions::new().batch_size([ONE]), Ok(Raw::one().bytes().len()));
 
     let options = options.keep_empty(true).last_offset_delta(3).producer(7, 0, -1);
     let empty = Raw { base_offset: 5, last_offset_delta: 3, producer: (7, 0, -1), ..Raw::of(&[]) };

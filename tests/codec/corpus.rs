@@ -112,7 +112,8 @@ fn every_kernel_accepts_sound_batches_and_refuses_a_flipped_bit() {
     let (sound, flipped) = (valid("java-v2-none"), log_bytes(&corpus("damaged/flipped-bit")));
     for kernel in Kernel::available() {
         assert_eq!(Batches::new(&sound).with_kernel(kernel).tail(), Tail::Clean);
-        assert!(matches!(Batches::new(&flipped).with_kernel(kernel).tail(), Tail::Damaged(_)));
+        let checking_again = Batches::new(&flipped).without_crc_check().with_kernel(kernel);
+        assert!(matches!(checking_again.tail(), Tail::Damaged(_)));
     }
     assert_eq!(Batches::new(&flipped).without_crc_check().tail(), Tail::Clean);
 }

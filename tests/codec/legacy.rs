@@ -96,6 +96,9 @@ fn both_the_wrappers_checksum_and_the_inner_ones_are_checked() {
     let mut bytes = wrapper(1, &messages);
     let error = fault(&bytes);
     assert!(matches!((error.kind(), error.record_index()), (CrcMismatch { .. }, Some(1))));
+    let mut reader = log::Reader::new(std::io::Cursor::new(&bytes), log::ReadOptions::new());
+    let from_a_file = reader.next_batch().unwrap().unwrap().batch();
+    assert_eq!(map_records(&from_a_file, |_| ()), Err(error));
     let unchecked = Batch::parse_without_crc_check(&bytes).unwrap();
     assert_eq!(
         map_records(&unchecked, |it| Batch::parse(it.as_bytes()).is_ok()),
