@@ -12,7 +12,21 @@ const MAX_SIZE: usize = 4096;
 /// So many batches of a file show its kind.
 const BATCHES_PER_FILE: usize = 12;
 
+/// One payload of each kind, and the path of a config. `testdata` has no ZooKeeper nodes.
+const ZOOKEEPER: [&str; 9] = [
+    r#"{"endpoints":["in://[::1]:1"],"rack":"r","listener_security_protocol_map":{"in":"SSL"}}"#,
+    r#"{"host":"a","port":9092,"id":"c","brokerid":1,"broker":2}"#,
+    r#"{"partitions":{"0":[1,2]},"adding_replicas":{"0":[2]},"topic_id":"AAAAAAAAAAAAAAAAAAAAAg"}"#,
+    r#"{"controller_epoch":1,"leader":0,"leader_epoch":0,"isr":[0],"leader_recovery_state":1}"#,
+    r#"{"partitions":[{"topic":"t","partition":0,"replicas":[1]}]}"#,
+    r#"{"config":{"retention.ms":"1"}}"#,
+    r#"{"features":{"f":4,"g":{"max_version_level":4}}}"#,
+    r#"{"acls":[{"principal":"User:a","permissionType":"Allow","operation":"Read","host":"*"}]}"#,
+    "users/a%2Fb+c/clients/<default>",
+];
+
 fn main() -> io::Result<()> {
+    ZOOKEEPER.iter().try_for_each(|seed| keep("zookeeper", &[seed.as_bytes()]))?;
     seed_from(&root().join("../testdata"))?;
     for target in ["builder", "partition", "rewrite", "salvage"] {
         for seed in 1..=40_u32 {

@@ -4,6 +4,8 @@
 
 mod broker;
 mod cluster;
+#[cfg(fuzzing)]
+pub(super) mod fuzz;
 mod partition;
 #[cfg(test)]
 mod tests;
