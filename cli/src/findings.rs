@@ -128,6 +128,6 @@ impl Findings {
 pub(crate) fn amounts(summary: &Summary) -> String {
     let (records, batches) =
         (Count(summary.records(), "record"), Count(summary.batches(), "batch"));
-    let (segments, size) = (Count(summary.segments(), "segment"), Size(summary.bytes()));
+    let (segments, size) = (Count(summary.segments(), "segment"), Size(summary.size()));
     format!("{records} in {batches} of {segments}, {size}")
 }

@@ -62,7 +62,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
             findings.add(console, &fault, path)
         }
         Event::Done(summary) => {
-            console.advance(summary.bytes());
+            console.advance(summary.size());
             total += summary;
             Ok(())
         }

@@ -37,7 +37,8 @@ pub struct Batches<'a> {
     ended: bool,
 }
 
-/// What follows the last sound batch of some bytes.
+/// What follows the last sound batch of some bytes. The set is closed, so that no match can
+/// overlook damage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {
     /// Nothing.

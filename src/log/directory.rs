@@ -57,7 +57,7 @@ pub fn discover(path: impl AsRef<Path>) -> Vec<Result<Source, Error>> {
 }
 
 fn search(path: &Path, depth: usize, found: &mut Vec<Result<Source, Error>>) {
-    let names = match list(path) {
+    let names = match list_complete(path) {
         Ok(names) => names,
         Err(error) => return found.push(Err(error)),
     };
@@ -67,8 +67,7 @@ fn search(path: &Path, depth: usize, found: &mut Vec<Result<Source, Error>>) {
         list(&partition.path).is_ok_and(|names| names.iter().any(|n| belongs_to_partition(n)))
     });
     let has_own_files = names.iter().any(|name| belongs_to_log_dir(name));
-    let is_named_as_partition =
-        path.file_name().and_then(|name| PartitionName::parse(name.to_str()?)).is_some();
+    let is_named_as_partition = PartitionName::parse(&own_name(path)).is_some();
     // A segment left in a log directory must not hide its partitions, nor a copy in a partition's
     // directory hide that partition.
     let is_log_dir = holds_partitions && (has_own_files || !is_named_as_partition);
@@ -119,6 +118,27 @@ pub(super) fn list(path: &Path) -> Result<Vec<String>, Error> {
     Ok(names)
 }
 
+/// Like [`list`], but refuses what an unfinished write has left, since part of it is missing.
+fn list_complete(path: &Path) -> Result<Vec<String>, Error> {
+    let names = list(path)?;
+    if own_name(path).ends_with(name::INCOMPLETE) || names.iter().any(|it| it == name::INCOMPLETE) {
+        return Err(incomplete(path).into());
+    }
+    Ok(names)
+}
+
+/// The last name in [`location`].
+pub(super) fn own_name(path: &Path) -> String {
+    location(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The path, with `.` and `..` resolved where they hide the directory's name.
+pub(super) fn location(path: &Path) -> PathBuf {
+    let resolved =
+        if path.file_name().is_some() { std::path::absolute(path) } else { path.canonicalize() };
+    resolved.unwrap_or_else(|_| path.into())
+}
+
 /// A log directory: a broker's partitions, with its checkpoints and identity.
 ///
 /// ```
@@ -142,14 +162,11 @@ impl LogDir {
     /// Lists the directory. Its partitions are opened only on request.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Ok(Self::from_listing(path, &list(path)?))
+        Ok(Self::from_listing(path, &list_complete(path)?))
     }
 
     fn from_listing(path: &Path, names: &[String]) -> Self {
         let (mut partitions, mut ignored) = (Vec::new(), Vec::new());
-        if path.to_string_lossy().trim_end_matches('/').ends_with(name::INCOMPLETE) {
-            ignored.push(incomplete(path));
-        }
         for text in names {
             let path = path.join(text);
             match PartitionName::parse(text) {

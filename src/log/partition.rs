@@ -5,7 +5,9 @@ use alloc::vec::Vec;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::directory::{belongs_to_partition, incomplete, list, read_checkpoint};
+use super::directory::{
+    belongs_to_partition, incomplete, list, location, own_name, read_checkpoint,
+};
 use super::error::{IoContext, read_file, unless_missing};
 use super::name::{self, FileName, Stage};
 use super::text::check_quorum_state;
@@ -74,11 +76,11 @@ impl Partition {
                 break;
             }
         }
-        let own_name = self.location().file_name().map(|name| name.to_string_lossy().into_owned());
-        if own_name.iter().chain(&names).any(|name| name.ends_with(name::INCOMPLETE)) {
+        let own_name = own_name(&self.path);
+        if names.iter().chain([&own_name]).any(|name| name.ends_with(name::INCOMPLETE)) {
             return Err(incomplete(&self.path).into());
         }
-        self.name = own_name.as_deref().and_then(PartitionName::parse);
+        self.name = PartitionName::parse(&own_name);
         let is_empty_partition =
             self.name.is_some() && names.iter().all(|name| name.starts_with('.'));
         if !is_empty_partition && !names.iter().any(|name| belongs_to_partition(name)) {
@@ -90,15 +92,6 @@ impl Partition {
         self.find_side_files(&names);
         Segment::link(&mut self.segments, self.producer_snapshots.last().map(|s| s.offset));
         Ok(())
-    }
-
-    /// The path, with `.` and `..` resolved where they hide the directory's name.
-    fn location(&self) -> PathBuf {
-        match self.path.file_name() {
-            Some(_) => std::path::absolute(&self.path),
-            None => self.path.canonicalize(),
-        }
-        .unwrap_or_else(|_| self.path.clone())
     }
 
     /// Settles an interrupted compaction in the way that a starting broker does.
@@ -224,7 +217,7 @@ impl Partition {
     /// what the checkpoint of the log directory above says, if that is higher.
     pub fn log_start_offset(&self) -> Result<i64, Error> {
         let base = self.segments.first().map_or(0, Segment::base);
-        let location = self.location();
+        let location = location(&self.path);
         let (Some(name), Some(log_dir)) = (&self.name, location.parent()) else { return Ok(base) };
         let checkpoint = read_checkpoint(log_dir, CheckpointKind::LogStart)?;
         Ok(checkpoint.get(name.topic(), name.partition()).map_or(base, |start| start.max(base)))

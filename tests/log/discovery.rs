@@ -101,6 +101,19 @@ fn a_folder_that_cannot_be_read_does_not_hide_its_neighbours() {
 }
 
 #[test]
+fn a_log_directory_that_was_written_in_part_is_refused() {
+    let scratch = Scratch::new();
+    let root = scratch.root.path();
+    copy_dir(&partition("orders-0"), &root.join("beside.1-2.incomplete/orders-0"));
+    copy_dir(&partition("orders-0"), &root.join("within/orders-0"));
+    copy_dir(&partition("clicks-4"), &root.join("within/.incomplete/clicks-4"));
+    assert_eq!(describe(root), ["incomplete in beside.1-2.incomplete", "incomplete in within"]);
+    for left in entries(root) {
+        assert_eq!(LogDir::open(left).unwrap_err().kind(), FaultKind::Incomplete);
+    }
+}
+
+#[test]
 fn an_interrupted_compaction_is_settled_as_a_broker_settles_it() {
     let scratch = Scratch::with_segments(&[
         (0, &batches(0..10)),

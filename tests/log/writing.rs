@@ -106,6 +106,25 @@ fn nothing_is_overwritten() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_odd_target_works_or_is_refused_at_once() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let scratch = Scratch::new();
+    let create =
+        |name| PartitionWriter::create(scratch.root.path().join(name), WriteOptions::new());
+    create("new/.").unwrap().finish().unwrap();
+    assert_eq!(verify(&scratch.root.path().join("new")), []);
+
+    std::os::unix::fs::symlink("nowhere", scratch.root.path().join("link")).unwrap();
+    assert_eq!(create("link").unwrap_err().kind(), FaultKind::Io);
+
+    let not_text = std::ffi::OsStr::from_bytes(b"used/caf\xe9");
+    fs::create_dir_all(scratch.root.path().join(not_text)).unwrap();
+    assert!(create("used").unwrap_err().to_string().contains("not empty"));
+}
+
 #[test]
 fn an_interrupted_write_leaves_nothing_that_looks_complete() {
     for exists in [false, true] {
@@ -122,6 +141,11 @@ fn an_interrupted_write_leaves_nothing_that_looks_complete() {
         let [left] = &entries(scratch.root.path())[..] else { panic!() };
         assert_eq!(Partition::open(left).unwrap_err().kind(), FaultKind::Incomplete);
         assert_eq!(LogDir::open(scratch.root.path()).unwrap().verify(ALL, |_| {}).damage(), 1);
+
+        if exists {
+            let again = PartitionWriter::create(&scratch.dir, options);
+            assert_eq!(again.unwrap_err().kind(), FaultKind::Incomplete);
+        }
 
         drop(writer);
         assert_eq!(

@@ -82,7 +82,7 @@ fn to_json(bytes: &[u8], decoded: Result<Message<'_>, MessageError>) -> io::Resu
         }
         Err(error) => {
             let (r#type, version) = match error.kind() {
-                MessageErrorKind::UnknownType(id) => (id.into(), None),
+                MessageErrorKind::UnknownType { type_id, .. } => (type_id.into(), None),
                 MessageErrorKind::UnknownVersion { type_name, version, .. } => {
                     (type_name.into(), Some(version))
                 }

@@ -98,7 +98,9 @@ impl Refusal {
     fn new(error: MessageError, part: &str, bytes: &[u8]) -> Self {
         let version = bytes.first_chunk().copied().map(i16::from_be_bytes);
         Self::Other(match (error.kind(), version) {
-            (MessageErrorKind::UnknownType(id), _) => return Self::UnknownType(id),
+            (MessageErrorKind::UnknownType { type_id, .. }, _) => {
+                return Self::UnknownType(type_id);
+            }
             (MessageErrorKind::UnknownVersion { type_id, version, .. }, _) => {
                 format!("Found an unknown record version {version} for {type_id} type")
             }
@@ -146,11 +148,11 @@ fn framed(topic: InternalTopic, value: &[u8]) -> Result<Message<'_>, String> {
         check_frame_version(next("frame version")?)?;
         let (type_id, _) = (next("type")?, next("version")?);
         Err(match error.kind() {
-            MessageErrorKind::UnknownType(_) => format!(
+            MessageErrorKind::UnknownType { .. } => format!(
                 "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id \
                  {type_id}"
             ),
-            MessageErrorKind::TrailingBytes(count) => {
+            MessageErrorKind::TrailingBytes { size: count, .. } => {
                 format!("Found {count} byte(s) of garbage after {type_id}")
             }
             _ => format!("Failed to deserialize record with type {type_id}"),

@@ -46,7 +46,10 @@ impl<'a> Target<'a> {
     ) -> Result<Self, Failure> {
         let settings = Settings { dir, options, metadata };
         let layout = Layout::Partition(settings.create(dir)?.into());
-        let own_name = dir.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
+        // A path such as `.` hides the name.
+        let resolved = dir.canonicalize().unwrap_or_default();
+        let own_name = dir.file_name().or(resolved.file_name());
+        let own_name = own_name.and_then(|name| PartitionName::parse(name.to_str()?));
         Ok(Self { settings, own_name, layout, is_empty: true })
     }
 

@@ -136,15 +136,17 @@ fn an_unreadable_partition_is_reported_and_the_other_groups_are_shown() {
 
 #[cfg(unix)]
 #[test]
-fn an_unreadable_disk_is_reported_and_the_groups_of_the_others_are_shown() {
+fn an_unreadable_disk_is_reported_and_the_others_are_shown() {
     let folder = TempDir::new().unwrap();
     copy_into(folder.path(), LOGS);
     std::os::unix::fs::symlink("nowhere", folder.path().join("unmounted")).unwrap();
 
-    assert_eq!(cli("groups").arg(folder.path()).exits(2).text(), "");
-    let skipping = cli("groups --skip-damaged").arg(folder.path()).exits(2);
-    assert_eq!(skipping.stderr.matches("unmounted").count(), 1, "{}", skipping.stderr);
-    assert_eq!(skipping.text(), cli("groups").arg(LOGS).exits(0).text());
+    for command in ["groups", "cluster"] {
+        assert_eq!(cli(command).arg(folder.path()).exits(2).text(), "");
+        let skipping = cli(command).arg("--skip-damaged").arg(folder.path()).exits(2);
+        assert_eq!(skipping.stderr.matches("unmounted").count(), 1, "{}", skipping.stderr);
+        assert_eq!(skipping.text(), cli(command).arg(LOGS).exits(0).text());
+    }
 }
 
 #[test]

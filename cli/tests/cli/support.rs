@@ -39,6 +39,11 @@ impl Invocation {
         self
     }
 
+    pub(crate) fn in_dir(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
     pub(crate) fn stdin(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: input.into(), ..self }
     }

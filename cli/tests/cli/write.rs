@@ -168,3 +168,12 @@ fn nothing_is_overwritten() {
     }
     assert_eq!((read(&file), entries(dir.path())), ("precious".into(), vec![file]));
 }
+
+#[test]
+fn the_current_directory_is_known_by_its_name() {
+    let scratch = tempfile::tempdir().unwrap();
+    let dir = scratch.path().join("t-0");
+    fs::create_dir(&dir).unwrap();
+    cli("write .").in_dir(&dir).stdin(r#"{"topic":"t","partition":0,"value":"v"}"#).exits(0);
+    assert_eq!(segments(&dir).len(), 1);
+}

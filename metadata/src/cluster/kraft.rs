@@ -10,7 +10,7 @@ use kafka_records::{ControlType, Record};
 use super::image::Image;
 use super::{Cluster, Controller};
 use crate::InternalTopic::ClusterMetadata;
-use crate::replay::{Walk, directory_of, logs_of};
+use crate::replay::{Walk, directory_of};
 use crate::{Message, Replay, ReplayError, ReplayErrorKind as Kind, ReplayOptions};
 
 impl Cluster {
@@ -57,7 +57,8 @@ fn replay(
     as_of: Option<i64>,
     options: ReplayOptions,
 ) -> Result<Replay<Cluster>, ReplayError> {
-    let logs = logs_of(ClusterMetadata, path)?.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let mut walk = Walk::new(options);
+    let logs = walk.logs_of(ClusterMetadata, path)?;
     let log = match <[Partition; 1]>::try_from(logs) {
         Ok([log]) => log,
         Err(logs) => {
@@ -65,7 +66,6 @@ fn replay(
             return Err(ReplayError::new(path, Kind::Ambiguous(paths)));
         }
     };
-    let mut walk = Walk::new(options);
     let last = as_of.unwrap_or(i64::MAX);
     let is_snapshot = log.path().extension().is_some_and(|extension| extension == "checkpoint");
     let state = if is_snapshot {

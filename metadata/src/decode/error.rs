@@ -15,7 +15,11 @@ pub struct MessageError {
 #[non_exhaustive]
 pub enum MessageErrorKind {
     /// The record's type is not in the tables.
-    UnknownType(i16),
+    #[non_exhaustive]
+    UnknownType {
+        /// The type's number.
+        type_id: i16,
+    },
     /// The type is known, but not in this version.
     #[non_exhaustive]
     UnknownVersion {
@@ -27,7 +31,11 @@ pub enum MessageErrorKind {
         version: i16,
     },
     /// The frame around a metadata record is not version 1. Kafka 2.8's preview wrote version 0.
-    UnknownFrameVersion(i16),
+    #[non_exhaustive]
+    UnknownFrameVersion {
+        /// The version found.
+        version: i16,
+    },
     /// The key, which says what the value is, is null or too short.
     NoType,
     /// The bytes end too soon, or a length or count exceeds the bytes left.
@@ -36,8 +44,12 @@ pub enum MessageErrorKind {
     BadVarint,
     /// A field that cannot be null is null.
     UnexpectedNull,
-    /// This many bytes follow the last field.
-    TrailingBytes(usize),
+    /// Bytes follow the last field.
+    #[non_exhaustive]
+    TrailingBytes {
+        /// How many.
+        size: usize,
+    },
 }
 
 impl MessageError {
@@ -63,7 +75,7 @@ impl MessageError {
     /// Whether the bytes may be sound, and written by a Kafka that this crate does not know.
     pub fn is_unknown(&self) -> bool {
         use MessageErrorKind::{UnknownFrameVersion, UnknownType, UnknownVersion};
-        matches!(self.kind, UnknownType(_) | UnknownVersion { .. } | UnknownFrameVersion(_))
+        matches!(self.kind, UnknownType { .. } | UnknownVersion { .. } | UnknownFrameVersion { .. })
     }
 }
 
@@ -71,18 +83,18 @@ impl fmt::Display for MessageError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use MessageErrorKind as Kind;
         match self.kind {
-            Kind::UnknownType(id) => return write!(f, "unknown record type {id}"),
+            Kind::UnknownType { type_id } => return write!(f, "unknown record type {type_id}"),
             Kind::UnknownVersion { type_name, version, .. } => {
                 return write!(f, "unknown version {version} of {type_name}");
             }
-            Kind::UnknownFrameVersion(version) => {
+            Kind::UnknownFrameVersion { version } => {
                 return write!(f, "unknown frame version {version}");
             }
             Kind::NoType => return f.write_str("the key does not give the record's type"),
             Kind::Truncated => f.write_str("too few bytes left")?,
             Kind::BadVarint => f.write_str("a bad varint")?,
             Kind::UnexpectedNull => f.write_str("a null that is not allowed")?,
-            Kind::TrailingBytes(count) => write!(f, "{count} byte(s) left over")?,
+            Kind::TrailingBytes { size } => write!(f, "{size} byte(s) left over")?,
         }
         write!(f, " at byte {}", self.position)?;
         self.field.map_or(Ok(()), |field| write!(f, ", in field {field}"))

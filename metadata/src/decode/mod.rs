@@ -115,7 +115,10 @@ impl InternalTopic {
             match cursor.varint()? {
                 FRAME_VERSION => {}
                 other => {
-                    return Err(MessageError::new(MessageErrorKind::UnknownFrameVersion(other), 0));
+                    return Err(MessageError::new(
+                        MessageErrorKind::UnknownFrameVersion { version: other },
+                        0,
+                    ));
                 }
             }
             let record_type = find(self.types(), cursor.varint()?)?;
@@ -201,7 +204,7 @@ fn type_in_key(key: &mut Cursor<'_>) -> Result<i16, MessageError> {
 }
 
 fn unknown_type(id: i16) -> MessageError {
-    MessageError::new(MessageErrorKind::UnknownType(id), 0)
+    MessageError::new(MessageErrorKind::UnknownType { type_id: id }, 0)
 }
 
 fn find(types: &'static [RecordType], id: i16) -> Result<&'static RecordType, MessageError> {

@@ -35,7 +35,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn expect_end(&self) -> Result<()> {
         match self.rest.len() {
             0 => Ok(()),
-            left => Err(self.error(Kind::TrailingBytes(left))),
+            size => Err(self.error(Kind::TrailingBytes { size })),
         }
     }
 

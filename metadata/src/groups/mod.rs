@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use coordinator::Coordinator;
 use kafka_records::log::{self, LogDir, Partition, PartitionName, Source};
 
-use crate::replay::{Walk, directory_of, logs_of};
+use crate::replay::{Walk, directory_of};
 use crate::{InternalTopic, Replay, ReplayError, ReplayOptions, TopicPartition, Uuid};
 
 /// A group that a coordinator would know after loading the log.
@@ -110,14 +110,8 @@ pub fn read(
 ) -> Result<Replay<BTreeMap<String, Group>>, ReplayError> {
     let path = path.as_ref();
     let mut walk = Walk::new(options);
-    let (mut logs, mut groups) = (Vec::new(), BTreeMap::new());
-    for opened in logs_of(InternalTopic::ConsumerOffsets, path)? {
-        match opened {
-            Ok(log) => logs.push(log),
-            Err(error) => walk.skip(error.into())?,
-        }
-    }
-    for log in longest_replicas(logs) {
+    let mut groups = BTreeMap::new();
+    for log in longest_replicas(walk.logs_of(InternalTopic::ConsumerOffsets, path)?) {
         groups.extend(Coordinator::load(&mut walk, &log)?.into_groups());
     }
     let mut ends = Ends::beside(path);

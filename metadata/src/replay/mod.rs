@@ -114,6 +114,25 @@ impl Walk {
         Err(problem)
     }
 
+    /// The logs of `topic` under `path`. One that cannot be opened is skipped only if another can.
+    pub(crate) fn logs_of(
+        &mut self,
+        topic: InternalTopic,
+        path: &Path,
+    ) -> Result<Vec<Partition>, ReplayError> {
+        let found = find_logs(topic, path)?;
+        let can_go_on = found.iter().any(Result::is_ok);
+        let mut logs = Vec::new();
+        for opened in found {
+            match opened {
+                Ok(log) => logs.push(log),
+                Err(error) if can_go_on => self.skip(error.into())?,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(logs)
+    }
+
     /// The decoded message, or `None` if the record is to be passed over.
     pub(crate) fn decoded<T>(
         &mut self,
@@ -198,7 +217,7 @@ fn base_after(partition: &Partition, file: &Path) -> Option<i64> {
 
 /// The logs of `topic` at or under `path`, each of which may fail to open. A file or a partition's
 /// directory that is given directly is taken to be one, unless it is named after another topic.
-pub(crate) fn logs_of(
+fn find_logs(
     topic: InternalTopic,
     path: &Path,
 ) -> Result<Vec<Result<Partition, log::Error>>, ReplayError> {

@@ -8,7 +8,7 @@ use futures::stream::{self, StreamExt};
 use zookeeper_client as zk;
 
 use super::read::Decode;
-use super::{Client, Error, Node, Path};
+use super::{Client, Error, ErrorKind, Node, Path};
 
 /// Ten such requests stay within the default limit on what is in flight.
 const GROUP_SIZE: usize = 50;
@@ -46,11 +46,13 @@ impl Client {
         if let Some(first) = paths.first()
             && !self.0.reads_singly.load(Ordering::Relaxed)
         {
-            let send = || async { Ok(self.multi_read(paths).await) };
-            match self.request("multi_read", first, send).await? {
-                Some(nodes) => return Ok(nodes),
-                // Before release 3.6, a server hangs up on such a request.
-                None => self.0.reads_singly.store(true, Ordering::Relaxed),
+            // Before release 3.6, a server hangs up on such a request, so it must not be retried.
+            let send = || async { self.multi_read(paths).await.ok_or(zk::Error::Unimplemented) };
+            match self.request("multi_read", first, send).await {
+                Err(error) if error.kind() != ErrorKind::Timeout => {
+                    self.0.reads_singly.store(true, Ordering::Relaxed);
+                }
+                answer => return answer,
             }
         }
         try_join_all(paths.iter().map(|path| self.node(path))).await

@@ -46,6 +46,8 @@ pub use error::{Error, ErrorKind};
 pub use notification::Notification;
 pub use options::Options;
 pub use path::Path;
+#[cfg(fuzzing)]
+pub use payload::fuzz::check_payloads;
 pub use payload::{Assignment, PartitionState, Reassignments};
 pub use request::Node;
 pub use view::View;

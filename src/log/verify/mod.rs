@@ -40,7 +40,7 @@ impl Summary {
     }
 
     /// Their size in bytes.
-    pub const fn bytes(&self) -> u64 {
+    pub const fn size(&self) -> u64 {
         self.bytes
     }
 

@@ -1,12 +1,14 @@
 //! Making a directory appear whole or not at all.
 
 use alloc::format;
+use alloc::vec::Vec;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::log::directory::list;
+use crate::log::directory::incomplete;
 use crate::log::error::{IoContext, unless_missing};
 use crate::log::{Error, Fault, FaultKind, name};
 
@@ -41,11 +43,17 @@ pub struct Staging {
 impl Staging {
     /// Starts the contents of `target`, which must be empty or not yet exist.
     pub fn create(target: impl AsRef<Path>) -> Result<Self, Error> {
-        let target = target.as_ref();
-        let is_within = match unless_missing(list(target))? {
-            None => false,
-            Some(names) if names.iter().all(|name| name == "lost+found") => true,
-            Some(_) => {
+        // Nothing can be renamed to a path that ends in `/.`.
+        let target: &Path = &target.as_ref().components().collect::<PathBuf>();
+        let is_within = match names_in(target) {
+            // A link that leads nowhere is in the way.
+            Err(error) if error.is_missing() && !target.is_symlink() => false,
+            Err(error) => return Err(error),
+            Ok(names) if names.iter().any(|name| name == name::INCOMPLETE) => {
+                return Err(incomplete(target).into());
+            }
+            Ok(names) if names.iter().all(|name| name == "lost+found") => true,
+            Ok(_) => {
                 let reason = "the directory is not empty, and nothing is ever overwritten";
                 return Err(Fault::new(FaultKind::Io, target, reason).into());
             }
@@ -83,7 +91,7 @@ impl Staging {
         }
         // From here on the marker must outlive a failure, since part of the files are in place.
         let (path, target) = (core::mem::take(&mut self.path), &self.target);
-        for name in list(&path)? {
+        for name in names_in(&path)? {
             let to = target.join(&name);
             if to.symlink_metadata().is_ok() {
                 return Err(io::Error::from(io::ErrorKind::AlreadyExists)).in_file(&to);
@@ -103,6 +111,12 @@ impl Drop for Staging {
             let _ = fs::remove_dir_all(&self.path);
         }
     }
+}
+
+/// Every name in a directory, whether or not it is text.
+fn names_in(dir: &Path) -> Result<Vec<OsString>, Error> {
+    let names = fs::read_dir(dir).and_then(|all| all.map(|entry| Ok(entry?.file_name())).collect());
+    names.in_file(dir)
 }
 
 fn parent_of(path: &Path) -> &Path {
