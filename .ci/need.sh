@@ -12,6 +12,8 @@ need() {
         echo "$0: install these first (Debian's names): ${missing[*]}" >&2
         exit 2
     fi
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    # Two suites may be running, and apt fails rather than wait for itself.
+    flock /var/lib/apt apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive flock /var/lib/apt \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
