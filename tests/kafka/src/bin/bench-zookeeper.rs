@@ -35,8 +35,8 @@ fn main() -> Result<(), Error> {
         }
         let (one_by_one, pipelined) = (median(one_by_one), median(pipelined));
         println!("{} partition states, median of {ROUNDS} rounds", partitions.len());
-        println!("one by one: {one_by_one:.0?}");
-        println!("pipelined:  {pipelined:.0?}");
+        println!("one by one: {one_by_one:.1?}");
+        println!("pipelined:  {pipelined:.1?}");
         println!("{:.1} times faster", one_by_one.div_duration_f64(pipelined));
         Ok(())
     })
