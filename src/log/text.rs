@@ -335,15 +335,15 @@ impl<'a> Line<'a> {
 
 /// The lines that are not blank, and an empty one that stands for the end of the file.
 ///
-/// Line ends of every platform and a byte-order mark are accepted.
+/// As in Java, a line ends in LF, CR or both, in any mix. A byte-order mark is accepted.
 fn lines(bytes: &[u8]) -> Result<(Vec<Line<'_>>, Line<'_>), Error> {
     let mut lines = Vec::new();
     let mut next = Line { text: "", number: 1, position: 0 };
     if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         return Err(next.error("the text is UTF-16; save it as UTF-8"));
     }
-    let separator = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-    for raw in bytes.split_inclusive(|&byte| byte == separator) {
+    let same_line = |&a: &u8, &b: &u8| a != b'\n' && (a != b'\r' || b == b'\n');
+    for raw in bytes.chunk_by(same_line) {
         let text = match str::from_utf8(raw) {
             Ok(text) => text.trim_start_matches('\u{feff}').trim(),
             // Java writes the comments of a properties file in Latin-1.

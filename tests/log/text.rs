@@ -83,3 +83,16 @@ fn a_damaged_checkpoint_is_reported_while_the_rest_is_read() {
     assert_eq!((fault.kind(), fault.path()), (FaultKind::Checkpoint, &*path));
     assert_eq!(records(&scratch.dir, COMMITTED), expected("orders-0", "committed"));
 }
+
+/// `BufferedReader.readLine` and `Properties.load` take all three line ends in one file.
+#[test]
+fn line_ends_may_be_mixed() {
+    let epochs = LeaderEpochs::parse(b"0\r2\n0 0\r\n3 194\r").unwrap();
+    assert_eq!(epochs.iter().collect::<Vec<_>>(), [(0, 0), (3, 194)]);
+
+    let meta = MetaProperties::parse(b"# a comment\rbroker.id=7\n").unwrap();
+    assert_eq!(meta.node_id(), Some(7));
+
+    let error = LeaderEpochs::parse(b"0\r\n2\r0 0\nx 194\n").unwrap_err();
+    assert!(error.to_string().contains("line 4"), "{error}");
+}
