@@ -333,17 +333,21 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Each line with its end, which as in Java is LF, CR or both, in any mix.
+pub(super) fn split_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.chunk_by(|&byte, &next| byte != b'\n' && (byte != b'\r' || next == b'\n'))
+}
+
 /// The lines that are not blank, and an empty one that stands for the end of the file.
 ///
-/// As in Java, a line ends in LF, CR or both, in any mix. A byte-order mark is accepted.
+/// A byte-order mark is accepted.
 fn lines(bytes: &[u8]) -> Result<(Vec<Line<'_>>, Line<'_>), Error> {
     let mut lines = Vec::new();
     let mut next = Line { text: "", number: 1, position: 0 };
     if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         return Err(next.error("the text is UTF-16; save it as UTF-8"));
     }
-    let same_line = |&a: &u8, &b: &u8| a != b'\n' && (a != b'\r' || b == b'\n');
-    for raw in bytes.chunk_by(same_line) {
+    for raw in split_lines(bytes) {
         let text = match str::from_utf8(raw) {
             Ok(text) => text.trim_start_matches('\u{feff}').trim(),
             // Java writes the comments of a properties file in Latin-1.

@@ -227,6 +227,9 @@ fn text_that_a_broker_refuses_gets_a_note() {
     assert_eq!(kinds(&faults), [FaultKind::UntidyText; 2]);
     assert!(faults[0].to_string().contains("line 2") && faults[1].to_string().contains("line 1"));
     assert!(alarms(&scratch.dir).is_empty());
+
+    edit(&scratch.dir.join("leader-epoch-checkpoint"), |bytes| bytes[1..3].fill(b'\r'));
+    assert_eq!(kinds(&verify(&scratch.dir)), [FaultKind::UntidyText; 2]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::{Contents, Report, Summary};
 use crate::ControlType;
 use crate::index::ProducerSnapshot;
 use crate::log::error::unless_missing;
+use crate::log::text::split_lines;
 use crate::log::{
     CheckpointKind, Error, Fault, FaultKind, LogDir, Partition, ReadOptions, Reader, live, name,
 };
@@ -96,8 +97,8 @@ impl LogDir {
 fn note_untidy_text(path: &Path, lines_read: usize, report: &mut Report<'_>) {
     // A file that cannot be read has been reported by its parser.
     let Ok(text) = std::fs::read_to_string(path) else { return };
-    let is_untidy = |line: &str| line.trim().is_empty() || line.starts_with('\u{feff}');
-    if let Some(index) = text.lines().take(lines_read).position(is_untidy) {
+    let mut lines = split_lines(text.as_bytes()).take(lines_read).flat_map(str::from_utf8);
+    if let Some(index) = lines.position(|it| it.trim().is_empty() || it.starts_with('\u{feff}')) {
         let line = index + 1;
         let message =
             format_args!("line {line} is blank or has a byte-order mark, which a broker refuses");
