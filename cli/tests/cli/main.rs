@@ -24,10 +24,10 @@ mod follow;
 mod interface;
 #[cfg(target_os = "linux")]
 mod large;
+mod manual;
 mod mending;
 mod metadata;
 mod overview;
-mod recipes;
 mod released;
 mod repair;
 mod rewrite;

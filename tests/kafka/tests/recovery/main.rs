@@ -8,10 +8,10 @@ mod backups;
 mod client;
 mod cluster;
 mod damage;
+#[path = "../../../common/examples.rs"]
+mod examples;
 mod followers;
 mod operator;
-#[path = "../../../common/recipes.rs"]
-mod page;
 mod recipes;
 mod rewrites;
 mod tiered;

@@ -1,4 +1,4 @@
-//! Types commands into a shell: those that `verify` prints, and those of the recipes in docs/cli.md.
+//! Types commands into a shell: those that `verify` prints, and those of the recipes in docs/recipes.md.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,8 +7,11 @@ use std::{env, fs};
 use kafka_proof::{cli, repository};
 use tempfile::TempDir;
 
-use crate::page::{self, Recipe, Step};
+use crate::examples::{Section, Step, sections};
 use crate::topic::Topic;
+
+/// How the page marks the blocks that this suite runs.
+const RUNNER: &str = "tests/kafka/tests/recovery/operator.rs";
 
 /// Where the recipes and `verify` put copies and what is moved out.
 const SPARE: &str = "/var/tmp";
@@ -116,7 +119,7 @@ impl<'a> Operator<'a> {
             outcome
         };
         let recipe = recipes().into_iter().find(|recipe| recipe.heading == heading);
-        recipe.expect("the recipe exists").steps.iter().map(follow).collect()
+        recipe.expect("the recipe exists").steps(Some(RUNNER)).iter().map(follow).collect()
     }
 
     fn with_own_paths(&self, text: &str) -> String {
@@ -141,8 +144,9 @@ pub fn codes(outcomes: &[Outcome]) -> Vec<i32> {
 }
 
 /// The recipes that need a broker.
-pub fn recipes() -> Vec<Recipe> {
-    page::recipes(repository(), "Recipes")
+pub fn recipes() -> Vec<Section> {
+    let all = sections(repository(), "docs/recipes.md").into_iter();
+    all.filter(|section| !section.steps(Some(RUNNER)).is_empty()).collect()
 }
 
 fn shell(command: &str) -> Outcome {

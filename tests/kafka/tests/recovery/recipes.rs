@@ -1,4 +1,4 @@
-//! The recipes of docs/cli.md. Each case first brings about what its recipe speaks of.
+//! The recipes of docs/recipes.md. Each case first brings about what its recipe speaks of.
 
 use kafka_proof::copy_folder;
 
