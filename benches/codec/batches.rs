@@ -1,4 +1,4 @@
-//! Whole batches beside the `kafka-protocol` crate, and with a scalar against a SIMD checksum.
+//! Decoding and encoding batches: against `kafka-protocol`, and scalar against SIMD checksums.
 
 use std::hint::black_box;
 
@@ -16,8 +16,8 @@ pub(crate) fn decode(criterion: &mut Criterion) {
     for name in NAMES {
         let workload = Workload::named(name);
         let bytes = Bytes::from(ours::encode(&workload, Codec::NONE));
-        group.throughput(Throughput::Elements(workload.records()));
-        let mut contend = |contender: &str, decode: &mut dyn FnMut(&Bytes) -> i64| {
+        group.throughput(Throughput::Elements(workload.record_count()));
+        let mut bench_decoder = |contender: &str, decode: &mut dyn FnMut(&Bytes) -> i64| {
             assert_eq!(decode(&bytes), workload.sum(), "{contender} on {name}");
             group.bench_function(BenchmarkId::new(contender, name), |bencher| {
                 bencher.iter(|| decode(black_box(&bytes)));
@@ -28,11 +28,11 @@ pub(crate) fn decode(criterion: &mut Criterion) {
         for (contender, kernel) in
             [("kafka-records-simd", Kernel::best()), ("kafka-records-scalar", Kernel::PORTABLE)]
         {
-            contend(contender, &mut |bytes| {
+            bench_decoder(contender, &mut |bytes| {
                 ours::decode(Batches::new(bytes).with_kernel(kernel), &mut decompressor)
             });
         }
-        contend("kafka-protocol", &mut theirs::decode);
+        bench_decoder("kafka-protocol", &mut theirs::decode);
     }
 }
 
@@ -47,16 +47,16 @@ pub(crate) fn encode(criterion: &mut Criterion) {
         their_encoder(&mut their_output);
         assert!(our_output == their_output, "the encoders differ on {name}");
 
-        group.throughput(Throughput::Elements(workload.records()));
+        group.throughput(Throughput::Elements(workload.record_count()));
         group.bench_function(BenchmarkId::new("kafka-records", name), |bencher| {
-            bencher.iter(|| our_encoder.refill(black_box(&mut our_output), Codec::NONE));
+            bencher.iter(|| our_encoder.encode_into_vec(black_box(&mut our_output), Codec::NONE));
         });
         group.bench_function(BenchmarkId::new("kafka-records-slice", name), |bencher| {
-            bencher.iter(|| our_encoder.fill(black_box(&mut our_output)));
+            bencher.iter(|| our_encoder.encode_into_slice(black_box(&mut our_output)));
         });
         let mut our_encoder = our_encoder.with_own_offsets();
         group.bench_function(BenchmarkId::new("kafka-records-own-offsets", name), |bencher| {
-            bencher.iter(|| our_encoder.refill(black_box(&mut our_output), Codec::NONE));
+            bencher.iter(|| our_encoder.encode_into_vec(black_box(&mut our_output), Codec::NONE));
         });
         group.bench_function(BenchmarkId::new("kafka-protocol", name), |bencher| {
             bencher.iter(|| their_encoder(black_box(&mut their_output)));

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use criterion::{BenchmarkId, Criterion, Throughput};
 use kafka_records::crc::Kernel;
 
-use crate::common::workload::Random;
+use crate::common::random::Random;
 
 pub(crate) fn bench(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("crc");

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use criterion::{BenchmarkId, Criterion, Throughput};
 use kafka_records::varint;
 
-use crate::common::workload::Random;
+use crate::common::random::Random;
 
 const COUNT: usize = 50_000;
 

@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
-use super::workload::{EPOCH, Input, Random};
+use super::input::{FIRST_TIMESTAMP, Input};
+use super::random::Random;
 
-/// Too many for a branch predictor to learn.
+/// Records per workload: too many for a branch predictor to learn.
 const RECORDS: i64 = 12_000;
 
-/// The greatest value size, header count and batch length of a workload.
+/// A workload's maximum value size, headers per record and records per batch.
 pub(crate) struct Shape {
     pub(crate) value_size: usize,
     pub(crate) headers: usize,
@@ -16,7 +17,7 @@ pub(crate) struct Shape {
 
 pub(crate) fn batches(shape: &Shape) -> Vec<Vec<Input>> {
     let (mut random, mut batches) = (Random(1), Vec::new());
-    let (mut offset, mut timestamp) = (0, EPOCH);
+    let (mut offset, mut timestamp) = (0, FIRST_TIMESTAMP);
     while offset < RECORDS {
         let length = random.log_uniform(1, shape.batch_length);
         let record = |_| {
@@ -30,7 +31,7 @@ pub(crate) fn batches(shape: &Shape) -> Vec<Vec<Input>> {
 }
 
 impl Random {
-    /// From `low` to `high`, with each doubling as likely as any other.
+    /// Returns a number from `low` to `high` whose logarithm is uniformly distributed.
     fn log_uniform(&mut self, low: usize, high: usize) -> usize {
         let share = self.below(1 << 20) as f64 / f64::from(1 << 20);
         (low as f64 * ((high + 1) as f64 / low as f64).powf(share)) as usize
@@ -75,18 +76,18 @@ impl Random {
         }
     }
 
-    /// A JSON object of about `size` bytes.
+    /// Returns a JSON object of about `size` bytes.
     fn event(&mut self, size: usize, timestamp: i64) -> String {
         let kind = self.pick(&["view", "click", "add_to_cart", "checkout", "search"]);
         let mut text = format!(r#"{{"type":"{kind}","ts":{timestamp}"#);
         for index in self.below(8).. {
-            // A field takes about twice this.
+            // 16 bytes is about half of an average field.
             if text.len() + 16 > size {
                 break;
             }
             let (name, value) = self.field(index % 8);
             let suffix = if index < 8 { String::new() } else { (index / 8).to_string() };
-            write!(text, r#","{name}{suffix}":{value}"#).expect("a string takes any text");
+            write!(text, r#","{name}{suffix}":{value}"#).expect("writing to a String cannot fail");
         }
         text + "}"
     }

@@ -7,25 +7,26 @@ use kafka_protocol::records::{
     RecordBatchDecoder, RecordBatchEncoder, RecordEncodeOptions, TimestampType,
 };
 
-use crate::common::weigh;
-use crate::common::workload::{Input, Workload};
+use crate::common::input::Input;
+use crate::common::sum::field_sum;
+use crate::common::workload::Workload;
 
 pub(crate) fn decode(bytes: &Bytes) -> i64 {
     let mut bytes = bytes.clone();
     let mut sum = 0;
     while !bytes.is_empty() {
-        for record in &RecordBatchDecoder::decode(&mut bytes).expect("a sound batch").records {
+        for record in &RecordBatchDecoder::decode(&mut bytes).expect("a valid batch").records {
             sum += record.offset + record.timestamp;
-            sum += weigh(record.key.as_deref()) + weigh(record.value.as_deref());
+            sum += field_sum(record.key.as_deref()) + field_sum(record.value.as_deref());
             for (key, value) in &record.headers {
-                sum += weigh(Some(key.as_bytes())) + weigh(value.as_deref());
+                sum += field_sum(Some(key.as_bytes())) + field_sum(value.as_deref());
             }
         }
     }
     sum
 }
 
-/// Returns a function that writes the workload over its argument.
+/// Returns a function that clears a buffer and encodes the workload into it.
 pub(crate) fn encoder(
     workload: &Workload,
     compression: Compression,
@@ -52,7 +53,7 @@ fn record((index, input): (i32, &Input)) -> Record {
         producer_epoch: NO_PRODUCER_EPOCH,
         timestamp_type: TimestampType::Creation,
         offset: input.offset,
-        // The encoder starts a new batch unless sequences keep step with offsets.
+        // The encoder starts a new batch unless sequences and offsets increase together.
         sequence: NO_SEQUENCE + index,
         timestamp: input.timestamp,
         key: input.key.map(Bytes::from_static),

@@ -1,28 +1,29 @@
-//! Decoding and encoding with this crate: the obvious calls, with every check on.
+//! Decoding and encoding with this crate: the ordinary API, with every check on.
 
 use kafka_records::{
     BatchBuilder, BatchOptions, Batches, Codec, Compressor, Decompressor, NewRecord, Sink,
 };
 
-use super::weigh;
-use super::workload::{Input, Workload};
+use super::input::Input;
+use super::sum::field_sum;
+use super::workload::Workload;
 
 pub(crate) fn decode(batches: Batches<'_>, decompressor: &mut Decompressor) -> i64 {
     let mut sum = 0;
     for batch in batches {
-        for record in batch.expect("a sound batch").records(decompressor).expect("a payload") {
-            let record = record.expect("a sound record");
+        for record in batch.expect("a valid batch").records(decompressor).expect("a payload") {
+            let record = record.expect("a valid record");
             sum += record.offset() + record.timestamp();
-            sum += weigh(record.key()) + weigh(record.value());
+            sum += field_sum(record.key()) + field_sum(record.value());
             for header in record.headers() {
-                sum += weigh(Some(header.key())) + weigh(header.value());
+                sum += field_sum(Some(header.key())) + field_sum(header.value());
             }
         }
     }
     sum
 }
 
-/// A workload as ready-made records, to be written over and over.
+/// A workload as prepared records, to be encoded repeatedly.
 pub(crate) struct Encoder {
     batches: Vec<(i64, Vec<NewRecord<'static>>)>,
     compressor: Compressor,
@@ -49,8 +50,8 @@ impl Encoder {
         self
     }
 
-    /// Writes uncompressed batches, which `output` must have room for.
-    pub(crate) fn fill(&self, mut output: &mut [u8]) {
+    /// Encodes uncompressed batches into `output`, which must be large enough.
+    pub(crate) fn encode_into_slice(&self, mut output: &mut [u8]) {
         for (base_offset, records) in &self.batches {
             let options = BatchOptions::new().base_offset(*base_offset);
             let mut builder = BatchBuilder::new(&mut *output, options);
@@ -60,8 +61,8 @@ impl Encoder {
         }
     }
 
-    /// Replaces what `output` holds.
-    pub(crate) fn refill(&mut self, output: &mut Vec<u8>, codec: Codec) {
+    /// Clears `output` and encodes the batches into it.
+    pub(crate) fn encode_into_vec(&mut self, output: &mut Vec<u8>, codec: Codec) {
         output.clear();
         for (base_offset, records) in &self.batches {
             let options = BatchOptions::new().base_offset(*base_offset).codec(codec);
@@ -81,6 +82,6 @@ fn push_all(builder: &mut BatchBuilder<impl Sink>, records: &[NewRecord<'_>]) {
 
 pub(crate) fn encode(workload: &Workload, codec: Codec) -> Vec<u8> {
     let mut bytes = Vec::new();
-    Encoder::new(workload).refill(&mut bytes, codec);
+    Encoder::new(workload).encode_into_vec(&mut bytes, codec);
     bytes
 }

@@ -1,34 +1,17 @@
 //! The records that every contender reads and writes. They are the same in every run.
 
-use kafka_records::{BatchBuilder, BatchOptions, Header, NewRecord};
+use kafka_records::{BatchBuilder, BatchOptions};
 
+use super::input::{FIRST_TIMESTAMP, Input};
+use super::random::Random;
+use super::sum::field_sum;
 use super::traffic::{self, Shape};
-use super::weigh;
 
 /// Four irregular workloads, then six that repeat one shape of record.
 pub(crate) const NAMES: [&str; 10] =
     ["events", "bare", "short", "trickle", "tiny", "small", "headers", "mixed", "large", "single"];
 
 const KIB: usize = 1024;
-pub(super) const EPOCH: i64 = 1_700_000_000_000;
-
-/// A record to be written. Its bytes are leaked, so that every contender can borrow them.
-#[derive(Clone, Copy)]
-pub(crate) struct Input {
-    pub(crate) offset: i64,
-    pub(crate) timestamp: i64,
-    pub(crate) key: Option<&'static [u8]>,
-    pub(crate) value: Option<&'static [u8]>,
-    pub(crate) headers: &'static [(&'static str, &'static [u8])],
-}
-
-impl Input {
-    pub(crate) fn to_new_record(self) -> NewRecord<'static> {
-        let headers = self.headers.iter().map(|(key, value)| Header::new(key.as_bytes(), value));
-        let headers = headers.collect::<Vec<_>>().leak();
-        NewRecord::new(self.timestamp).key_opt(self.key).value_opt(self.value).headers(headers)
-    }
-}
 
 pub(crate) struct Workload {
     /// No batch is empty, and its first record has its earliest timestamp.
@@ -36,7 +19,7 @@ pub(crate) struct Workload {
 }
 
 impl Workload {
-    /// One of [`NAMES`], or compressible records in batches of two sizes: `json-16k`, `json-1m`.
+    /// Builds one of [`NAMES`], or `json-16k` or `json-1m`, which have compressible records.
     pub(crate) fn named(name: &str) -> Self {
         let events = Shape { value_size: 2000, headers: 4, batch_length: 500 };
         let batches = match name {
@@ -55,7 +38,7 @@ impl Workload {
             "tiny" => (256, 1000, 1024 * KIB),
             "small" | "headers" | "json-16k" => (256, ANY, 16 * KIB),
             "mixed" => (400, ANY, 16 * KIB),
-            // More of these would leave the cache, and that is a race of its own.
+            // More batches would not fit in the cache. `decode-cold` measures that case.
             "large" => (2, ANY, 1024 * KIB),
             "json-1m" => (1, ANY, 1024 * KIB),
             "single" => (4096, 1, 16 * KIB),
@@ -66,7 +49,9 @@ impl Workload {
         let batch = |number: i64| {
             let mut builder = BatchBuilder::new(Vec::new(), BatchOptions::new().max_size(max_size));
             let inputs: Vec<_> = (0..)
-                .map(|index| random.input(name, offset + index, EPOCH + 1000 * number, index))
+                .map(|index| {
+                    random.input(name, offset + index, FIRST_TIMESTAMP + 1000 * number, index)
+                })
                 .take(max_records)
                 .take_while(|input| builder.push(input.to_new_record()).is_ok())
                 .collect();
@@ -76,8 +61,8 @@ impl Workload {
         (0..batches).map(batch).collect()
     }
 
-    /// Lays keys, values and the headers' values end to end, as they are for contenders that get
-    /// them from a file.
+    /// Copies keys, values and header values into one contiguous buffer, to match the contenders
+    /// that read them from a file.
     fn packed(mut self) -> Self {
         let fields = |input: &Input| {
             let headers = input.headers.iter().map(|&(_, value)| value);
@@ -94,35 +79,24 @@ impl Workload {
         self
     }
 
-    pub(crate) fn records(&self) -> u64 {
+    pub(crate) fn record_count(&self) -> u64 {
         self.batches.iter().map(|batch| batch.len() as u64).sum()
     }
 
-    /// The sum that every decoder must reach.
+    /// Returns the sum that every decoder must compute.
     pub(crate) fn sum(&self) -> i64 {
-        let header =
-            |&(key, value): &(&str, &[u8])| weigh(Some(key.as_bytes())) + weigh(Some(value));
+        let header = |&(key, value): &(&str, &[u8])| {
+            field_sum(Some(key.as_bytes())) + field_sum(Some(value))
+        };
         let record = |input: &Input| {
             let headers: i64 = input.headers.iter().map(header).sum();
-            input.offset + input.timestamp + weigh(input.key) + weigh(input.value) + headers
+            input.offset + input.timestamp + field_sum(input.key) + field_sum(input.value) + headers
         };
         self.batches.iter().flatten().map(record).sum()
     }
 }
 
-/// A linear congruential generator: unlike a crate's, its output never changes.
-pub(crate) struct Random(pub(crate) u64);
-
 impl Random {
-    pub(crate) fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (((self.0 >> 32) * limit as u64) >> 32) as usize
-    }
-
-    pub(crate) fn letters(&mut self, length: usize) -> &'static [u8] {
-        (0..length).map(|_| b'a' + self.below(26) as u8).collect::<Vec<_>>().leak()
-    }
-
     fn input(&mut self, workload: &str, offset: i64, base_timestamp: i64, index: i64) -> Input {
         let delta = match workload {
             "mixed" if index > 0 => {

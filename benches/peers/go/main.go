@@ -122,9 +122,9 @@ func (d *decoder) pass() {
 		for range batch.NumRecords {
 			payload = readRecord(&record, payload)
 			sum += batch.FirstOffset + int64(record.OffsetDelta) + batch.FirstTimestamp + record.TimestampDelta64
-			sum += weigh(record.Key) + weigh(record.Value)
+			sum += fieldSum(record.Key) + fieldSum(record.Value)
 			for index := range record.Headers {
-				sum += weigh(record.Headers[index].Key) + weigh(record.Headers[index].Value)
+				sum += fieldSum(record.Headers[index].Key) + fieldSum(record.Headers[index].Value)
 			}
 		}
 	}
@@ -132,7 +132,7 @@ func (d *decoder) pass() {
 	d.next = (d.next + 1) % len(d.copies)
 }
 
-func weigh[T string | []byte](field T) int64 {
+func fieldSum[T string | []byte](field T) int64 {
 	if len(field) == 0 {
 		return 0
 	}
@@ -169,7 +169,7 @@ func newEncoder(input []byte, codec string) *encoder {
 		for index := range records {
 			header.Records = readRecord(&records[index], header.Records)
 		}
-		// A header with no records lets them be appended in place, not copied.
+		// The header is kept without its records, so that they can be appended after it with no copy.
 		header.Length, header.Records = 0, nil
 		e.batches = append(e.batches, inputBatch{header, records})
 	}

@@ -78,7 +78,7 @@ public final class Peer {
                 batch.ensureValid();
                 try (var records = batch.streamingIterator(buffers)) {
                     while (records.hasNext()) {
-                        total += weigh(records.next());
+                        total += recordSum(records.next());
                     }
                 }
             }
@@ -86,8 +86,8 @@ public final class Peer {
             next = (next + 1) % copies.length;
         }
 
-        private static long weigh(Record record) {
-            long total = record.offset() + record.timestamp() + weigh(record.key()) + weigh(record.value());
+        private static long recordSum(Record record) {
+            long total = record.offset() + record.timestamp() + fieldSum(record.key()) + fieldSum(record.value());
             for (Header header : record.headers()) {
                 String key = header.key();
                 byte[] value = header.value();
@@ -96,7 +96,7 @@ public final class Peer {
             return total;
         }
 
-        private static long weigh(ByteBuffer field) {
+        private static long fieldSum(ByteBuffer field) {
             return field == null || !field.hasRemaining() ? 0 : field.remaining() + (field.get(field.position()) & 0xff);
         }
 

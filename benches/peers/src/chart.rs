@@ -1,6 +1,7 @@
-//! A bar chart of tables, as SVG: a row of panels for each table, a panel for each headline workload.
+//! An SVG bar chart: a row of panels for each table, and a panel for each headline workload.
 
-use crate::table::{Figure, Table, is_headline, rounded};
+use crate::figure::Figure;
+use crate::table::{Table, is_headline, rounded};
 
 const LABELS_WIDTH: usize = 130;
 const PANEL_WIDTH: usize = 180;
@@ -18,7 +19,7 @@ pub(crate) fn draw(tables: &[&Table]) -> String {
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} {height}' \
          font-family='sans-serif' font-size='12' fill='#1f2328'>\n\
-         <title>Nanoseconds a record for kafka-records and its peers</title>\n\
+         <title>Nanoseconds per record for kafka-records and its peers</title>\n\
          <rect width='{width}' height='{height}' rx='6' fill='#fff'/>\n{shapes}</svg>\n"
     )
 }
@@ -27,7 +28,7 @@ fn headline(table: &Table) -> Vec<&'static str> {
     table.workloads().into_iter().filter(|name| is_headline(name)).collect()
 }
 
-/// Returns where the next table starts.
+/// Draws one table's panels, and returns the y coordinate below them.
 fn draw_table(shapes: &mut String, table: &Table, top: usize) -> usize {
     let shown = |figure: &&Figure| figure.is_ours() || figure.is_peer();
     let workloads = headline(table);
@@ -35,7 +36,7 @@ fn draw_table(shapes: &mut String, table: &Table, top: usize) -> usize {
     libraries.dedup();
     let baseline = |line: usize| top + 24 + line * LINE;
 
-    let title = format!("{}: nanoseconds a record, shorter is faster", table.operation);
+    let title = format!("{}: nanoseconds per record, shorter is faster", table.operation);
     *shapes += &text(12, baseline(0), true, &title);
     for (line, name) in (2..).zip(&libraries) {
         *shapes += &text(12, baseline(line), line == 2, name);
@@ -46,8 +47,8 @@ fn draw_table(shapes: &mut String, table: &Table, top: usize) -> usize {
         let figures = || table.column(workload).filter(shown);
         let slowest = figures().map(|figure| figure.ns).fold(0.0, f64::max);
         for (line, name) in (2..).zip(&libraries) {
-            let paths = figures().filter(|figure| library(figure) == *name);
-            let Some(best) = paths.min_by(|a, b| a.ns.total_cmp(&b.ns)) else { continue };
+            let apis = figures().filter(|figure| library(figure) == *name);
+            let Some(best) = apis.min_by(|a, b| a.ns.total_cmp(&b.ns)) else { continue };
             let length = (LONGEST_BAR * best.ns / slowest).round() as usize;
             let colour = if best.is_ours() { "#0969da" } else { "#afb8c1" };
             let y = baseline(line) - 11;
@@ -60,7 +61,7 @@ fn draw_table(shapes: &mut String, table: &Table, top: usize) -> usize {
     baseline(libraries.len() + 2)
 }
 
-/// A peer with several paths is shown by its fastest.
+/// Returns the contender's library. One that is timed through two APIs gets the faster one's bar.
 fn library(figure: &Figure) -> &str {
     figure.contender.trim_end_matches("-summaries")
 }

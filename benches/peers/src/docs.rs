@@ -26,7 +26,7 @@ pub(crate) fn rewrite(tables: &[Table]) -> Result<()> {
     Ok(())
 }
 
-/// Replaces what lies between the comments `<!-- NAME -->` and `<!-- end -->`.
+/// Replaces the text between the comments `<!-- NAME -->` and `<!-- end -->`.
 fn replace(text: &mut String, name: &str, content: &str) -> Result<()> {
     let marker = format!("<!-- {name} -->\n");
     let start = text.find(&marker).with_context(|| format!("the page lacks {marker}"))?;
@@ -49,7 +49,7 @@ fn setup() -> Result<String> {
     let rust = output_of(Command::new("rustc").arg("--version"))?;
     let java = output_of(tools::java()?.arg("--version"))?;
     let go = output_of(Command::new("go").args(["env", "GOVERSION"]))?;
-    let toolchains = [&rust, &java, &go].map(|text| words(text, 2)).join(", ");
+    let toolchains = [&rust, &java, &go].map(|text| first_words(text, 2)).join(", ");
 
     let crates = output_of(
         Command::new("cargo")
@@ -58,9 +58,13 @@ fn setup() -> Result<String> {
     )?;
     let is_peer =
         |line: &&str| ["-protocol ", "barnabas", "crc"].iter().any(|name| line.contains(name));
-    let mut peers: Vec<_> = crates.lines().filter(is_peer).map(|line| words(line, 2)).collect();
-    peers.push(format!("franz-go {}", between("go/go.mod", "twmb/franz-go ", '\n')?));
-    peers.push(format!("Kafka {}", between("../../tests/kafka/pom.xml", "<kafka.version>", '<')?));
+    let mut peers: Vec<_> =
+        crates.lines().filter(is_peer).map(|line| first_words(line, 2)).collect();
+    peers.push(format!("franz-go {}", text_between("go/go.mod", "twmb/franz-go ", '\n')?));
+    peers.push(format!(
+        "Kafka {}",
+        text_between("../../tests/kafka/pom.xml", "<kafka.version>", '<')?
+    ));
     Ok(format!(
         "- Machine: {cores} cores of {model} (family {family}, model {number}); CRC kernel `{kernel}`.\n\
          - Toolchains: {toolchains}.\n\
@@ -69,11 +73,11 @@ fn setup() -> Result<String> {
     ))
 }
 
-fn words(text: &str, count: usize) -> String {
+fn first_words(text: &str, count: usize) -> String {
     text.split_whitespace().take(count).collect::<Vec<_>>().join(" ")
 }
 
-fn between(file: &str, start: &str, end: char) -> Result<String> {
+fn text_between(file: &str, start: &str, end: char) -> Result<String> {
     let text = fs::read_to_string(tools::path(file))?;
     let found = text.split_once(start).and_then(|(_, rest)| rest.split(end).next());
     Ok(found.with_context(|| format!("{file} lacks {start}"))?.to_owned())

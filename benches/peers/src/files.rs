@@ -1,4 +1,4 @@
-//! The races of command lines, on segments in the page cache.
+//! The comparisons of command-line tools, on segments in the page cache.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -11,16 +11,18 @@ use anyhow::{Context, Result, ensure};
 use kafka_records::{BatchMut, Codec};
 use tempfile::TempDir;
 
+use crate::common::input::Input;
 use crate::common::with_kafka_records as ours;
-use crate::common::workload::{Input, Workload};
+use crate::common::workload::Workload;
+use crate::comparison::{Comparison, expect_number};
+use crate::figure::{JAVA, OURS};
 use crate::job::{self, Job};
 use crate::options::{Options, Output};
-use crate::race::{Race, US, expect_number};
 use crate::tools;
 
 pub(crate) const SIZES: [&str; 4] = ["events", "unicode-events", "mixed-1g", "mixed-10g"];
 
-/// What turns `events` into `unicode-events`, where every value has text beyond ASCII.
+/// The replacements that turn `events` into `unicode-events`, where every value has non-ASCII text.
 const TRANSLATIONS: [(&str, &str); 10] = [
     ("view", "просмотр"),
     ("click", "クリック"),
@@ -34,7 +36,7 @@ const TRANSLATIONS: [(&str, &str); 10] = [
     ("fragile", "£5 — 6 €"),
 ];
 
-/// A variant's name, its pattern for `cat --grep`, and the same test by plain means.
+/// A variant's name, its pattern for `cat --grep`, and an equivalent test without a regex.
 type Search = (&'static str, &'static str, fn(&[u8]) -> bool);
 
 const SEARCHES: [Search; 3] = [
@@ -45,40 +47,44 @@ const SEARCHES: [Search; 3] = [
     }),
 ];
 
-pub(crate) fn verifying(size: &str, options: &Options) -> Result<Race> {
+pub(crate) fn verifying(size: &str, options: &Options) -> Result<Comparison> {
     let log = Rc::new(Log::write(size, options)?);
-    let mut race = Race::new(log.records, expect_number(log.records as i64));
-    enter_ours(&mut race, &log, &["verify"], [None, Some("all-cores")], |line| {
+    let mut comparison = Comparison::new(log.records, expect_number(log.records as i64));
+    add_our_command(&mut comparison, &log, &["verify"], [None, Some("all-cores")], |line| {
         let (records, _) = line.strip_prefix("sound: ")?.split_once(" records")?;
         records.replace(',', "").parse().ok()
     });
     if log.segments.len() == 1 {
         let variants = [Some("stats"), Some("stats-all-cores")];
-        enter_ours(&mut race, &log, &["stats", "--format", "jsonl"], variants, |line| {
+        add_our_command(&mut comparison, &log, &["stats", "--format", "jsonl"], variants, |line| {
             let (_, rest) = line.strip_prefix(r#"{"type":"total""#)?.split_once(r#""records":"#)?;
             rest.split(',').next()?.parse().ok()
         });
-        SEARCHES.into_iter().for_each(|search| enter_search(&mut race, &log, search));
+        SEARCHES.into_iter().for_each(|search| add_search(&mut comparison, &log, search));
     }
     if let [segment] = &log.segments[..] {
         let segment = segment.clone();
-        race.enter_process(tools::JAVA, move || tools::java_worker("verify", &segment, ""));
+        comparison.add_process(JAVA, move || tools::java_worker("verify", &segment, ""));
     }
     let bytes = log.bytes as i64;
     let floor = job::counting(move || log.read().expect("readable segments"));
-    race.enter("floor-read", floor).check(expect_number(bytes));
-    Ok(race)
+    comparison.add("floor-read", floor).check(expect_number(bytes));
+    Ok(comparison)
 }
 
-pub(crate) fn printing(size: &str, options: &Options) -> Result<Race> {
+pub(crate) fn printing(size: &str, options: &Options) -> Result<Comparison> {
     let log = Rc::new(Log::write(size, options)?);
-    let mut race = Race::new(log.records, expect_number(log.records as i64));
-    enter_ours(&mut race, &log, &["cat", "--format", "jsonl"], [None, Some("all-cores")], |_| {
-        Some(1)
-    });
-    // Kafka's tool is so slow that two logs are enough.
+    let mut comparison = Comparison::new(log.records, expect_number(log.records as i64));
+    add_our_command(
+        &mut comparison,
+        &log,
+        &["cat", "--format", "jsonl"],
+        [None, Some("all-cores")],
+        |_| Some(1),
+    );
+    // Kafka's tool is slow, so it runs on only two of the logs.
     if ["events", "mixed-1g"].contains(&size) {
-        race.enter_process(tools::JAVA, move || {
+        comparison.add_process(JAVA, move || {
             let mut command = tools::java()?;
             command.args(["org.apache.kafka.tools.DumpLogSegments", "--print-data-log", "--files"]);
             command.arg(&log.segments[0]);
@@ -86,12 +92,13 @@ pub(crate) fn printing(size: &str, options: &Options) -> Result<Race> {
             Ok(Box::new(Program { command, records_in, _log: log }))
         });
     }
-    Ok(race)
+    Ok(comparison)
 }
 
-/// Enters a command on one core, and on all where the log is one segment, as these two variants.
-fn enter_ours(
-    race: &mut Race,
+/// Adds a command twice: on one core as `variants[0]`, and on all cores as `variants[1]`. The
+/// second is added only for a log of one segment.
+fn add_our_command(
+    comparison: &mut Comparison,
     log: &Rc<Log>,
     arguments: &'static [&str],
     variants: [Option<&'static str>; 2],
@@ -101,38 +108,38 @@ fn enter_ours(
     let count = if log.segments.len() == 1 { 2 } else { 1 };
     for (program, variant) in programs.into_iter().zip(variants).take(count) {
         let log = Rc::clone(log);
-        let entrant = race.enter_process(US, move || {
+        let contender = comparison.add_process(OURS, move || {
             let mut command = program()?;
             command.args(arguments).arg(partition(log.directory.path()));
             Ok(Box::new(Program { command, records_in, _log: log }))
         });
         if let Some(variant) = variant {
-            entrant.variant(variant);
+            contender.variant(variant);
         }
     }
 }
 
-fn enter_search(race: &mut Race, log: &Rc<Log>, (variant, pattern, matches): Search) {
+fn add_search(comparison: &mut Comparison, log: &Rc<Log>, (variant, pattern, matches): Search) {
     let inputs = log.workload.batches.iter().flatten().map(|input| input.to_new_record());
     let found = inputs.filter(|it| it.get_key().into_iter().chain(it.get_value()).any(matches));
-    let expected = found.count() as u64 * (log.records / log.workload.records());
+    let expected = found.count() as u64 * (log.records / log.workload.record_count());
     let log = Rc::clone(log);
-    let entrant = race.enter_process(US, move || {
+    let contender = comparison.add_process(OURS, move || {
         let mut command = tools::cli()?;
         command.args(["cat", "--count", "--grep", pattern]).arg(partition(log.directory.path()));
         Ok(Box::new(Program { command, records_in: |line| line.trim().parse().ok(), _log: log }))
     });
-    entrant.variant(variant).check(expect_number(expected as i64));
+    contender.variant(variant).check(expect_number(expected as i64));
 }
 
 fn cli_on_all_cores() -> Result<Command> {
     Ok(Command::new(tools::cli()?.get_args().last().context("no program")?))
 }
 
-/// How many records a line of output accounts for.
+/// Returns the number of records that a line of output reports.
 type Count = fn(&str) -> Option<i64>;
 
-/// A whole run of a program, its start included and its output thrown away.
+/// A job that runs a program, start-up included, and discards its output.
 struct Program {
     command: Command,
     records_in: Count,
@@ -149,7 +156,7 @@ impl Job for Program {
         Ok(start.elapsed())
     }
 
-    /// Runs once more, with the output kept.
+    /// Runs the program once more, and counts the records in its output.
     fn finish(mut self: Box<Self>) -> Result<Vec<u8>> {
         let mut child = self.command.stdout(Stdio::piped()).spawn()?;
         let mut output = BufReader::with_capacity(1 << 16, child.stdout.take().context("no pipe")?);
@@ -166,7 +173,7 @@ impl Job for Program {
 /// A log directory with one partition, removed when dropped.
 struct Log {
     directory: TempDir,
-    /// What the segments repeat.
+    /// The batches that each segment repeats.
     workload: Workload,
     segments: Vec<PathBuf>,
     records: u64,
@@ -189,7 +196,7 @@ fn translated(mut workload: Workload) -> Workload {
 }
 
 impl Log {
-    /// Writes the workload over and over, with rising offsets.
+    /// Writes the workload repeatedly, with increasing offsets.
     fn write(size: &str, options: &Options) -> Result<Self> {
         let (workload, segments, segment_size) = match size {
             "events" => (Workload::named("events"), 1, 512 << 20),
@@ -219,9 +226,9 @@ impl Log {
                 file.write_all(&batches)?;
                 log.bytes += batches.len() as u64;
             }
-            // Or the kernel would write it out during the race.
+            // Otherwise the kernel would write the file to disk during timing.
             file.sync_all()?;
-            // Or every run of `verify` would remark on their lack.
+            // Otherwise every run of `verify` would print a note about missing indexes.
             for extension in ["index", "timeindex"] {
                 File::create(path.with_extension(extension))?;
             }

@@ -7,13 +7,13 @@ use anyhow::Result;
 use bytes::Bytes;
 
 pub(crate) trait Job {
-    /// Goes through the workload `passes` times.
+    /// Runs the workload `passes` times, and returns the time taken.
     fn time(&mut self, passes: u32) -> Result<Duration>;
 
-    /// The last pass's result: a big-endian sum or count, or the batches that were written.
+    /// Returns the last pass's result: a big-endian sum or count, or the batches that were written.
     fn finish(self: Box<Self>) -> Result<Vec<u8>>;
 
-    /// How long to run before timing starts.
+    /// Returns how long to run before timing starts.
     fn warm_up(&self) -> Duration {
         Duration::ZERO
     }
@@ -38,19 +38,19 @@ impl<Output: AsRef<[u8]>, Pass: FnMut(&mut Output)> Job for InProcess<Output, Pa
     }
 }
 
-/// A job that writes over the same output in each pass.
+/// Returns a job that overwrites the same output in each pass.
 pub(crate) fn writing<Output: AsRef<[u8]> + Default + 'static>(
     pass: impl FnMut(&mut Output) + 'static,
 ) -> Box<dyn Job> {
     Box::new(InProcess { output: Output::default(), pass })
 }
 
-/// A job that works out a number in each pass.
+/// Returns a job that computes a number in each pass.
 pub(crate) fn counting(mut pass: impl FnMut() -> i64 + 'static) -> Box<dyn Job> {
     writing(move |output: &mut [u8; 8]| *output = pass().to_be_bytes())
 }
 
-/// The batches that a decoder reads, and how many copies of them it takes in turn.
+/// The batches that a decoder reads, and how many copies of them it cycles through.
 #[derive(Clone)]
 pub(crate) struct Source {
     pub(crate) bytes: Bytes,
@@ -58,7 +58,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Each job has its own copies, so that none fetches memory for another.
+    /// Returns a decoding job with its own copies, so that no job warms the cache for another.
     pub(crate) fn job(&self, mut decode: impl FnMut(&Bytes) -> i64 + 'static) -> Box<dyn Job> {
         let length = self.bytes.len();
         let all = Bytes::from(self.bytes.repeat(self.copies));

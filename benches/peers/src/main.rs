@@ -5,13 +5,14 @@ mod checksums;
 mod codecs;
 #[path = "../../common/mod.rs"]
 mod common;
+mod comparison;
 mod docs;
+mod figure;
 mod files;
 mod job;
 mod options;
-mod race;
 #[cfg(feature = "peers")]
-mod rivals;
+mod rust_peers;
 mod table;
 mod tools;
 #[cfg(feature = "peers")]
@@ -21,13 +22,13 @@ mod worker;
 
 use anyhow::{Result, ensure};
 
+use crate::comparison::Comparison;
 use crate::options::{Options, Output};
-use crate::race::Race;
 use crate::table::Table;
 
 fn main() -> Result<()> {
     let options = Options::from_arguments()?;
-    if let Some((operation, workload)) = &options.serve {
+    if let Some((operation, workload)) = &options.worker {
         return worker::serve(codecs::our_job(operation, workload)?);
     }
     if options.output == Output::Tsv {
@@ -40,7 +41,9 @@ fn main() -> Result<()> {
         for workload in workloads(operation).into_iter().filter(|name| options.wants_workload(name))
         {
             eprintln!("{operation} {workload}");
-            table.figures.extend(race(operation, workload, &options)?.run(workload, &options)?);
+            table
+                .figures
+                .extend(comparison(operation, workload, &options)?.run(workload, &options)?);
         }
         if table.figures.is_empty() {
             continue;
@@ -52,7 +55,7 @@ fn main() -> Result<()> {
         }
         tables.push(table);
     }
-    ensure!(!tables.is_empty(), "the filters leave nothing to run");
+    ensure!(!tables.is_empty(), "no workload of the chosen operations matches --workload");
     if options.output == Output::Docs {
         docs::rewrite(&tables)?;
     }
@@ -68,10 +71,14 @@ fn workloads(operation: &str) -> Vec<&'static str> {
     }
 }
 
-fn race(operation: &'static str, workload: &'static str, options: &Options) -> Result<Race> {
+fn comparison(
+    operation: &'static str,
+    workload: &'static str,
+    options: &Options,
+) -> Result<Comparison> {
     match operation {
         "encode" | "compress" => codecs::encoding(operation, workload, options),
-        "crc" => checksums::race(workload),
+        "crc" => checksums::comparison(workload),
         "verify" => files::verifying(workload, options),
         "cat" => files::printing(workload, options),
         _ => codecs::decoding(operation, workload, options),

@@ -22,12 +22,12 @@ Usage: benches/peers/run [OPTION...] [OPERATION...]
 Operations: decode encode decode-cold decompress decompress-cold compress crc verify cat
 (default: all)
 
-  --workload NAME   only workloads whose name starts or ends so; may be repeated
-  --rust            leave out the contenders that run in a process of their own
-  --ours            leave out all peers, and do not build them
-  --tsv             print operation, workload, contender and ns a record
+  --workload NAME   run only workloads whose name starts or ends with NAME; may be repeated
+  --rust            skip contenders that are separate processes: Java, Go, no-lto, the command line
+  --ours            like --rust, and do not build or run the Rust peers either
+  --tsv             print operation, workload, contender and ns per record
   --docs            also rewrite the tables and the chart of docs/performance.md
-  --check           time nothing: only compare the contenders' results";
+  --check           compare the contenders' results without timing them";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Output {
@@ -44,8 +44,8 @@ pub(crate) struct Options {
     workloads: Vec<String>,
     pub(crate) in_process_only: bool,
     pub(crate) output: Output,
-    /// The operation and workload to serve as a worker: how the build without LTO is started.
-    pub(crate) serve: Option<(String, String)>,
+    /// The operation and workload to run as a worker. The build without LTO is started this way.
+    pub(crate) worker: Option<(String, String)>,
 }
 
 impl Options {
@@ -62,8 +62,8 @@ impl Options {
                 Long("tsv") => options.output = Output::Tsv,
                 Long("docs") => options.output = Output::Docs,
                 Long("check") => options.output = Output::Check,
-                Long("serve") => {
-                    options.serve = Some((parser.value()?.string()?, parser.value()?.string()?));
+                Long("worker") => {
+                    options.worker = Some((parser.value()?.string()?, parser.value()?.string()?));
                 }
                 Short('h') | Long("help") => {
                     println!("{USAGE}");
@@ -73,7 +73,10 @@ impl Options {
             }
         }
         let filtered = options.in_process_only || !options.workloads.is_empty();
-        ensure!(!(filtered && options.output == Output::Docs), "--docs needs whole tables");
+        ensure!(
+            !(filtered && options.output == Output::Docs),
+            "--docs rewrites whole tables, so it cannot be used with --rust, --ours or --workload"
+        );
         Ok(options)
     }
 

@@ -1,39 +1,7 @@
 //! The figures of one operation, as tab-separated values or as Markdown.
 
-use crate::race::US;
-use crate::{checksums, tools};
-
-pub(crate) struct Figure {
-    pub(crate) workload: &'static str,
-    pub(crate) contender: String,
-    /// Set on our side figures, such as the build without LTO.
-    pub(crate) variant: Option<&'static str>,
-    /// For one record, or one call of a checksum.
-    pub(crate) ns: f64,
-    /// Plain size over compressed size.
-    pub(crate) ratio: Option<f64>,
-}
-
-impl Figure {
-    pub(crate) fn is_ours(&self) -> bool {
-        self.contender == US && self.variant.is_none()
-    }
-
-    pub(crate) fn is_peer(&self) -> bool {
-        self.contender != US && !self.contender.starts_with("floor")
-    }
-
-    fn is_rust_peer(&self) -> bool {
-        self.is_peer() && ![tools::JAVA, tools::GO].contains(&self.contender.as_str())
-    }
-
-    fn label(&self) -> String {
-        match self.variant {
-            Some(variant) => format!("{}, {variant}", self.contender),
-            None => self.contender.clone(),
-        }
-    }
-}
+use crate::checksums;
+use crate::figure::Figure;
 
 pub(crate) struct Table {
     pub(crate) operation: &'static str,
@@ -53,8 +21,9 @@ impl Table {
         self.figures.iter().filter(move |figure| figure.workload == workload)
     }
 
-    /// A variant goes by an operation of its own, so that each cell has one row of ours. Encoding
-    /// into a `Vec` is also given under the name `encode-into-vec`.
+    /// Returns one line per figure. A variant's name is appended to the operation, so that
+    /// kafka-records has one line per operation and workload. Its `encode` line is repeated as
+    /// `encode-into-vec`.
     pub(crate) fn to_tsv(&self) -> String {
         let lines = |figure: &Figure| {
             let Figure { workload, contender, variant, ns, .. } = figure;
@@ -72,23 +41,23 @@ impl Table {
         self.figures.iter().map(lines).collect()
     }
 
-    /// The headline workloads with every contender, and then the others. Of the other compressed
-    /// ones there are so many that only the leads are given.
+    /// Returns a table of the headline workloads and a table of the others. For compressed
+    /// workloads, which are many, the second table shows only the leads.
     pub(crate) fn to_markdown(&self) -> String {
         let (headline, others): (Vec<_>, Vec<_>) =
             self.workloads().into_iter().partition(|name| is_headline(name));
         let has_peers = self.figures.iter().any(Figure::is_peer);
-        let in_brief = has_peers && self.operation.contains("compress") && !headline.is_empty();
-        let rest = if in_brief { self.leads_by_codec(&others) } else { self.times(&others) };
-        let tables = [self.times(&headline), rest];
+        let leads_only = has_peers && self.operation.contains("compress") && !headline.is_empty();
+        let rest = if leads_only { self.leads_table(&others) } else { self.times_table(&others) };
+        let tables = [self.times_table(&headline), rest];
         tables.into_iter().filter(|table| !table.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
-    fn times(&self, workloads: &[&str]) -> String {
+    fn times_table(&self, workloads: &[&str]) -> String {
         if workloads.is_empty() {
             return String::new();
         }
-        let unit = if self.operation == "crc" { "GB/s" } else { "ns a record" };
+        let unit = if self.operation == "crc" { "GB/s" } else { "ns per record" };
         let mut text = heading(&format!("{}, {unit}", self.operation), workloads);
         let shown = self.figures.iter().filter(|figure| workloads.contains(&figure.workload));
         for label in distinct(shown.clone().map(Figure::label)) {
@@ -109,13 +78,13 @@ impl Table {
         text
     }
 
-    fn leads_by_codec(&self, workloads: &[&str]) -> String {
+    fn leads_table(&self, workloads: &[&str]) -> String {
         let names = || workloads.iter().filter_map(|name| name.split_once('-'));
         let codecs = distinct(names().map(|(codec, _)| codec));
         if codecs.is_empty() {
             return String::new();
         }
-        let mut text = heading("Lead over the fastest Rust peer (and over all)", &codecs);
+        let mut text = heading("Lead over the fastest Rust peer (and over all peers)", &codecs);
         for name in distinct(names().map(|(_, name)| name)) {
             text += &row(name, &codecs, |codec| {
                 let lead = |peers| self.lead(&format!("{codec}-{name}"), peers);
@@ -138,14 +107,14 @@ impl Table {
         Some(rounded(number) + &ratio)
     }
 
-    fn lead(&self, workload: &str, is_rival: fn(&Figure) -> bool) -> Option<f64> {
+    fn lead(&self, workload: &str, is_compared: fn(&Figure) -> bool) -> Option<f64> {
         let ours = self.column(workload).find(|figure| figure.is_ours())?;
-        let peers = self.column(workload).filter(|figure| is_rival(figure));
+        let peers = self.column(workload).filter(|figure| is_compared(figure));
         Some(peers.map(|figure| figure.ns).reduce(f64::min)? / ours.ns)
     }
 }
 
-/// The irregular workloads, and `events` in each codec.
+/// Returns true for the irregular workloads, and for `events` in each codec.
 pub(crate) fn is_headline(workload: &str) -> bool {
     ["bare", "short", "trickle"].contains(&workload) || workload.ends_with("events")
 }
@@ -164,7 +133,7 @@ pub(crate) fn rounded(number: f64) -> String {
     format!("{number:.*}", usize::from(number < 100.0))
 }
 
-/// The items in the order of their first appearance.
+/// Returns the items without duplicates, in order of first appearance.
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
     for item in items {

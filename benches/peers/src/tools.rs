@@ -12,10 +12,7 @@ use anyhow::{Context, Result, ensure};
 use crate::job::Job;
 use crate::worker;
 
-pub(crate) const JAVA: &str = "kafka-java";
-pub(crate) const GO: &str = "franz-go";
-
-/// A path relative to this package.
+/// Resolves a path relative to this package's directory.
 pub(crate) fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
@@ -44,7 +41,7 @@ fn jdk_program(name: &str) -> PathBuf {
     env::var_os("JAVA_HOME").map_or(name.into(), |home| Path::new(&home).join("bin").join(name))
 }
 
-/// A JVM with `Peer` and the jars of the Kafka release that the test suites use.
+/// Returns a `java` command with `Peer` and the jars of the Kafka release that the test suites use.
 pub(crate) fn java() -> Result<Command> {
     let jars = path("target/classpath");
     let list_jars = format!("-Dmdep.outputFile={}", jars.display());
@@ -76,15 +73,15 @@ pub(crate) fn go_worker(operation: &str, file: &Path, parameter: &str) -> Result
     worker::start(command.arg(operation).arg(file).arg(parameter), Duration::ZERO)
 }
 
-/// This program with Cargo's own release profile, as a user who sets nothing would build it.
+/// Starts this program as a worker, built with Cargo's default release profile.
 pub(crate) fn worker_without_lto(operation: &str, workload: &str) -> Result<Box<dyn Job>> {
     let target = "--target-dir=target";
     build("cargo", &["build", "-q", "--release", "--no-default-features", target])?;
     let mut command = Command::new(path("target/release/peers"));
-    worker::start(command.args(["--serve", operation, workload]), Duration::ZERO)
+    worker::start(command.args(["--worker", operation, workload]), Duration::ZERO)
 }
 
-/// The `kafka-records` binary, held to one core since it would otherwise use them all.
+/// Returns a command that runs `kafka-records` pinned to one core. By default it uses all cores.
 pub(crate) fn cli() -> Result<Command> {
     let (manifest, target) = ("--manifest-path=../../cli/Cargo.toml", "--target-dir=../../target");
     build("cargo", &["build", "-q", "--release", manifest, target])?;

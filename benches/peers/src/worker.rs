@@ -1,8 +1,8 @@
 //! Contenders that run in a process of their own: Java, Go, and this program built without LTO.
 //!
 //! A worker's arguments name its job: `decode FILE COPIES`, `encode FILE CODEC` or `verify FILE`.
-//! For each line of its input it makes that many passes, and answers with the nanoseconds that
-//! they took, as eight big-endian bytes. At the end of its input it writes its result and exits.
+//! Each line of its input is a number of passes. The worker runs them, and writes the nanoseconds
+//! taken as eight big-endian bytes. At the end of its input it writes its result and exits.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Stdio};
@@ -22,7 +22,7 @@ pub(crate) fn start(command: &mut Command, warm_up: Duration) -> Result<Box<dyn 
     let name = command.get_program().display().to_string();
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut worker = Worker { child, name, warm_up };
-    // Its start must be over before anyone is timed.
+    // Wait until the worker has started, so that its start-up slows no other contender.
     worker.time(0)?;
     Ok(Box::new(worker))
 }
@@ -49,7 +49,7 @@ impl Job for Worker {
     }
 }
 
-/// The worker's side.
+/// Runs `job` as a worker, answering the requests on standard input.
 pub(crate) fn serve(mut job: Box<dyn Job>) -> Result<()> {
     let mut replies = io::stdout();
     for line in io::stdin().lines() {

@@ -1,37 +1,36 @@
 //! Timing the contenders of one operation on one workload.
 //!
-//! They take turns in short rounds, and each one's best round counts. Whatever else the machine
-//! does can only slow a round down, and some rounds escape it.
+//! The contenders take turns in short rounds, and each one's fastest round counts. Other load on
+//! the machine can only slow a round down, so the fastest round is the least disturbed.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::common::workload::Random;
+use crate::common::random::Random;
+use crate::figure::Figure;
 use crate::job::Job;
 use crate::options::{Options, Output};
-use crate::table::Figure;
-
-pub(crate) const US: &str = "kafka-records";
 
 const ROUND: Duration = Duration::from_millis(1);
 const MIN_ROUNDS: u32 = 2;
 const MAX_ROUNDS: u32 = 500;
-/// Once a race has lasted this long, it ends with its round.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// After this time, a comparison starts no more rounds.
+const TIME_LIMIT: Duration = Duration::from_secs(4);
 
-/// Refuses a wrong result. A right one may have a compression ratio.
+/// Fails if a result is wrong. Otherwise returns its compression ratio, if it has one.
 pub(crate) type Check = Box<dyn Fn(&[u8]) -> Result<Option<f64>>>;
 
 pub(crate) fn expect_number(expected: i64) -> Check {
     Box::new(move |result| {
-        let number = i64::from_be_bytes(result.try_into().context("the result is no number")?);
+        let number =
+            i64::from_be_bytes(result.try_into().context("the result is not an 8-byte number")?);
         ensure!(number == expected, "the result is {number}, not {expected}");
         Ok(None)
     })
 }
 
-pub(crate) struct Entrant {
+pub(crate) struct Contender {
     name: String,
     variant: Option<&'static str>,
     in_process: bool,
@@ -39,54 +38,60 @@ pub(crate) struct Entrant {
     start: Box<dyn FnOnce() -> Result<Box<dyn Job>>>,
 }
 
-impl Entrant {
-    /// Marks one of our own runs as a side figure, such as `no-lto`.
+impl Contender {
+    /// Marks this contender as a variant of kafka-records, such as `no-lto`.
     pub(crate) fn variant(&mut self, variant: &'static str) -> &mut Self {
         self.variant = Some(variant);
         self
     }
 
-    /// Replaces the race's check, for an entrant whose result is of another kind.
+    /// Overrides the comparison's check, for a contender with a different kind of result.
     pub(crate) fn check(&mut self, check: Check) {
         self.check = Some(check);
     }
 }
 
-pub(crate) struct Race {
-    /// How many records, or calls, one pass holds.
+pub(crate) struct Comparison {
+    /// The number of records, or checksum calls, in one pass.
     records: u64,
     check: Check,
-    entrants: Vec<Entrant>,
+    contenders: Vec<Contender>,
 }
 
-impl Race {
+impl Comparison {
     pub(crate) fn new(records: u64, check: Check) -> Self {
-        Self { records, check, entrants: Vec::new() }
+        Self { records, check, contenders: Vec::new() }
     }
 
-    pub(crate) fn enter(&mut self, name: &str, job: Box<dyn Job>) -> &mut Entrant {
-        let entrant = self.enter_process(name, || Ok(job));
-        entrant.in_process = true;
-        entrant
+    pub(crate) fn add(&mut self, name: &str, job: Box<dyn Job>) -> &mut Contender {
+        let contender = self.add_process(name, || Ok(job));
+        contender.in_process = true;
+        contender
     }
 
-    /// Enters a contender that is built and started only if the options want it.
-    pub(crate) fn enter_process(
+    /// Adds a contender that is a separate process. It is built and started only if it will run.
+    pub(crate) fn add_process(
         &mut self,
         name: &str,
         start: impl FnOnce() -> Result<Box<dyn Job>> + 'static,
-    ) -> &mut Entrant {
+    ) -> &mut Contender {
         let (name, start) = (name.to_owned(), Box::new(start));
-        self.entrants.push(Entrant { name, variant: None, in_process: false, check: None, start });
-        self.entrants.last_mut().expect("the entrant just pushed")
+        self.contenders.push(Contender {
+            name,
+            variant: None,
+            in_process: false,
+            check: None,
+            start,
+        });
+        self.contenders.last_mut().expect("the contender just pushed")
     }
 
     pub(crate) fn run(self, workload: &'static str, options: &Options) -> Result<Vec<Figure>> {
         let timing = options.output != Output::Check;
         let mut runners = Vec::new();
         let mut entries = Vec::new();
-        for Entrant { name, variant, in_process, check, start } in self.entrants {
-            // A second build of our own code has nothing to add to a check.
+        for Contender { name, variant, in_process, check, start } in self.contenders {
+            // `--check` skips our out-of-process variants, which run the same code again.
             let is_wanted = !options.in_process_only && (timing || variant.is_none());
             if in_process || is_wanted {
                 let job = start().with_context(|| format!("cannot start {name}"))?;
@@ -100,10 +105,10 @@ impl Race {
         }
         let (start, mut random) = (Instant::now(), Random(1));
         for round in 0..if timing { MAX_ROUNDS } else { MIN_ROUNDS } {
-            if round >= MIN_ROUNDS && start.elapsed() > PATIENCE {
+            if round >= MIN_ROUNDS && start.elapsed() > TIME_LIMIT {
                 break;
             }
-            // In no fixed order, since a garbage collector runs on into the next contender's turn.
+            // Shuffle, since a garbage collector keeps running during the next contender's turn.
             let mut waiting: Vec<_> = runners.iter_mut().collect();
             while !waiting.is_empty() {
                 waiting.swap_remove(random.below(waiting.len())).round()?;
@@ -125,7 +130,7 @@ impl Race {
 struct Runner {
     job: Box<dyn Job>,
     passes: u32,
-    /// Seconds for one pass.
+    /// The fastest pass so far, in seconds.
     best: f64,
 }
 
@@ -139,7 +144,7 @@ impl Runner {
     }
 
     fn round(&mut self) -> Result<()> {
-        // A short pass would mostly measure the caches that the previous contender left.
+        // Warm the caches first, or a short pass would mostly measure cache misses.
         if self.best < 5.0 * ROUND.as_secs_f64() {
             self.job.time(1)?;
         }
