@@ -1,4 +1,4 @@
-//! A writer on a partition that exists. The simulator has the crashes.
+//! A writer on an existing partition. The simulation tests cover crashes.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -45,7 +45,7 @@ fn assert_reported(scratch: &Scratch, kind: FaultKind) {
 }
 
 #[test]
-fn a_partition_of_any_era_is_truncated_and_written_on_to_what_kafka_had() {
+fn truncating_and_appending_again_restores_kafkas_records() {
     for name in PARTITIONS {
         let original = Partition::open(partition(name)).unwrap();
         let (start, end) = (original.log_start_offset().unwrap(), original.end_offset().unwrap());
@@ -74,7 +74,7 @@ fn a_partition_of_any_era_is_truncated_and_written_on_to_what_kafka_had() {
 }
 
 #[test]
-fn a_partition_that_gets_nothing_keeps_kafkas_files() {
+fn opening_without_writing_keeps_kafkas_files() {
     for name in ["orders-0", "sensor-readings-2"] {
         let (scratch, mut kafka) = (Scratch::of(name), contents(&partition(name)));
         drop(open(&scratch.dir).unwrap());
@@ -105,7 +105,7 @@ fn bare_segments_get_the_side_files_that_kafka_wrote() {
 }
 
 #[test]
-fn a_damaged_index_of_the_last_segment_is_made_anew() {
+fn a_damaged_index_of_the_last_segment_is_rebuilt() {
     type Harm = fn(&mut Vec<u8>);
     let harms: [Harm; 3] = [|it| it.extend([0; 240]), |it| it.fill(0x7f), |it| _ = it.pop()];
     for (extension, harm) in
@@ -123,6 +123,7 @@ fn a_damaged_index_of_the_last_segment_is_made_anew() {
 #[test]
 fn what_a_killed_broker_left_at_the_end_is_cut() {
     let next = batch(20..25);
+    // The first five bytes of this batch are zeros, which look like preallocation.
     for (tail, is_reported) in [(&next[..70], true), (&next[..5], false), (&[][..], false)] {
         for zeros in [0, 5000] {
             let whole = [batches(0..20).concat(), tail.into(), vec![0; zeros]];
@@ -130,7 +131,7 @@ fn what_a_killed_broker_left_at_the_end_is_cut() {
             edit(&scratch.file(0, "log"), |_| {});
             let mut writer = open(&scratch.dir).unwrap();
             let position = writer.unfinished_write().and_then(|fault| fault.position());
-            assert!(!is_reported || position == Some(whole[0].len() as u64));
+            assert_eq!(position, is_reported.then_some(whole[0].len() as u64));
             append(&mut writer, &next);
             writer.finish().unwrap();
             assert_eq!(fs::read(scratch.file(0, "log")).unwrap(), batches(0..25).concat());
@@ -216,7 +217,7 @@ fn the_metadata_log_and_an_interrupted_compaction_are_refused() {
 }
 
 #[test]
-fn a_partition_has_one_writer_and_its_neighbours_have_theirs() {
+fn each_partition_has_its_own_writer_lock() {
     let is_held = |error: Error| error.io_error().unwrap().kind() == ErrorKind::WouldBlock;
     let scratch = Scratch::of("orders-0");
     let neighbour = scratch.root.path().join("orders-1");
@@ -330,10 +331,12 @@ fn a_writer_that_is_meant_for_another_topic_changes_nothing() {
     assert!(contents(&scratch.dir) == before);
 }
 
-/// Only root can give the directories away. For anyone else, they and the files stay the user's.
+/// Only root can change an owner. For any other user, this checks only that one user owns all the
+/// files.
 #[cfg(unix)]
 #[test]
 fn new_files_belong_to_the_owner_of_their_directory() {
+    use std::io::Write;
     use std::os::unix::fs::{MetadataExt, chown};
 
     let scratch = Scratch::of("orders-0");
@@ -342,18 +345,26 @@ fn new_files_belong_to_the_owner_of_their_directory() {
         [vec![scratch.root.path().into()], entries(scratch.root.path()), entries(&scratch.dir)]
             .concat()
     };
-    all().iter().for_each(|path| _ = chown(path, Some(1234), Some(5678)));
+    let owner = |path: &Path| path.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let (uid, gid) = match owner(&scratch.dir) {
+        (0, _) => (1234, 5678),
+        user => {
+            // Unlike `eprintln!`, this is not captured by the test harness.
+            writeln!(std::io::stderr(), "NOT TESTED: giving new files away needs root").unwrap();
+            user
+        }
+    };
+    all().iter().for_each(|path| chown(path, Some(uid), Some(gid)).unwrap());
     let mut writer = open(&scratch.dir).unwrap();
     writer.truncate(500).unwrap();
     writer.roll().unwrap();
     writer.finish().unwrap();
     let [new, empty] = ["new-0", "empty-0"].map(|name| scratch.root.path().join(name));
     fs::create_dir(&empty).unwrap();
-    _ = chown(&empty, Some(1234), Some(5678));
+    chown(&empty, Some(uid), Some(gid)).unwrap();
     for dir in [&new, &empty] {
         PartitionWriter::create(dir, WriteOptions::new()).unwrap().finish().unwrap();
     }
     let all = || [all(), entries(&new), entries(&empty)].concat();
-    let owner = |path: &Path| path.metadata().map(|it| (it.uid(), it.gid())).unwrap();
-    all().iter().for_each(|path| assert_eq!(owner(path), owner(&scratch.dir), "{path:?}"));
+    all().iter().for_each(|path| assert_eq!(owner(path), (uid, gid), "{path:?}"));
 }

@@ -12,7 +12,7 @@ fn broker(path: &str) -> PathBuf {
 }
 
 #[test]
-fn records_and_lookups_are_the_consumers() {
+fn records_and_lookups_match_a_real_consumer() {
     let dir = LogDir::open(broker("logs")).unwrap();
     let topics: Vec<_> =
         dir.current_partitions().filter(|p| !p.name().topic().starts_with("__")).collect();
@@ -38,7 +38,7 @@ fn records_and_lookups_are_the_consumers() {
 }
 
 #[test]
-fn it_raises_nothing_and_ends_where_its_checkpoint_says() {
+fn the_directory_has_no_faults_and_ends_at_its_checkpoints() {
     let dir = LogDir::open(broker("logs")).unwrap();
     assert!(dir.verify(ALL, |fault| panic!("{fault}")).records() > 1000);
     let checkpoint = dir.checkpoint(CheckpointKind::RecoveryPoint).unwrap();

@@ -28,7 +28,7 @@ fn log(batches: &[Vec<u8>]) -> Scratch {
     Scratch::with_segments(&[(0, batches)])
 }
 
-/// The order of the two must make no difference.
+/// Compares two replicas in both orders, and checks that the results agree.
 #[track_caller]
 fn compare(first: &Partition, second: &Partition) -> Comparison {
     let [found, mirrored] =
@@ -154,7 +154,7 @@ fn every_part_of_a_record_counts() {
 }
 
 #[test]
-fn a_marker_counts_by_what_it_says() {
+fn markers_are_compared_by_outcome() {
     let ending = |last| log(&[transactional(7, 0), last]);
     let ours = ending(marker(7, 1, Marker::commit(0)));
     for other in [marker(7, 1, Marker::abort(0)), build(BatchOptions::new(), 1, &[b"data"])] {
@@ -171,14 +171,14 @@ fn a_marker_may_be_gone_only_along_with_its_records() {
     let verdict = |batches| compare(&ours.open(), &log(batches).open()).verdict();
     assert_eq!(verdict(std::slice::from_ref(&after)), Verdict::Same);
     assert_eq!(verdict(std::slice::from_ref(&data)), Verdict::Lagging);
-    // Not even a later epoch speaks for the one without it.
+    // A replica that lacks the marker is not kept, even if it has a later epoch.
     let lacking = log(&[data.clone(), after.clone(), led(1, 3..4)]);
     assert_eq!(difference(&ours, &lacking), (1, DifferenceKind::MissingMarker(1), None));
     assert_eq!(difference(&lacking, &ours), (1, DifferenceKind::MissingMarker(0), None));
 }
 
 #[test]
-fn two_topics_are_no_replicas() {
+fn different_topic_ids_are_unrelated() {
     let other = Scratch::of("orders-0");
     let id = "version: 0\ntopic_id: 3_QE2LSM9pGcUEHoWhsVBg";
     let original = Partition::open(corpus("../broker/logs/orders-0")).unwrap();
@@ -188,7 +188,7 @@ fn two_topics_are_no_replicas() {
 }
 
 #[test]
-fn two_partitions_of_a_broker_are_no_replicas() {
+fn two_partitions_of_a_broker_are_unrelated() {
     let open = |name| Partition::open(corpus("../broker/logs").join(name)).unwrap();
     for other in ["events-1", "events-2"] {
         let found = compare(&open("events-0"), &open(other));
@@ -197,7 +197,7 @@ fn two_partitions_of_a_broker_are_no_replicas() {
 }
 
 #[test]
-fn a_flipped_bit_makes_no_later_leader() {
+fn a_corrupt_epoch_does_not_decide_which_replica_to_keep() {
     let (sound, other) = (Scratch::of("orders-0"), Scratch::of("orders-0"));
     edit(&other.file(433, "log"), |bytes| {
         let last = ranges(bytes).pop().unwrap();
@@ -207,13 +207,13 @@ fn a_flipped_bit_makes_no_later_leader() {
     assert_eq!(difference(&sound, &other), (556, wrecked, None));
     assert_eq!(compare(&sound.open(), &other.open()).replicas.map(|it| it.faults), [0, 1]);
 
-    // The same batch, sent again to a leader whose checkpoint knows of it.
+    // The same batch, retried with a new leader whose checkpoint has that epoch.
     fs::write(other.dir.join("leader-epoch-checkpoint"), "0\n1\n14 556\n").unwrap();
     assert_eq!(difference(&sound, &other), (556, wrecked, Some(1)));
 }
 
 #[test]
-fn damage_never_passes_for_agreement() {
+fn damage_is_never_reported_as_agreement() {
     for case in entries(&corpus("damaged")) {
         let damaged = Partition::open(&case).unwrap();
         assert_eq!(compare(&damaged, &damaged).verdict(), Verdict::Unknown, "{case:?}");

@@ -112,7 +112,7 @@ fn the_bounds_of_a_log_need_no_record() {
 }
 
 #[test]
-fn transactions_without_any_marker_are_refused_unless_they_are_meant() {
+fn transactions_without_any_marker_are_refused_unless_allowed() {
     let finish = |options, log: &[Vec<u8>]| {
         let scratch = Scratch::new();
         let mut writer = PartitionWriter::create(&scratch.dir, options).unwrap();

@@ -64,7 +64,7 @@ fn the_backup_of_a_damaged_partition_fails_and_leaves_nothing() {
 }
 
 #[test]
-fn the_backup_adds_what_is_new_and_stops_at_a_log_that_is_another() {
+fn the_backup_appends_new_batches_and_stops_at_a_diverged_log() {
     let (scratch, out) = (Scratch::of("orders-0"), Scratch::new());
     let writer = || PartitionWriter::open(&scratch.dir, WriteOptions::new()).unwrap();
     writer().truncate(100).unwrap();

@@ -1,6 +1,6 @@
-//! What verification foretells in a broker's directory, and the risks that it notes anywhere.
+//! What verification predicts in a broker's directory, and the risks that it notes anywhere.
 //!
-//! The `loading` suite in `tests/kafka` holds these forecasts against Kafka's own code.
+//! The `loading` suite in `tests/kafka` checks these forecasts against Kafka's own code.
 
 use std::fs;
 
@@ -82,7 +82,7 @@ fn a_transaction_that_is_open_below_the_log_start_is_noted() {
     }
 }
 
-/// The notes on a log whose second batch is this one, with their positions.
+/// Returns the kinds and positions of the notes on a log with this second batch.
 fn notes_on(second: Vec<u8>) -> Vec<(FaultKind, Option<u64>)> {
     let scratch = Scratch::with_segments(&[(0, &[batch(0..2), second, batch(4..6)])]);
     let faults = verify(&scratch.dir).into_iter();

@@ -11,7 +11,7 @@ use crate::support::*;
 
 #[test]
 fn every_entry_leads_to_its_batch() {
-    let mut entries_seen = 0;
+    let (mut entries_seen, mut times_seen) = (0, 0);
     for path in PARTITIONS.iter().flat_map(|name| files(&partition(name), "log")) {
         let base_offset = name_of(&path)[..20].parse().unwrap();
         let read = |extension| fs::read(path.with_extension(extension)).unwrap();
@@ -34,9 +34,10 @@ fn every_entry_leads_to_its_batch() {
                 (entry.timestamp(), entry.offset())
             );
             assert_eq!(times.lookup(entry.timestamp()), Some(entry));
+            times_seen += 1;
         }
     }
-    assert!(entries_seen > 100);
+    assert!(entries_seen > 100 && times_seen > 50, "{entries_seen} and {times_seen} entries");
 }
 
 #[test]

@@ -11,8 +11,8 @@ use kafka_records::{Batch, BatchHeader, Batches};
 
 use crate::support::*;
 
-/// With their `index.interval.bytes`. The cleaner has taken batches that the snapshots of
-/// `inventory-0` still know of.
+/// Partitions that were never compacted, with their `index.interval.bytes`. `inventory-0` is left
+/// out, since its snapshots cover batches that the cleaner has removed.
 const UNCLEANED: [(&str, u64); 9] = [
     ("events-0", 1024),
     ("events-1", 1024),

@@ -72,7 +72,9 @@ fn wrong_indexes_change_no_answer() {
     for (name, wreck) in PARTITIONS.iter().flat_map(|name| wrecks.map(|wreck| (name, wreck))) {
         for extension in ["index", "timeindex"] {
             let scratch = Scratch::of(name);
+            let before = contents(&scratch.dir);
             files(&scratch.dir, extension).iter().for_each(|path| edit(path, wreck));
+            assert!(contents(&scratch.dir) != before, "{name}: no {extension} was changed");
             files(&scratch.dir, "txnindex").iter().for_each(|path| edit(path, wreck));
             assert_lookups(name, &scratch.dir, 7);
             assert_eq!(records(&scratch.dir, COMMITTED), expected(name, "committed"));
@@ -116,7 +118,7 @@ fn open_transactions_come_from_snapshots_or_the_log() {
 }
 
 #[test]
-fn the_index_speaks_for_a_wrecked_abort_marker() {
+fn the_index_proves_an_abort_whose_marker_is_corrupt() {
     let log = [
         transactional(7, 0),
         marker(7, 1, Marker::abort(0)),

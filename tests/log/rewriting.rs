@@ -1,5 +1,5 @@
-//! Copies with records dropped, the tail cut or another codec. What they must hold is what Kafka
-//! read from the original, less what was asked.
+//! Copies with records dropped, the tail cut or another codec. Each must contain what Kafka read
+//! from the original, minus the records to remove.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::support::{
 
 const CODECS: [Codec; 5] = [Codec::NONE, Codec::GZIP, Codec::SNAPPY, Codec::LZ4, Codec::ZSTD];
 
-/// The copy, which must be sound, and the offsets that were said to be dropped.
+/// Rewrites a partition and verifies the copy. Also returns the offsets reported as dropped.
 #[track_caller]
 fn rewrite(dir: &Path, ask: impl FnOnce(Rewriter) -> Rewriter) -> (Scratch, Rewritten, Vec<i64>) {
     let (copy, mut dropped) = (Scratch::new(), Vec::new());
@@ -93,11 +93,13 @@ fn dropping_records_changes_nothing_else() {
             assert_eq!(records(&copy.dir, options), wanted, "{name}, {view}");
         }
         assert_eq!(rewritten.end_offset, Partition::open(&dir).unwrap().end_offset().unwrap());
-        // The compacted one also lists aborts of which the cleaner has left no batch.
+        // The compacted partition's index also lists aborts whose batches the cleaner has removed.
         if name != "inventory-1" {
             assert_eq!(joined(&copy.dir, "txnindex"), joined(&dir, "txnindex"), "{name}");
         }
-        for snapshot in files(&dir, "snapshot") {
+        let snapshots = files(&dir, "snapshot");
+        assert!(!snapshots.is_empty(), "{name}");
+        for snapshot in snapshots {
             assert_eq!(producers(&copy.dir.join(name_of(&snapshot))), producers(&snapshot));
         }
         for file in ["leader-epoch-checkpoint", "partition.metadata"] {
@@ -175,7 +177,7 @@ fn a_cut_through_a_batch_ends_its_offsets_and_sequences_there() {
 }
 
 #[test]
-fn a_cut_in_a_gap_gives_no_offset_out_twice() {
+fn a_cut_in_a_gap_reuses_no_offset() {
     let options = BatchOptions::new().partition_leader_epoch(2);
     let batches = [build(options, 0, &[b"a"]), build(options, 9, &[b"b"])];
     let (copy, ..) = rewrite(&Scratch::with_segments(&[(0, &batches)]).dir, |it| it.to_offset(5));
@@ -327,7 +329,7 @@ fn a_timestamp_that_only_other_clients_send_is_kept() {
 }
 
 #[test]
-fn a_dropped_record_from_the_future_no_longer_holds_retention_up() {
+fn a_dropped_record_from_the_future_no_longer_delays_retention() {
     let now = || UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
     let mut builder = BatchBuilder::new(Vec::new(), BatchOptions::new().producer(8, 0, 0));
     builder.push(NewRecord::new(now() * 1000).offset(3)).unwrap();

@@ -1,4 +1,4 @@
-//! Work is counted, not timed.
+//! How the work grows with the input. These tests count bytes and files, not time.
 
 use std::cell::Cell;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
@@ -24,8 +24,8 @@ impl Seek for Counted<'_> {
     }
 }
 
-/// `count` headers that each claim the rest of the file, perhaps with a sound batch after each.
-/// Gives the bytes read in finding every sound batch.
+/// Returns the bytes read to find every valid batch in a file with `count` headers that each claim
+/// the rest of the file. If `interleaved`, a valid batch follows each header.
 fn cost_of_false_starts(count: i64, interleaved: bool) -> usize {
     let (mut bytes, mut false_starts) = (Vec::new(), Vec::new());
     for offset in (0..count).map(|i| 2 * i) {
@@ -43,6 +43,7 @@ fn cost_of_false_starts(count: i64, interleaved: bool) -> usize {
     }
     let read = Cell::new(0);
     let (found, _) = walk(Reader::new(Counted { bytes: Cursor::new(&bytes), read: &read }, ALL));
+    assert_eq!(found.len() as i64, if interleaved { count + 1 } else { 1 });
     assert_eq!(found.last(), Some(&(bytes.len() - batch(0..1).len())));
     assert_eq!(walk(Reader::from_stream(&bytes[..], ALL)).0, found);
     read.get()
@@ -84,7 +85,7 @@ mod linux {
         let options = WriteOptions::new().segment_size(6 << 20);
         let mut writer = PartitionWriter::create(&scratch.dir, options).unwrap();
         for offset in 0..2000 {
-            // Time stands still in the first segment, so its time index has one entry.
+            // All timestamps in the first segment are equal, so its time index has one entry.
             writer.push(NewRecord::new(time_of(offset.max(700))).value(&[7; 10_000])).unwrap();
         }
         writer.finish().unwrap();

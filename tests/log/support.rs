@@ -1,4 +1,4 @@
-//! The corpus, scratch copies of it, and batches made to order.
+//! The corpus, scratch copies of it, and builders for test batches.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -96,7 +96,9 @@ impl Scratch {
     }
 
     pub(crate) fn remove(&self, extensions: &[&str]) {
-        for path in extensions.iter().flat_map(|extension| files(&self.dir, extension)) {
+        let paths: Vec<_> = extensions.iter().flat_map(|it| files(&self.dir, it)).collect();
+        assert!(!paths.is_empty(), "no file has any of the extensions {extensions:?}");
+        for path in paths {
             fs::remove_file(path).unwrap();
         }
     }
@@ -140,7 +142,9 @@ pub(crate) fn lookups(path: &Path) -> Vec<(String, i64, Option<i64>)> {
         let fields: Vec<_> = line.split('\t').collect();
         (fields[0].into(), fields[1].parse().unwrap(), fields[2].parse().ok())
     };
-    fs::read_to_string(path).unwrap().lines().skip(1).map(parse).collect()
+    let lookups: Vec<_> = fs::read_to_string(path).unwrap().lines().skip(1).map(parse).collect();
+    assert!(!lookups.is_empty(), "{path:?} has no lookups");
+    lookups
 }
 
 pub(crate) fn offset_of(record: &Value) -> i64 {
@@ -162,7 +166,7 @@ pub(crate) fn to_json(record: Record<'_>) -> Value {
     })
 }
 
-/// Reads data records until there are `limit` or the log ends, going on past damage.
+/// Reads data records until there are `limit` or the log ends, skipping damage.
 pub(crate) fn drain<T>(
     reader: &mut PartitionReader,
     limit: usize,
@@ -258,7 +262,7 @@ pub(crate) fn build(options: BatchOptions, base_offset: i64, values: &[&[u8]]) -
     builder.finish().unwrap().to_vec()
 }
 
-/// The timestamp of a record that was made to order.
+/// The timestamp of the record that `build` puts at this offset.
 pub(crate) fn time_of(offset: i64) -> i64 {
     1_700_000_000_000 + offset
 }
@@ -309,7 +313,7 @@ pub(crate) fn noise(len: usize, seed: u64) -> Vec<u8> {
     (0..len).map(|_| next()).collect()
 }
 
-/// Ways to wreck a batch. Each is given the batch's bytes, and the size of the one after it.
+/// Ways to corrupt a batch. Each is given the batch's bytes, and the size of the one after it.
 pub(crate) type Wreck = (&'static str, fn(&mut [u8], i32));
 
 pub(crate) const WRECKS: [Wreck; 16] = [

@@ -132,7 +132,7 @@ fn an_abort_that_the_index_leaves_out_is_damage() {
 }
 
 #[test]
-fn a_segment_cut_between_batches_is_betrayed_by_its_indexes() {
+fn the_indexes_reveal_a_segment_cut_between_batches() {
     let scratch = Scratch::of("sensor-readings-2");
     edit(&scratch.file(4_638_720, "log"), |bytes| bytes.truncate(ranges(bytes)[5].end));
     assert_eq!(kinds(&verify(&scratch.dir)), [FaultKind::MissingRecords]);

@@ -29,7 +29,9 @@ fn the_same_batches_give_the_files_that_kafka_wrote() {
         for (file, bytes) in kafka {
             assert_eq!(ours[&file], bytes, "{name}/{file}");
         }
-        for snapshot in files(&partition(name), "snapshot") {
+        let snapshots = files(&partition(name), "snapshot");
+        assert!(!snapshots.is_empty(), "{name}");
+        for snapshot in snapshots {
             let ours = producers(&scratch.dir.join(name_of(&snapshot)));
             assert_eq!(ours, producers(&snapshot), "{snapshot:?}");
         }
