@@ -1,18 +1,18 @@
-//! Keeps a copy of a partition, from a point in time on, that a broker can load in its place. The
-//! time 0 copies all of it.
+//! Keeps a backup of a partition that a broker can load in place of the original. The backup starts
+//! at a timestamp. Pass 0 to copy the whole partition.
 //!
-//! Each run adds what is new. It may be killed at any moment, and the next run goes on from the
-//! last whole batch. The copy itself says how far it is, so there is no other state to keep.
+//! Each run appends the new batches. A run may be killed at any moment, and the next run continues
+//! from the last whole batch. The backup's end offset is the only state.
 //!
-//! Batches are copied as they are, markers and aborted ones too, so the copy has the same leader
-//! epochs, producers and transactions. Damage ends the backup, since a lost marker would change how
-//! a transaction ends. `Partition::repair` copies a damaged partition.
+//! Batches are copied unchanged, including markers and aborted batches, so the backup has the same
+//! leader epochs, producers and transactions. The program stops at damage, since a lost marker
+//! would change how a transaction ends. Use `Partition::repair` to copy a damaged partition.
 //!
-//! Run it on a compacted topic more often than `delete.retention.ms`. After that time the cleaner
-//! removes tombstones and markers, and a backup that missed them cannot tell.
+//! On a compacted topic, run it more often than `delete.retention.ms`. After that time the cleaner
+//! removes tombstones and markers, and the backup cannot detect that it missed them.
 //!
-//! A running broker writes the log start offset to disk only once a minute. Until then a new backup
-//! still gets the records that were just deleted.
+//! A running broker writes the log start offset to disk only once a minute. Until then, a new
+//! backup still includes records that were just deleted.
 //!
 //! ```text
 //! cargo run --example backup --features std,compression -- PARTITION EPOCH_MILLIS OUT
@@ -27,7 +27,7 @@ use kafka_records::log::{Partition, PartitionWriter, ReadOptions, WriteOptions};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The most work, in bytes, that a power cut can undo.
+/// The most bytes that a power failure can lose.
 const FLUSH_INTERVAL: usize = 16 << 20;
 
 fn main() -> ExitCode {
@@ -53,7 +53,8 @@ pub(crate) fn backup(
     mut report: impl FnMut(i64),
 ) -> Result<()> {
     let partition = Partition::open(partition)?;
-    // Taken before the read, or what a broker adds after that would pass for a gap.
+    // Get the end before reading, or records that a broker appends after the read would become a
+    // gap.
     let end = partition.end_offset()?;
     let has_begun = out.read_dir().is_ok_and(|mut files| files.next().is_some());
     let mut writer =
@@ -76,7 +77,8 @@ pub(crate) fn backup(
     Ok(())
 }
 
-/// The copy appears with its first flush. A kill before that leaves an `.incomplete` folder to delete.
+/// Starts a new backup, which appears at its first flush. A kill before that leaves an
+/// `.incomplete` directory, which you can delete.
 fn start(partition: &Partition, since: i64, end: i64, out: &Path) -> Result<PartitionWriter> {
     let start = match since {
         ..=0 => Some(partition.log_start_offset()?),
@@ -91,7 +93,8 @@ fn start(partition: &Partition, since: i64, end: i64, out: &Path) -> Result<Part
     Ok(writer)
 }
 
-/// A follower would truncate a copy that has diverged. A backup may be all that is left, so it stops.
+/// Opens an existing backup, and fails if it has diverged from the partition. A follower would
+/// truncate instead, but a backup may be the only copy left.
 fn resume(partition: &Partition, end: i64, out: &Path) -> Result<PartitionWriter> {
     let writer = PartitionWriter::open(out, WriteOptions::new())?;
     let next = writer.next_offset();

@@ -9,9 +9,10 @@ use super::fault::{Fault, FaultKind, LostOffsets};
 use crate::index::SnapshotError;
 use crate::{DecodeError, DecodeErrorKind, EncodeError};
 
-/// Why a call in this module failed: a [`Fault`], and the error beneath it, if any.
+/// The error of every call in this module: a [`Fault`], and the I/O or decoding error that caused
+/// it, if any.
 ///
-/// Its message is complete, so there is no [`source`](core::error::Error::source) to print too.
+/// The message includes the cause, so [`source`](core::error::Error::source) returns `None`.
 ///
 /// ```
 /// use kafka_records::log::{FaultKind, Partition};
@@ -42,7 +43,8 @@ impl Error {
         Self(Box::new(Inner { fault, cause }))
     }
 
-    /// A legacy wrapper that cannot be opened may have held any offset from `floor` on.
+    /// Converts a decoding error. `floor` is reported as the first lost offset if the batch has no
+    /// base offset, as with a legacy wrapper that cannot be decompressed.
     pub(crate) fn of_batch(error: DecodeError, floor: i64) -> Self {
         let kind = match error.kind() {
             DecodeErrorKind::Truncated { .. } => FaultKind::TornTail,
@@ -67,39 +69,41 @@ impl Error {
         Self::new(fault, Cause::Decode(error))
     }
 
-    /// Names the file that the error is about.
+    /// Sets the path of the file that the error is about.
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         self.0.fault.set_path(path);
         self
     }
 
-    /// What happened and where.
+    /// Returns the fault, which says what happened and where.
     pub fn fault(&self) -> &Fault {
         &self.0.fault
     }
 
-    /// The same, owned.
+    /// Converts the error into its fault.
     pub fn into_fault(self) -> Fault {
         self.0.fault
     }
 
-    /// The kind of the [fault](Self::fault).
+    /// Returns the kind of the [fault](Self::fault).
     pub fn kind(&self) -> FaultKind {
         self.fault().kind()
     }
 
-    /// The file or directory. It is empty for bytes that came from no file.
+    /// Returns the file or directory. The path is empty if the bytes did not come from a file.
     pub fn path(&self) -> &Path {
         self.fault().path()
     }
 
-    /// Whether stored bytes are wrong or missing. It is false for a failed system call, a size
-    /// limit and a missing codec: the data may be sound then, and a backup must not skip it.
+    /// Returns whether stored bytes are wrong or missing.
+    ///
+    /// This is false for a failed system call, a size limit or a missing codec. In those cases the
+    /// data may be valid, and a backup must not skip it.
     pub fn is_damage(&self) -> bool {
         self.kind().is_damage()
     }
 
-    /// The error of the operating system, if it came from there.
+    /// Returns the I/O error that caused this error, if any.
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.0.cause {
             Cause::Io(error) => Some(error),
@@ -107,7 +111,7 @@ impl Error {
         }
     }
 
-    /// The error of the codec, if records could not be decoded.
+    /// Returns the decoding error that caused this error, if any.
     ///
     /// ```
     /// use kafka_records::log::Error;
@@ -176,7 +180,7 @@ impl From<Error> for io::Error {
     }
 }
 
-/// Puts a path on the error of a system call.
+/// Adds a path to an I/O error.
 pub(crate) trait IoContext<T> {
     fn in_file(self, path: &Path) -> Result<T, Error>;
 }
@@ -188,7 +192,7 @@ impl<T> IoContext<T> for io::Result<T> {
     }
 }
 
-/// Makes `None` of a file that does not exist.
+/// Turns a "file not found" error into `None`.
 pub(crate) fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.is_missing() => Ok(None),

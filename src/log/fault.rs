@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::forecast::{BrokerOutcome, Forecast};
 
-/// One finding about one file: damage, something that could not be checked, or a note.
+/// A finding about one file: damage, something that could not be checked, or a note.
 ///
 /// It displays as `path, byte N: message (lost: offsets A to B)`.
 ///
@@ -27,14 +27,14 @@ pub struct Fault {
     position: Option<u64>,
     size: Option<u64>,
     lost: Option<LostOffsets>,
-    /// Whether the lost offsets are those of one batch, which is all that the fault covers.
+    /// Whether the fault covers exactly one batch, whose offsets are the lost ones.
     pub(crate) is_one_batch: bool,
     message: String,
     forecast: Option<Forecast>,
 }
 
 impl Fault {
-    /// A finding about a whole file or directory, for programs that add checks of their own.
+    /// Creates a fault about a whole file or directory, for programs that add their own checks.
     #[cold]
     pub fn new(kind: FaultKind, path: &Path, message: impl fmt::Display) -> Self {
         let (path, message) = (path.into(), message.to_string());
@@ -62,47 +62,51 @@ impl Fault {
         Self { is_one_batch, ..self }
     }
 
-    /// The same fault with no lost offsets, and with a remark on what was done about it.
+    /// Returns a copy without lost offsets, and with `remark` appended to say how it was fixed.
     pub(crate) fn amended(&self, remark: impl fmt::Display) -> Self {
         Self { message: alloc::format!("{}; {remark}", self.message), lost: None, ..self.clone() }
     }
 
-    pub(crate) fn foretelling(self, forecast: impl Into<Option<Forecast>>) -> Self {
+    pub(crate) fn with_forecast(self, forecast: impl Into<Option<Forecast>>) -> Self {
         Self { forecast: forecast.into(), ..self }
     }
 
-    /// What was found.
+    /// Returns the kind of the fault.
     pub fn kind(&self) -> FaultKind {
         self.kind
     }
 
-    /// The file or directory. It is empty for bytes that came from no file.
+    /// Returns the file or directory. The path is empty if the bytes did not come from a file.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The byte position of the batch, index entry or line, unless the fault is the whole file's.
+    /// Returns the byte position of the batch, index entry or line, or `None` if the fault is about
+    /// the whole file.
     pub fn position(&self) -> Option<u64> {
         self.position
     }
 
-    /// For a fault in a `.log`, how many bytes from [`position`](Self::position) on it covers.
+    /// Returns how many bytes of a `.log` file the fault covers, starting at
+    /// [`position`](Self::position).
     pub fn size(&self) -> Option<u64> {
         self.size
     }
 
-    /// The offsets whose records cannot be read because of it, if any.
+    /// Returns the offsets of the records that cannot be read because of the fault, if any.
     pub fn lost_offsets(&self) -> Option<LostOffsets> {
         self.lost
     }
 
-    /// What is wrong, for people, without the path, position and lost offsets.
+    /// Returns a description for people, without the path, position and lost offsets.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// What a broker will do about it. Verification tells that for damage in a broker's directory,
-    /// which is one with a `meta.properties` or a metadata log.
+    /// Returns what a broker will do about the fault at its next start.
+    ///
+    /// Verification predicts this only for damage in a broker's log directory, which is a directory
+    /// with a `meta.properties` file or a metadata log.
     pub fn forecast(&self) -> Option<Forecast> {
         self.forecast
     }
@@ -123,36 +127,38 @@ impl fmt::Display for Fault {
     }
 }
 
-/// The offsets that damaged bytes held.
+/// The range of offsets that a [`Fault`] made unreadable.
 ///
-/// Where the damaged header cannot be trusted, these are all the offsets between the sound
-/// neighbours, some of which compaction may have emptied before.
+/// If the damaged batch's header cannot be trusted, the range covers every offset between the valid
+/// batches on either side. Compaction may already have removed some of those records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LostOffsets {
     first: i64,
     last: Option<i64>,
-    /// For a range with no end, the offset after those that are known to have existed.
+    /// For a range with no end: the offset after the last one that is known to have existed.
     reached: Option<i64>,
 }
 
 impl LostOffsets {
-    /// `None` if the range is empty.
+    /// Returns `None` if the range is empty.
     pub(crate) fn new(first: i64, last: Option<i64>) -> Option<Self> {
         last.is_none_or(|last| first <= last).then_some(Self { first, last, reached: None })
     }
 
-    /// One with no end, of which the offsets below `reached` are known to have existed.
+    /// Creates a range with no end. The offsets below `reached` are known to have existed.
     pub(crate) fn open_ended(first: i64, reached: Option<i64>) -> Self {
         Self { first, last: None, reached: reached.filter(|&reached| reached > first) }
     }
 
-    /// The offset after those that are known to be lost, if any are. Where [`last`](Self::last)
-    /// is `None`, an index or a producer snapshot may still show that the log reached this far.
+    /// Returns the offset after the last one that is known to be lost, if any is.
+    ///
+    /// Even if [`last`](Self::last) is `None`, an index or a producer snapshot may show that the
+    /// log reached this offset.
     pub fn known_end(&self) -> Option<i64> {
         self.end().or(self.reached)
     }
 
-    /// The offset after the range, if it has an end.
+    /// Returns the offset after the range, if the range has an end.
     pub(crate) fn end(&self) -> Option<i64> {
         self.last.map(|last| last.saturating_add(1))
     }
@@ -161,12 +167,13 @@ impl LostOffsets {
         self.first <= offset && self.last.is_none_or(|last| offset <= last)
     }
 
-    /// The lowest offset that may be lost.
+    /// Returns the lowest offset that may be lost.
     pub const fn first(&self) -> i64 {
         self.first
     }
 
-    /// The highest, or `None` if the damage ends the log and nothing tells how far it went.
+    /// Returns the highest offset that may be lost, or `None` if the damage is at the end of the
+    /// log and the log's former end is unknown.
     pub const fn last(&self) -> Option<i64> {
         self.last
     }
@@ -193,8 +200,11 @@ macro_rules! fault_kinds {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $class:ident;)*) => {
         /// The kind of a [`Fault`] or an [`Error`](super::Error).
         ///
-        /// A kind is [damage](Self::is_damage), a [note](Self::is_note) about something that healthy
-        /// directories show too, or neither: an obstacle that says nothing against the data.
+        /// Each kind belongs to one of three classes:
+        ///
+        /// - [Damage](Self::is_damage): stored bytes are wrong or missing.
+        /// - An obstacle: something could not be read or done, but the data may be valid.
+        /// - A [note](Self::is_note): something that also occurs in healthy directories.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum FaultKind {
@@ -202,7 +212,7 @@ macro_rules! fault_kinds {
         }
 
         impl FaultKind {
-            /// A name for programs, such as `torn-tail`, which will not change.
+            /// Returns a stable name for programs, such as `torn-tail`.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -219,7 +229,7 @@ macro_rules! fault_kinds {
 }
 
 fault_kinds! {
-    /// A batch's length or magic is wrong, or the bytes are no batch at all.
+    /// A batch's length or magic is wrong, or the bytes are not a batch at all.
     Framing = "framing", Damage;
     /// A batch's checksum does not match.
     Crc = "crc", Damage;
@@ -227,9 +237,10 @@ fault_kinds! {
     Records = "records", Damage;
     /// A batch's offsets do not fit between those of its neighbours.
     OffsetOrder = "offset-order", Damage;
-    /// The file ends within a batch.
+    /// The file ends in the middle of a batch.
     TornTail = "torn-tail", Damage;
-    /// A segment holds offsets below its name, or offsets that belong to another segment.
+    /// A segment contains offsets below the one in its name, or offsets that belong to another
+    /// segment.
     SegmentRange = "segment-range", Damage;
     /// A `.index` contradicts its log.
     OffsetIndex = "offset-index", Damage;
@@ -237,46 +248,52 @@ fault_kinds! {
     TimeIndex = "time-index", Damage;
     /// A `.txnindex` contradicts its log.
     TransactionIndex = "transaction-index", Damage;
-    /// A producer snapshot is unreadable, or a metadata snapshot lacks its footer.
+    /// A producer snapshot is unreadable, a metadata snapshot lacks its footer, or no metadata
+    /// snapshot reaches the start of the metadata log.
     Snapshot = "snapshot", Damage;
     /// A checkpoint, `partition.metadata`, `meta.properties` or `quorum-state` is malformed.
     Checkpoint = "checkpoint", Damage;
-    /// The directory is what an interrupted write left behind.
+    /// An interrupted write left this directory behind.
     Incomplete = "incomplete", Damage;
 
-    /// The operating system refused, or a path is not what it must be.
+    /// A system call failed, or a path is the wrong kind of file or contains no log.
     Io = "io", Obstacle;
-    /// A batch, or its decompressed records, are larger than the limit allows.
+    /// A batch or a side file is larger than its limit. [`ReadOptions`](super::ReadOptions) sets
+    /// the limits for batches, both as stored and decompressed.
     Limit = "limit", Obstacle;
-    /// A batch's codec was not compiled in.
+    /// The Cargo feature for a batch's codec is off.
     MissingCodec = "missing-codec", Obstacle;
-    /// A reader, a writer or a repair was asked for something that it cannot do.
+    /// A reader, a writer or a repair refused a request that would give a wrong result.
     Refused = "refused", Obstacle;
 
     /// A `.log` ends in preallocated zeros.
     ZeroTail = "zero-tail", Note;
     /// An index is absent, or lacks its last entries.
     MissingIndex = "missing-index", Note;
-    /// An index that was still open holds entries for batches that the log no longer has.
+    /// An index that was still open has entries for batches that were truncated from the log.
     StaleIndex = "stale-index", Note;
-    /// Offsets lie too far from the segment's base, or batches too deep in it, for an index entry.
+    /// An offset is more than 2^31 - 1 above the segment's base offset, or a batch is that far into
+    /// the file, so no index entry can point to it.
     NotIndexable = "not-indexable", Note;
-    /// The records within an intact batch are not numbered in rising order.
+    /// The records of an intact batch are not numbered in increasing order. A client sent them that
+    /// way, and the broker stored them.
     RecordOffsets = "record-offsets", Note;
-    /// A batch's leader epoch is below that of the batch before it.
+    /// A batch's leader epoch is lower than the previous batch's, or disagrees with
+    /// `leader-epoch-checkpoint`.
     LeaderEpoch = "leader-epoch", Note;
-    /// A checkpoint of the log directory names an offset beyond the end of the partition.
+    /// A checkpoint in the log directory has an offset beyond the end of the partition.
     BehindCheckpoint = "behind-checkpoint", Note;
     /// A lost batch may have been the marker of a transaction that was open at that point.
     TransactionInDoubt = "transaction-in-doubt", Note;
-    /// A file or directory was passed over, such as a deleted segment or an index with no log.
+    /// A file or directory was skipped, such as a deleted segment or an index without a log.
     Ignored = "ignored", Note;
-    /// A text file has a blank line or a byte-order mark, which we read and a broker refuses.
+    /// A text file has a blank line, a byte-order mark or unusual spacing. This crate accepts the
+    /// file, but a broker rejects it.
     UntidyText = "untidy-text", Note;
 
-    // The order of the kinds is part of the API, so later ones stand here whatever their class.
+    // The order of the kinds is part of the API, so add new kinds at the end, whatever their class.
 
-    /// Batches are gone from the end of a segment, with a whole segment, or from the metadata log.
+    /// Batches are missing: the end of a segment, a whole segment, or part of the metadata log.
     MissingRecords = "missing-records", Damage;
     /// A transaction's marker may be lost, and nothing proves how the transaction ended.
     UnknownOutcome = "unknown-outcome", Damage;
@@ -284,67 +301,72 @@ fault_kinds! {
     Foreign = "foreign", Obstacle;
     /// Offsets are missing from a partition that has never been compacted.
     OffsetGap = "offset-gap", Note;
-    /// A folder in a broker's directory, or a file in a partition's, has a name that halts it.
+    /// A subdirectory of a broker's log directory, or a file in a partition, has a name that stops
+    /// the broker from starting.
     Misnamed = "misnamed", Damage;
     /// A text file in a broker's directory is [untidy](Self::UntidyText).
     RefusedText = "refused-text", Damage;
-    /// A disk's `meta.properties` is missing or cut, or is of another cluster than the node's others.
+    /// A disk's `meta.properties` is missing or truncated, or names a different cluster than the
+    /// node's other disks.
     Identity = "identity", Damage;
-    /// A node has a partition or a directory id twice.
+    /// A node has the same partition or directory id twice.
     Duplicate = "duplicate", Damage;
-    /// An intact record of the metadata log does not fit those before it.
+    /// An intact record of the metadata log cannot be applied after the records before it.
     Replay = "replay", Damage;
     /// A partition's topic id is missing, or is not one that the metadata log assigns to the node.
     Stray = "stray", Damage;
-    /// The checkpoint of a partition's log start lies past its end.
+    /// A partition's checkpointed log start offset is beyond its end.
     LogStart = "log-start", Damage;
     /// A tiered partition lacks the leader epochs of its remote records.
     RemoteEpochs = "remote-epochs", Damage;
-    /// After a clean stop, the last replica that was in sync is gone.
+    /// After a clean shutdown, the last in-sync replica is missing.
     MissingReplica = "missing-replica", Damage;
-    /// After a clean stop, a partition has an open transaction and no producer snapshot.
+    /// After a clean shutdown, a partition has an open transaction and no producer snapshot.
     MissingSnapshot = "missing-snapshot", Damage;
-    /// A batch is stamped more than a day ahead, which holds retention up.
+    /// A batch's timestamp is more than a day in the future, which delays retention.
     FutureTimestamp = "future-timestamp", Note;
-    /// A batch's largest timestamp is below that of one of its records.
+    /// The maximum timestamp in a batch's header is lower than the timestamp of one of its records.
     MaxTimestamp = "max-timestamp", Note;
-    /// A transaction is open that began below the log's start.
+    /// A transaction that began below the log start offset is still open.
     HangingTransaction = "hanging-transaction", Note;
-    /// Two replicas of a partition, each sound, hold different records at one offset.
+    /// Two undamaged replicas of a partition have different records at the same offset.
     Diverged = "diverged", Note;
     /// The manifest of an object in tiered storage is malformed.
     Manifest = "manifest", Damage;
 }
 
 impl FaultKind {
-    /// Whether stored bytes are wrong or missing.
+    /// Returns whether stored bytes are wrong or missing.
     pub fn is_damage(self) -> bool {
         self.class() == Class::Damage
     }
 
-    /// Whether this is only a remark, and no cause for alarm.
+    /// Returns whether this is only a note, which healthy directories can have too.
     pub fn is_note(self) -> bool {
         self.class() == Class::Note
     }
 
-    /// For the kinds that only a broker's directory has, and that always end the same way.
+    /// Returns the forecast of a kind that occurs only in a broker's directory, and always has the
+    /// same outcome.
     fn forecast(self) -> Option<Forecast> {
         use BrokerOutcome::{Deletes, Halts, ServesWrongly, SetsAside};
         Some(match self {
             Self::Misnamed => Halts.because("it cannot parse the name"),
             Self::RefusedText => Halts.because("it cannot parse the file"),
             Self::Identity => Halts.because("each disk must name the node and its cluster"),
-            Self::Duplicate => Halts.because("it cannot tell which of the two to use"),
+            Self::Duplicate => Halts.because("it cannot choose between the two"),
             Self::Replay => Halts.because("it cannot apply the record to its metadata"),
             Self::Stray => SetsAside.because(
-                "a folder whose topic id it is not assigned becomes `-stray`, and none of its \
-                 records is served",
+                "it renames the directory `-stray` if that topic id is not assigned to it, and \
+                 serves none of its records",
             ),
-            Self::LogStart => Deletes.because("every segment lies below the log's start"),
+            Self::LogStart => Deletes.because("every segment is below the log start offset"),
             Self::RemoteEpochs => Deletes
                 .because("as leader it removes each remote segment whose epochs it does not know"),
-            Self::MissingReplica => Deletes
-                .because("it leads with an empty log, and the other replicas truncate to that"),
+            Self::MissingReplica => Deletes.because(
+                "it becomes leader with an empty log, and the other replicas truncate to \
+                     match",
+            ),
             Self::MissingSnapshot => ServesWrongly
                 .because("it does not read the log, and so serves open transactions as committed"),
             _ => return None,

@@ -1,23 +1,25 @@
 //! What a broker will do about a fault.
 
-/// What a broker does when it starts on a fault, from the mildest to the worst.
+/// What a broker does when it starts with a fault in its files, ordered from mildest to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum BrokerOutcome {
-    /// It starts, and serves every intact record.
+    /// The broker starts, and serves every intact record.
     GoesOn,
-    /// It starts, and consumers fail, miss records, or get some that they should not.
+    /// The broker starts, but consumers fail, miss records, or receive records that they should
+    /// not.
     ServesWrongly,
-    /// It deletes intact records.
+    /// The broker deletes intact records.
     Deletes,
-    /// It renames a partition `-stray`, and serves an empty one.
+    /// The broker renames the partition's directory to end in `-stray`, and serves an empty
+    /// partition.
     SetsAside,
-    /// It does not start, or takes the disk offline if it has others.
+    /// The broker does not start. If it has other disks, it takes this disk offline instead.
     Halts,
 }
 
 impl BrokerOutcome {
-    /// A name for programs, such as `sets-aside`, which will not change.
+    /// Returns a stable name for programs, such as `sets-aside`.
     pub const fn name(self) -> &'static str {
         match self {
             Self::GoesOn => "goes-on",
@@ -33,7 +35,23 @@ impl BrokerOutcome {
     }
 }
 
-/// What Kafka 4 will do about a [`Fault`](super::Fault) at its next start, and why.
+/// A prediction of what Kafka 4 will do about a [`Fault`](super::Fault) at its next start, and why.
+/// [`Fault::forecast`](super::Fault::forecast) returns it.
+///
+/// ```
+/// use kafka_records::log::{BrokerOutcome, LogDir, ReadOptions};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// # let logs = scratch.path();
+/// std::fs::write(logs.join("meta.properties"), "version=1\nnode.id=1\ncluster.id=c\n")?;
+/// std::fs::create_dir(logs.join("orders-0.bak"))?;
+///
+/// let mut forecasts = Vec::new();
+/// LogDir::open(logs)?.verify(ReadOptions::new(), |fault| forecasts.extend(fault.forecast()));
+/// assert_eq!(forecasts[0].outcome(), BrokerOutcome::Halts);
+/// assert_eq!(forecasts[0].reason(), "it cannot parse the name");
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Forecast {
     outcome: BrokerOutcome,
@@ -41,12 +59,12 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// What it does.
+    /// Returns what the broker will do.
     pub const fn outcome(&self) -> BrokerOutcome {
         self.outcome
     }
 
-    /// Why, for people.
+    /// Returns an explanation for people, in which "it" is the broker.
     pub const fn reason(&self) -> &'static str {
         self.reason
     }

@@ -1,22 +1,23 @@
-//! A broker's files, without the broker. Needs the `std` feature.
+//! Reads, verifies, repairs and writes a broker's files, without a broker. Needs the `std` feature.
 //!
 //! | To | Use |
 //! |---|---|
-//! | Find what a path holds | [`discover`], [`LogDir`], [`Partition`] |
+//! | Find the logs at a path | [`discover`], [`LogDir`], [`Partition`] |
 //! | Read, seek or follow a partition | [`Partition::reader`] |
 //! | Read one file, or a pipe | [`Reader`] |
 //! | List every fault | [`Partition::verify`], [`Segment::verify`] |
 //! | Use several threads, or machines | [`Part`], [`Partition::offset_ranges`] |
-//! | Make a sound copy | [`Partition::repair`], [`Repairer`] |
+//! | Repair damage, in a copy | [`Partition::repair`], [`Repairer`] |
 //! | Drop records, cut the tail or change the codec | [`Partition::rewriter`] |
 //! | Compare replicas | [`Partition::compare`], [`LogDir::verify_replicas`] |
 //! | Write a new partition, or append to one | [`PartitionWriter`] |
-//! | Read segments that are objects in a bucket | [`RemoteLog`] |
-//! | Do any of this somewhere other than on a disk | [`Store`] |
+//! | Read segments in tiered storage | [`RemoteLog`] |
+//! | Use storage other than a local disk | [`Store`] |
 //!
-//! Only repairs, rewrites and writers write anything. The `.log` files are the truth, and an index is a
-//! hint: one that is missing, or that the log contradicts, costs time and no more. Memory depends on
-//! the largest batch, not on the size of the files.
+//! Only repairs, rewrites and writers write anything. Records always come from the `.log` files.
+//! Indexes only speed up seeks, and an entry that the log contradicts is not used.
+//!
+//! Memory use depends on the largest batch, not on the size of the files.
 //!
 //! ```
 //! use kafka_records::log::{Partition, ReadOptions};

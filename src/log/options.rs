@@ -1,6 +1,6 @@
 use crate::Decompressor;
 
-/// How to read, verify or repair.
+/// Options for reading, verifying and repairing.
 ///
 /// ```
 /// use kafka_records::log::ReadOptions;
@@ -21,7 +21,8 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// Every batch that is on disk now, in rising order, with both limits at 256 MiB.
+    /// Returns the defaults: read every batch that is on disk now, check that offsets increase, and
+    /// set both size limits to 256 MiB.
     pub const fn new() -> Self {
         Self {
             max_batch_size: 256 << 20,
@@ -34,59 +35,66 @@ impl ReadOptions {
         }
     }
 
-    /// The largest batch, in bytes as stored, that is loaded into memory.
+    /// Sets the size of the largest batch that is loaded into memory, in bytes as stored. A larger
+    /// batch is a [`Limit`](super::FaultKind::Limit) fault.
     pub const fn max_batch_size(self, bytes: usize) -> Self {
         Self { max_batch_size: bytes, ..self }
     }
 
-    /// The most that one batch may decompress to where this module does the decompressing, as in
-    /// verification. A [`Decompressor`] that you pass in has a limit of its own.
+    /// Sets the largest decompressed size of one batch, for calls that decompress internally, such
+    /// as verification. A [`Decompressor`] that you pass to a call uses its own limit.
     pub const fn max_decompressed_size(self, bytes: usize) -> Self {
         Self { max_decompressed_size: bytes, ..self }
     }
 
-    /// Whether a batch whose offsets do not fit between its neighbours' is damage. No checksum
-    /// covers a base offset, so this is on unless turned off, as for batches that are not yet
-    /// numbered. Verification and repair always check. A file with no segment's name in which every
-    /// batch starts at 0 or -1 is taken for a Produce payload, and is read either way.
+    /// Sets whether a batch whose offsets do not fit between its neighbours' is reported as damage.
+    ///
+    /// This is on by default, because no checksum covers a base offset. Turn it off for batches
+    /// that have no offsets assigned yet. Verification and repair always check the order.
+    ///
+    /// A file is read as a captured Produce request, without this check, if it is not named like a
+    /// segment and all its batches start at offset 0 or -1.
     pub const fn check_order(self, check: bool) -> Self {
         Self { check_order: check, ..self }
     }
 
-    /// Whether a [`PartitionReader`](super::PartitionReader) leaves out the batches of aborted
-    /// transactions, and ends before the first open one.
+    /// Sets whether a [`PartitionReader`](super::PartitionReader) skips the batches of aborted
+    /// transactions, and stops before the first open transaction.
     ///
-    /// A [`Reader`](super::Reader) sees one file, so it cannot tell how a transaction ends. With
-    /// this option it [refuses](super::FaultKind::Refused) each transactional batch.
+    /// A [`Reader`](super::Reader) sees only one file, so it cannot know how a transaction ends.
+    /// With this option it [refuses](super::FaultKind::Refused) every transactional batch.
     pub const fn read_committed(self, committed: bool) -> Self {
         Self { read_committed: committed, ..self }
     }
 
-    /// Whether a broker may still be writing. A half-written last batch is then no error, and after
-    /// `Ok(None)` another call to `next_batch` finds what has been added since. No call waits.
+    /// Sets whether to follow a log that a broker may still be writing.
+    ///
+    /// If so, a half-written last batch is not an error, and `Ok(None)` from `next_batch` means
+    /// "nothing yet". Call it again to get what has been added since. It does not wait for new
+    /// batches.
     pub const fn follow(self, follow: bool) -> Self {
         Self { follow, ..self }
     }
 
-    /// Hides the records below this offset, wherever a seek leads. Pass
-    /// [`Partition::log_start_offset`](super::Partition::log_start_offset) to see no more than the
-    /// broker would serve.
+    /// Hides the records below `offset`, even after a seek to a lower offset. Pass
+    /// [`Partition::log_start_offset`](super::Partition::log_start_offset) to hide the records that
+    /// a broker has deleted but still has on disk.
     pub const fn log_start_offset(self, offset: i64) -> Self {
         Self { log_start_offset: offset, ..self }
     }
 
-    /// Hides the records from this offset on, and ends the read there. Damage that lies wholly
-    /// beyond it is not reported, unless read committed had to look that far for a marker.
+    /// Ends the read before `offset`. Damage that lies entirely beyond it is not reported, unless a
+    /// read-committed reader had to look that far for a transaction marker.
     pub const fn end_offset(self, offset: i64) -> Self {
         Self { end_offset: offset, ..self }
     }
 
-    /// A decompressor with the [limit](Self::max_decompressed_size) of these options.
+    /// Returns a decompressor with the [limit](Self::max_decompressed_size) of these options.
     pub fn decompressor(&self) -> Decompressor {
         Decompressor::with_limit(self.max_decompressed_size)
     }
 
-    /// The same limits, for a pass over everything that is on disk.
+    /// Returns the default options with these size limits, for reading everything on disk.
     pub(crate) const fn limits_only(&self) -> Self {
         Self::new()
             .max_batch_size(self.max_batch_size)

@@ -1,7 +1,7 @@
-//! Comparing two replicas of a partition.
+//! Compares two replicas of a partition.
 //!
-//! Each `side` is read once. The `sweep` pairs their batches by offset, and the `rules` say whether
-//! a pair differs.
+//! `side` reads each replica once, `sweep` pairs their batches by offset, and `rules` decides
+//! whether two records differ.
 
 mod outcome;
 mod replicas;

@@ -1,38 +1,39 @@
-//! What a comparison finds, and what follows from it.
+//! The result of a comparison.
 
 use alloc::string::String;
 use core::cmp::Ordering;
 
-/// How two replicas relate. [`Partition::compare`](crate::log::Partition::compare) has an example.
+/// The result of comparing two replicas. [`Partition::compare`](crate::log::Partition::compare) has
+/// an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The two, in the order in which they were given.
+    /// The two replicas: first the one that `compare` was called on, then its argument.
     pub replicas: [ReplicaSummary; 2],
-    /// How many data records both hold alike, before the first difference.
+    /// The number of identical data records in both, before the first difference.
     pub shared_records: u64,
-    /// Where they first disagree.
+    /// The first offset at which the replicas disagree, if any.
     pub first_difference: Option<Difference>,
-    /// Whether brokers hold the two as different partitions.
-    pub(super) is_named_apart: bool,
+    /// Whether the two are in brokers' directories under different partition names.
+    pub(super) has_different_names: bool,
 }
 
 /// One side of a [`Comparison`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ReplicaSummary {
-    /// The topic's id, if the directory has one.
+    /// The topic id, if the directory has one.
     pub topic_id: Option<String>,
-    /// Where its first segment starts.
+    /// The base offset of the first segment.
     pub start_offset: i64,
-    /// The offset that its next record would get.
+    /// The offset that the next record would get.
     pub end_offset: i64,
-    /// The latest leader epoch that its batches or its checkpoint show to have begun.
+    /// The latest leader epoch in the replica's batches or checkpoint.
     pub last_leader_epoch: Option<i32>,
-    /// Its data records that the other lacks between its own start and end, before the first
-    /// difference. Compaction does that, and so does a repair or a rewrite.
+    /// The number of data records, before the first difference, that the other replica lacks
+    /// although they are within its offset range. Compaction, a repair or a rewrite can cause this.
     pub unshared_records: u64,
-    /// How many faults kept some of it from being compared or believed.
+    /// The number of faults that made part of the replica unreadable or untrustworthy.
     pub faults: u64,
 }
 
@@ -46,40 +47,41 @@ pub struct Difference {
     pub kind: DifferenceKind,
 }
 
-/// What a [`Difference`] consists in.
+/// What differs at the offset of a [`Difference`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DifferenceKind {
-    /// Different leaders wrote it, in these epochs. A broker finds that, and truncates the follower.
+    /// Different leaders wrote the offset, in these two epochs. A broker detects this, and
+    /// truncates the follower.
     LeaderEpoch([i32; 2]),
-    /// The timestamp, key, value or headers, or what a marker says.
+    /// The timestamp, key, value or headers differ, or one marker commits and the other aborts.
     Record,
-    /// The producer, its epoch or sequence number, or being in a transaction.
+    /// The producer id, producer epoch, sequence number or transactional flag differs.
     Producer,
-    /// The replica with this index has a gap where the other has a marker, which leaves its
-    /// transaction without an end.
+    /// The replica with this index has a gap where the other has a marker, so its transaction never
+    /// ends.
     MissingMarker(usize),
 }
 
-/// A [`Comparison`] in a word.
+/// The overall result of a [`Comparison`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// They agree on all that both hold, and end at the same offset.
+    /// The replicas agree on all records that both have, and end at the same offset.
     Same,
-    /// They agree on all that both hold, and one ends sooner.
+    /// The replicas agree on all records that both have, but one ends earlier.
     Lagging,
-    /// They disagree on an offset.
+    /// The replicas disagree at some offset.
     Diverged,
-    /// They are no replicas of each other: their topic ids differ, or they lie in brokers'
-    /// directories as different partitions.
+    /// The two are not replicas of one partition: their topic ids differ, or they are in brokers'
+    /// directories under different partition names.
     Unrelated,
-    /// What could be read agrees, but not all could be read.
+    /// The readable records agree, but some could not be read.
     Unknown,
 }
 
 impl DifferenceKind {
-    /// A name for programs, such as `leader-epoch`, which will not change.
+    /// Returns a stable name for programs, such as `leader-epoch`.
     pub const fn name(self) -> &'static str {
         match self {
             Self::LeaderEpoch(_) => "leader-epoch",
@@ -91,7 +93,7 @@ impl DifferenceKind {
 }
 
 impl Verdict {
-    /// A name for programs, such as `diverged`, which will not change.
+    /// Returns a stable name for programs, such as `diverged`.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Same => "same",
@@ -104,12 +106,12 @@ impl Verdict {
 }
 
 impl Comparison {
-    /// How the two relate.
+    /// Returns the overall result.
     pub fn verdict(&self) -> Verdict {
         let [first, second] = &self.replicas;
         match (&first.topic_id, &second.topic_id) {
             (Some(first), Some(second)) if first != second => Verdict::Unrelated,
-            _ if self.is_named_apart => Verdict::Unrelated,
+            _ if self.has_different_names => Verdict::Unrelated,
             _ if self.first_difference.is_some() => Verdict::Diverged,
             _ if self.has_faults() => Verdict::Unknown,
             _ if first.end_offset != second.end_offset => Verdict::Lagging,
@@ -117,11 +119,16 @@ impl Comparison {
         }
     }
 
-    /// The index among the [`replicas`](Self::replicas) of the one to keep. By Kafka's rule that is
-    /// the one with the later leader epoch, however short it is, and else the one that does not lag.
+    /// Returns the index in [`replicas`](Self::replicas) of the replica to keep. As in Kafka, that
+    /// is the one with the later leader epoch, even if it is shorter, or else the one that does not
+    /// lag.
     ///
-    /// There is none if they are the same or unrelated, if they have diverged and neither has a
-    /// later epoch, if that one lacks a marker, or if a fault may hide how either ends.
+    /// Returns `None` if:
+    ///
+    /// - the replicas are the same or unrelated,
+    /// - they have diverged and neither has a later epoch,
+    /// - the replica that would be chosen lacks a marker, or
+    /// - a fault may hide how either replica ends.
     pub fn keep(&self) -> Option<usize> {
         let [first, second] = &self.replicas;
         let epochs = first.last_leader_epoch.zip(second.last_leader_epoch);

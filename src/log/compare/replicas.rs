@@ -1,4 +1,4 @@
-//! A quick look for diverged replicas among the directories of several brokers.
+//! A quick check for diverged replicas in the log directories of several brokers.
 
 use alloc::collections::BTreeMap;
 use alloc::string::String;
@@ -10,11 +10,12 @@ use crate::log::options::ReadOptions;
 use crate::log::partition::{LogDir, Partition, PartitionDir};
 
 impl LogDir {
-    /// Notes each replica in these directories that has [diverged](FaultKind::Diverged) from the
-    /// longest one with its cluster id, name and topic id.
+    /// Reports a [`Diverged`](FaultKind::Diverged) note for each replica in `dirs` that differs
+    /// from the longest replica with the same cluster id, name and topic id.
     ///
-    /// Logs that have diverged do not meet again, so this reads only the last offset that two of
-    /// them share. [`Partition::compare`] reads all. Damage is left to [`verify`](Self::verify).
+    /// Logs that have diverged never agree again, so this reads only the last offset that two
+    /// replicas share. Use [`Partition::compare`] to compare every record, and
+    /// [`verify`](Self::verify) to find damage.
     ///
     /// ```
     /// use kafka_records::log::{LogDir, ReadOptions};
@@ -24,15 +25,15 @@ impl LogDir {
     /// # Ok::<(), kafka_records::log::Error>(())
     /// ```
     pub fn verify_replicas(dirs: &[Self], options: ReadOptions, mut report: impl FnMut(Fault)) {
-        let mut namesakes = BTreeMap::<_, Vec<&PartitionDir>>::new();
+        let mut by_name = BTreeMap::<_, Vec<&PartitionDir>>::new();
         for dir in dirs {
             let meta = dir.meta_properties().ok().flatten();
             let cluster = meta.and_then(|meta| meta.cluster_id().map(String::from));
             for found in dir.current_partitions() {
-                namesakes.entry((cluster.clone(), found.name())).or_default().push(found);
+                by_name.entry((cluster.clone(), found.name())).or_default().push(found);
             }
         }
-        for dirs in namesakes.values().filter(|dirs| dirs.len() > 1) {
+        for dirs in by_name.values().filter(|dirs| dirs.len() > 1) {
             let mut replicas: Vec<_> = dirs.iter().filter_map(|dir| Replica::open(dir)).collect();
             replicas.sort_by(|a, b| (&a.topic_id, a.end).cmp(&(&b.topic_id, b.end)));
             let topics = replicas.chunk_by(|a, b| a.topic_id == b.topic_id);
@@ -65,8 +66,8 @@ impl Replica {
         let found = compare([&self.partition, &longer.partition], last, &mut drop);
         let (other, offset) = (longer.partition.path().display(), found.first_difference?.offset);
         let message = format_args!(
-            "this replica and {other} have diverged, at offset {offset} or before; `diff` tells \
-             where, and which to keep"
+            "this replica and {other} have diverged, at offset {offset} or before; run `diff` to \
+             see where, and which to keep"
         );
         Some(Fault::new(FaultKind::Diverged, self.partition.path(), message))
     }

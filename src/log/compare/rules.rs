@@ -3,13 +3,13 @@
 use super::outcome::DifferenceKind;
 use crate::{Batch, Record};
 
-/// Each record comes with the batch that it is in.
+/// Returns how two records differ, if they do. Each is passed with its batch.
 pub(super) fn difference(
     (ours, our_batch): (&Record<'_>, &Batch<'_>),
     (theirs, their_batch): (&Record<'_>, &Batch<'_>),
 ) -> Option<DifferenceKind> {
     let (is_same_record, is_same_producer) = match (ours.marker(), theirs.marker()) {
-        // A repair that writes a lost marker again knows neither its time nor its epochs.
+        // A repair that restores a lost marker knows neither its timestamp nor its epochs.
         (Some(ours), Some(theirs)) => (
             ours.control_type() == theirs.control_type(),
             our_batch.producer_id() == their_batch.producer_id(),
@@ -19,7 +19,7 @@ pub(super) fn difference(
                 (batch.producer_id() >= 0)
                     .then(|| (batch.producer_id(), batch.producer_epoch(), record.sequence()))
             };
-            // A copy that was written from the records alone names no producer.
+            // A copy that was written from the records alone has no producer ids.
             let origins = origin(ours, our_batch).zip(origin(theirs, their_batch));
             (
                 our_batch.is_control() == their_batch.is_control()

@@ -1,4 +1,4 @@
-//! One replica, a sound batch at a time.
+//! Reads one replica, one valid batch at a time.
 
 use core::ops::Range;
 
@@ -20,19 +20,21 @@ pub(super) struct Side {
     pub(super) facts: Facts,
 }
 
-/// What is known of a replica. It can be used while a batch is being decoded.
+/// What is known about a replica. It is separate from the cursor, so that it can be borrowed while
+/// a batch is being decoded.
 #[derive(Default)]
 pub(super) struct Facts {
-    /// Its end and last epoch are those of the batches so far.
+    /// The end offset and last epoch cover only the batches read so far.
     pub(super) summary: ReplicaSummary,
     /// The batch that the cursor is on, or `None` at the end.
     pub(super) current: Option<Current>,
-    /// The leader epoch of the latest batch before the current one that has any.
+    /// The last leader epoch seen before the current batch.
     passed_epoch: Option<i32>,
     checkpoint: LeaderEpochs,
-    /// A leader epoch that seems to be wrecked, unless a later batch has it too.
-    doubted_epoch: Option<(i32, Fault)>,
-    /// Of the batches before the current one.
+    /// A leader epoch that seems corrupt. The suspicion is dropped if a later batch has the same
+    /// epoch.
+    suspected_epoch: Option<(i32, Fault)>,
+    /// The state after the batches before the current one.
     state: LogState,
 }
 
@@ -41,12 +43,12 @@ pub(super) struct Current {
     pub(super) span: Span,
     pub(super) epoch: Option<i32>,
     pub(super) data_records: u64,
-    /// How many of them the other replica has too.
+    /// How many of the data records the other replica has too.
     pub(super) shared: u64,
 }
 
 impl Side {
-    /// One that stands before its first batch.
+    /// Creates a side that is positioned before its first batch.
     pub(super) fn new(
         partition: &Partition,
         options: ReadOptions,
@@ -58,7 +60,7 @@ impl Side {
         facts.checkpoint = checkpoint.ok().flatten().unwrap_or_default();
         facts.summary.topic_id = metadata.ok().flatten().map(|it| it.topic_id().into());
         facts.summary.start_offset = partition.base_offset();
-        // An empty last segment is all that tells where the log ends.
+        // If the last segment is empty, only its name shows where the log ends.
         facts.summary.end_offset = partition.segments().last().map_or(0, |it| it.base());
         let cursor = Cursor::new(partition.clone(), options);
         Self { cursor, decompressor: options.decompressor(), facts }
@@ -68,8 +70,8 @@ impl Side {
         self.facts.current.and(self.cursor.entry().ok()?)
     }
 
-    /// Moves to the next batch whose records can be decoded. They are not decoded again if `twin`
-    /// is on the same bytes.
+    /// Moves to the next batch whose records can be decoded. Decoding is skipped if `twin` is on an
+    /// identical batch.
     pub(super) fn advance(&mut self, twin: Option<&Self>, report: &mut dyn FnMut(Fault)) {
         let passed = self.facts.current.take();
         if let (Some(_), Ok(Some(entry))) = (passed, self.cursor.entry()) {
@@ -125,14 +127,14 @@ impl Facts {
     fn enter(&mut self, current: Current) {
         self.summary.end_offset = self.summary.end_offset.max(current.span.end());
         self.summary.last_leader_epoch = current.epoch.or(self.summary.last_leader_epoch);
-        self.doubted_epoch.take_if(|(epoch, _)| current.epoch == Some(*epoch));
+        self.suspected_epoch.take_if(|(epoch, _)| current.epoch == Some(*epoch));
         self.current = Some(Current { shared: 0, ..current });
     }
 
-    /// The other replica has this very batch, but in `their_epoch`. A producer that tries a new
-    /// leader does that, and so does a flipped bit, since no checksum covers the epoch. Only in the
-    /// first case does the checkpoint side with its own batch.
-    pub(super) fn doubt_epoch(&mut self, entry: &Entry<'_>, their_epoch: i32) {
+    /// Handles a batch that the other replica has too, but in `their_epoch`. Either a producer
+    /// retried with a new leader, or a bit flipped, since no checksum covers the epoch. Only after
+    /// a retry does this replica's checkpoint agree with its own batch.
+    pub(super) fn suspect_epoch(&mut self, entry: &Entry<'_>, their_epoch: i32) {
         let (epoch, last) = (entry.batch().partition_leader_epoch(), entry.batch().last_offset());
         if self.checkpoint.epoch_at(last) == Some(their_epoch) {
             let message = format_args!(
@@ -140,18 +142,18 @@ impl Facts {
                  the other replica have {their_epoch} for it"
             );
             let fault = Fault::new(FaultKind::LeaderEpoch, entry.path(), message);
-            self.doubted_epoch = Some((epoch, fault.at(entry.position())));
+            self.suspected_epoch = Some((epoch, fault.at(entry.position())));
         }
     }
 
-    /// From its start to the end of what has been read.
+    /// Returns the offsets from the replica's start to the end of what has been read.
     pub(super) fn offsets(&self) -> Range<i64> {
         self.summary.start_offset..self.summary.end_offset
     }
 
-    /// Given offsets where this replica has no batch: the first by which it knows a later leader
-    /// than `epoch` to have begun, and that leader's epoch. An earlier one would prove nothing, since
-    /// a follower of a compacted log learns of an epoch late.
+    /// Returns the first offset in `span` that this replica assigns to an epoch later than `epoch`,
+    /// and that later epoch. The replica has no batch in `span`. An earlier epoch would prove
+    /// nothing, since a follower of a compacted log learns of an epoch late.
     pub(super) fn leader_after(&self, epoch: i32, span: Span) -> Option<(i64, i32)> {
         let last = span.last.min(self.summary.end_offset - 1);
         if let Some(later) = self.passed_epoch.filter(|&later| later > epoch) {
@@ -162,8 +164,9 @@ impl Facts {
         Some((start.max(span.first), later))
     }
 
-    /// Whether it goes on past `offset`, where it has no batch, with records of this producer that
-    /// no marker has ended. The cleaner takes a marker only after the records of its transaction.
+    /// Returns whether the replica continues past `offset`, where it has no batch, while this
+    /// producer's transaction is still open. The cleaner removes a marker only after its
+    /// transaction's records.
     pub(super) fn lacks_marker(&self, producer_id: i64, offset: i64) -> bool {
         self.summary.faults == 0
             && offset < self.summary.end_offset
@@ -171,10 +174,10 @@ impl Facts {
     }
 
     pub(super) fn finish(mut self, report: &mut dyn FnMut(Fault)) -> ReplicaSummary {
-        if let Some((_, fault)) = self.doubted_epoch.take() {
+        if let Some((_, fault)) = self.suspected_epoch.take() {
             self.fail(fault.into(), report);
         }
-        // A new leader notes its epoch before it writes a batch.
+        // A new leader checkpoints its epoch before it writes a batch.
         let listed = self.checkpoint.epoch_at(self.summary.end_offset);
         ReplicaSummary {
             last_leader_epoch: self.summary.last_leader_epoch.max(listed),

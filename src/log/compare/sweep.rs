@@ -1,6 +1,7 @@
-//! Going through two replicas side by side.
+//! Reads two replicas side by side.
 //!
-//! The batch that ends first is always the next to be left, so each is met by all that overlap it.
+//! The side whose batch ends first always advances next, so each batch meets every batch that
+//! overlaps it.
 
 use core::ops::ControlFlow;
 
@@ -16,11 +17,12 @@ use crate::log::verify::BrokerDir;
 use crate::{Record, RecordStream};
 
 impl Partition {
-    /// Compares this replica with another, record by record. Segments, batches, codecs and records
-    /// that only one of them still has make no difference.
+    /// Compares this replica with another, record by record. Segment and batch boundaries, codecs,
+    /// and records that only one replica still has do not count as differences.
     ///
-    /// Both are read to their ends, in memory that depends on the largest batch. What cannot be
-    /// read goes to `report`, and the [verdict](Comparison::verdict) then never says that they agree.
+    /// Both replicas are read to the end. Memory use depends on the largest batch. Anything
+    /// unreadable is passed to `report`, and the [verdict](Comparison::verdict) is then never
+    /// `Same` or `Lagging`.
     ///
     /// ```
     /// use kafka_records::log::{Partition, ReadOptions, Verdict};
@@ -47,7 +49,7 @@ impl Partition {
     }
 }
 
-/// The options may narrow the offsets that are read.
+/// Compares two replicas, within the offset range of `options`.
 pub(super) fn compare(
     partitions: [&Partition; 2],
     options: ReadOptions,
@@ -68,7 +70,7 @@ pub(super) fn compare(
             true => sweep.step(&mut second, &mut first),
         }
     }
-    // Their ends tell which to keep.
+    // Read both to the end, since their last epochs and end offsets decide which to keep.
     while first.facts.current.or(second.facts.current).is_some() {
         sweep.advance_both(&mut first, &mut second);
     }
@@ -76,12 +78,12 @@ pub(super) fn compare(
         replicas: [first, second].map(|side| side.facts.finish(sweep.report)),
         shared_records: sweep.shared_records,
         first_difference: sweep.difference,
-        is_named_apart: are_named_apart(partitions),
+        has_different_names: have_different_names(partitions),
     }
 }
 
 /// Only a broker's names count. Somebody's `replica-1` and `replica-2` may be one partition.
-fn are_named_apart(partitions: [&Partition; 2]) -> bool {
+fn have_different_names(partitions: [&Partition; 2]) -> bool {
     let names = partitions.map(|it| it.name().map(|name| (name.topic(), name.partition())));
     names[0] != names[1] && partitions.iter().all(|it| BrokerDir::above(it.home()).is_some())
 }
@@ -90,7 +92,7 @@ struct Sweep<'a> {
     report: &'a mut dyn FnMut(Fault),
     shared_records: u64,
     difference: Option<Difference>,
-    /// Whether the side that is called `early` is the second.
+    /// Whether the side called `early` is the second replica.
     is_swapped: bool,
 }
 
@@ -100,7 +102,8 @@ impl Sweep<'_> {
         second.advance(Some(first), self.report);
     }
 
-    /// `early` is on a batch, and that of `late`, if it has one, ends no sooner.
+    /// Processes the current batch of `early`. The batch of `late`, if it has one, does not end
+    /// earlier.
     fn step(&mut self, early: &mut Side, late: &mut Side) {
         let Some(batch) = early.facts.current else { return };
         if early.entry().is_some_and(|entry| late.is_on(&entry)) {
@@ -108,12 +111,12 @@ impl Sweep<'_> {
             return self.advance_both(early, late);
         }
         if late.facts.current.is_some_and(|it| it.span.first <= batch.span.last) {
-            if let Err(error) = self.go_through(early, late) {
+            if let Err(error) = self.compare_overlapping(early, late) {
                 late.facts.fail(error, self.report);
             }
-            return self.leave(late, &early.facts);
+            return self.count_and_advance(late, &early.facts);
         }
-        // Epochs only rise, so a batch cannot follow the start of a later one.
+        // Epochs only increase, so a batch cannot come after the start of a later epoch.
         if let Some(own) = batch.epoch
             && let Some((offset, later)) = late.facts.leader_after(own, batch.span)
         {
@@ -127,12 +130,12 @@ impl Sweep<'_> {
             let kind = DifferenceKind::MissingMarker(usize::from(!self.is_swapped));
             self.difference = Some(Difference { offset, kind });
         }
-        self.leave(early, &late.facts);
+        self.count_and_advance(early, &late.facts);
     }
 
-    /// Compares the batch of `late` with each batch of `early` that overlaps it. It is decoded once
-    /// for them all, and each of them but the last is then left for good.
-    fn go_through(&mut self, early: &mut Side, late: &mut Side) -> Result<(), Error> {
+    /// Compares the batch of `late` with each batch of `early` that overlaps it, decoding it only
+    /// once. `early` advances past each of its batches that does not end later.
+    fn compare_overlapping(&mut self, early: &mut Side, late: &mut Side) -> Result<(), Error> {
         let Side { cursor, decompressor, facts } = late;
         let (Some(entry), Some(batch)) = (cursor.entry()?, facts.current) else { return Ok(()) };
         let mut records = entry.batch().stream(decompressor).map_err(|it| entry.error(it))?;
@@ -142,8 +145,8 @@ impl Sweep<'_> {
             if let Some((ours, theirs)) = own.epoch.zip(batch.epoch).filter(|(a, b)| a != b) {
                 self.differ_in_epoch(own.span.first.max(batch.span.first), ours, theirs);
                 if own_entry.batch().crc() == entry.batch().crc() {
-                    early.facts.doubt_epoch(&own_entry, theirs);
-                    facts.doubt_epoch(&entry, ours);
+                    early.facts.suspect_epoch(&own_entry, theirs);
+                    facts.suspect_epoch(&entry, ours);
                 }
                 break;
             }
@@ -171,7 +174,7 @@ impl Sweep<'_> {
             if self.difference.is_some() || own.span.last > batch.span.last {
                 break;
             }
-            self.leave(early, facts);
+            self.count_and_advance(early, facts);
         }
         Ok(())
     }
@@ -181,8 +184,8 @@ impl Sweep<'_> {
         self.difference = Some(Difference { offset, kind: DifferenceKind::LeaderEpoch(epochs) });
     }
 
-    /// Counts the records of the batch that the other replica lacks, and moves on.
-    fn leave(&mut self, side: &mut Side, other: &Facts) {
+    /// Counts the batch's records that the other replica lacks, and advances `side`.
+    fn count_and_advance(&mut self, side: &mut Side, other: &Facts) {
         let Some(batch) = side.facts.current.filter(|_| self.difference.is_none()) else { return };
         let offsets = other.offsets();
         let mut within = 0;
@@ -192,7 +195,7 @@ impl Sweep<'_> {
             && (batch.span.first < offsets.end && offsets.start <= batch.span.last)
             && let Ok(Some(entry)) = side.cursor.entry()
         {
-            // It was decoded a moment ago, so this does not fail.
+            // The batch has just been decoded successfully, so this cannot fail.
             let _ = entry.stream_records(&mut side.decompressor, |record| {
                 within += u64::from(offsets.contains(&record.offset()));
                 ControlFlow::<()>::Continue(())

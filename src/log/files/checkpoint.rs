@@ -9,7 +9,7 @@ use core::fmt::Write;
 use super::lines::Lines;
 use crate::log::error::Error;
 
-/// A `leader-epoch-checkpoint` file: the offset at which each leader's term began.
+/// A `leader-epoch-checkpoint` file: the offset at which each leader epoch began.
 ///
 /// ```
 /// use kafka_records::log::LeaderEpochs;
@@ -25,7 +25,7 @@ pub struct LeaderEpochs {
 }
 
 impl LeaderEpochs {
-    /// Parses the text of a file. Epochs must rise, and their offsets must not fall.
+    /// Parses the text of a file. Epochs must increase, and their offsets must not decrease.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut entries: Vec<(i32, i64)> = Vec::new();
         for line in checkpoint_entries(bytes)? {
@@ -40,12 +40,12 @@ impl LeaderEpochs {
         Ok(Self { entries })
     }
 
-    /// Each epoch with its start offset, rising.
+    /// Returns each epoch with its start offset, in increasing order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (i32, i64)> + '_ {
         self.entries.iter().copied()
     }
 
-    /// The epoch in which `offset` was written.
+    /// Returns the epoch in which `offset` was written, or `None` if it is below the first entry.
     pub fn epoch_at(&self, offset: i64) -> Option<i32> {
         let begun = self.entries.partition_point(|&(_, start)| start <= offset);
         self.entries[..begun].last().map(|&(epoch, _)| epoch)
@@ -55,12 +55,12 @@ impl LeaderEpochs {
         self.entries.last().copied()
     }
 
-    /// Forgets the epochs that begin at `offset` or above.
+    /// Removes the epochs that begin at or above `offset`.
     pub(crate) fn cut_from(&mut self, offset: i64) {
         self.entries.retain(|&(_, start)| start < offset);
     }
 
-    /// Forgets the epochs that end at `offset` or below, and makes the next one begin there.
+    /// Removes the epochs that end at or below `offset`, and makes the next epoch begin there.
     pub(crate) fn cut_before(&mut self, offset: i64) {
         let begun = self.entries.partition_point(|&(_, start)| start <= offset);
         if let Some(last_begun) = begun.checked_sub(1) {
@@ -69,8 +69,8 @@ impl LeaderEpochs {
         }
     }
 
-    /// Takes note of a batch as a recovering broker does: a lower epoch displaces higher ones, so
-    /// one wrecked epoch field does not hide all that follow.
+    /// Records a batch's epoch as a recovering broker does. A lower epoch replaces higher ones, so
+    /// that one corrupt epoch field does not hide all later epochs.
     pub(crate) fn observe(&mut self, epoch: i32, offset: i64) {
         if epoch < 0 {
             return;
@@ -92,11 +92,12 @@ impl LeaderEpochs {
 pub enum CheckpointKind {
     /// The offset below which the log was flushed.
     RecoveryPoint,
-    /// The high watermark. It is written now and then, so it lags.
+    /// The high watermark. A broker writes this file periodically, so it can lag.
     HighWatermark,
-    /// The first offset that is served, where records were deleted within a segment or tiered.
+    /// The log start offset, for partitions whose records were deleted within a segment or moved to
+    /// tiered storage.
     LogStart,
-    /// The first offset that compaction has not yet seen.
+    /// The first offset that has not been compacted yet.
     Cleaner,
 }
 
@@ -104,7 +105,7 @@ impl CheckpointKind {
     pub(crate) const ALL: [Self; 4] =
         [Self::RecoveryPoint, Self::HighWatermark, Self::LogStart, Self::Cleaner];
 
-    /// The name of the file in the log directory.
+    /// Returns the name of the file in the log directory.
     pub const fn file_name(self) -> &'static str {
         match self {
             Self::RecoveryPoint => "recovery-point-offset-checkpoint",
@@ -142,7 +143,7 @@ impl OffsetCheckpoint {
         Ok(Self { offsets })
     }
 
-    /// The offset of one partition.
+    /// Returns the offset of one partition, if the file lists it.
     pub fn get(&self, topic: &str, partition: i32) -> Option<i64> {
         self.offsets.get(&(topic.into(), partition)).copied()
     }
@@ -151,7 +152,7 @@ impl OffsetCheckpoint {
         self.offsets.insert((topic.into(), partition), offset);
     }
 
-    /// Each topic and partition with its offset, sorted.
+    /// Returns each topic, partition and offset, sorted by topic and partition.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, i32, i64)> {
         self.offsets.iter().map(|((topic, partition), &offset)| (&**topic, *partition, offset))
     }
@@ -162,7 +163,7 @@ impl OffsetCheckpoint {
     }
 }
 
-/// The entries of a checkpoint: the lines after its version and its count.
+/// Checks the version and the count, and returns the lines after them.
 fn checkpoint_entries(bytes: &[u8]) -> Result<Lines<'_>, Error> {
     let mut lines = Lines::new(bytes)?;
     let Some(version) = lines.next().transpose()? else { return Ok(lines) };

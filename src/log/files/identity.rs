@@ -1,4 +1,5 @@
-//! The files that say whose data this is: `partition.metadata`, `meta.properties`, `quorum-state`.
+//! The files that identify the data's owner: `partition.metadata`, `meta.properties` and
+//! `quorum-state`.
 
 use alloc::format;
 use alloc::string::String;
@@ -6,7 +7,8 @@ use alloc::string::String;
 use super::lines::Lines;
 use crate::log::error::Error;
 
-/// A `partition.metadata` file, which ties a directory to one incarnation of its topic.
+/// A `partition.metadata` file, which contains the topic id. The id distinguishes a topic from an
+/// earlier topic of the same name.
 ///
 /// ```
 /// use kafka_records::log::PartitionMetadata;
@@ -36,7 +38,7 @@ impl PartitionMetadata {
         Ok(Self { version, topic_id: id.into() })
     }
 
-    /// The topic's id as Kafka prints it: 22 characters of URL-safe base64.
+    /// Returns the topic id as Kafka prints it: 22 characters of URL-safe base64.
     pub fn topic_id(&self) -> &str {
         &self.topic_id
     }
@@ -46,7 +48,7 @@ impl PartitionMetadata {
     }
 }
 
-/// A `meta.properties` file, which says whose log directory this is.
+/// A `meta.properties` file, which names the cluster and node that own a log directory.
 ///
 /// ```
 /// use kafka_records::log::MetaProperties;
@@ -65,7 +67,7 @@ pub struct MetaProperties {
 }
 
 impl MetaProperties {
-    /// Parses the text of a file. Unknown keys are passed over.
+    /// Parses the text of a file. Unknown keys are ignored.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut meta = Self::default();
         let mut lines = Lines::new(bytes)?;
@@ -95,22 +97,22 @@ impl MetaProperties {
         Ok(meta)
     }
 
-    /// 0 for a broker that used ZooKeeper, 1 for KRaft.
+    /// Returns the format version: 0 for a broker that used ZooKeeper, 1 for KRaft.
     pub fn version(&self) -> u32 {
         self.version
     }
 
-    /// `node.id`, or in version 0 `broker.id`.
+    /// Returns `node.id`, or `broker.id` in version 0.
     pub fn node_id(&self) -> Option<i32> {
         self.node_id
     }
 
-    /// `cluster.id`.
+    /// Returns `cluster.id`.
     pub fn cluster_id(&self) -> Option<&str> {
         self.cluster_id.as_deref()
     }
 
-    /// `directory.id`.
+    /// Returns `directory.id`.
     pub fn directory_id(&self) -> Option<&str> {
         self.directory_id.as_deref()
     }
@@ -127,8 +129,8 @@ impl MetaProperties {
     }
 }
 
-/// Checks what a broker of any version asks of a `quorum-state` file before it looks at the
-/// fields: one line with a JSON object that has a version. Brokers replace the file atomically.
+/// Checks that a `quorum-state` file is one line with a JSON object that has a `data_version`, as
+/// every broker version requires. Brokers replace the file atomically, so it is never half written.
 pub(crate) fn check_quorum_state(bytes: &[u8]) -> Result<(), Error> {
     let line = Lines::new(bytes)?.next_or_end()?;
     let text = line.text;

@@ -1,4 +1,4 @@
-//! The lines of a broker's text files, with errors that name them.
+//! Splits a broker's text files into lines, and makes errors that include the line number.
 
 use alloc::format;
 use alloc::string::String;
@@ -51,7 +51,7 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Each line with its end, which as in Java is LF, CR or both, in any mix.
+/// Returns each line with its terminator. As in Java, that is LF, CR or CRLF, in any mix.
 pub(crate) fn split_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.chunk_by(|&byte, &next| byte != b'\n' && (byte != b'\r' || next == b'\n'))
 }
@@ -60,7 +60,7 @@ pub(crate) fn split_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     rest: &'a [u8],
-    /// The place of the next line, with no text.
+    /// The number and position of the next line. Its text is empty.
     next: Line<'a>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Lines<'a> {
         Ok(Self { rest: bytes, next })
     }
 
-    /// The next line, or an empty one that stands for the end of the file.
+    /// Returns the next line, or an empty line at the end of the file.
     pub(super) fn next_or_end(&mut self) -> Result<Line<'a>, Error> {
         self.next().unwrap_or(Ok(self.next))
     }

@@ -1,4 +1,4 @@
-//! The names of a broker's files, and the text formats among them. Nothing here does I/O.
+//! File names, and the formats of a broker's text files. Nothing here does I/O.
 
 mod checkpoint;
 mod identity;

@@ -1,4 +1,4 @@
-//! What the names of files and directories say.
+//! Parses the names of files and directories.
 
 use alloc::format;
 use alloc::string::String;
@@ -22,13 +22,13 @@ pub(crate) const BOOTSTRAP: &str = "bootstrap.checkpoint";
 /// KRaft's own topic, the one log that never has a gap.
 pub(crate) const METADATA_TOPIC: &str = "__cluster_metadata";
 pub(crate) const METADATA_DIRECTORY: &str = "__cluster_metadata-0";
-/// The folder that a broker with tiered storage keeps in a log directory.
+/// The directory that a broker with tiered storage keeps in each log directory.
 pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 
-/// Ends the name of a directory that one of our writers has not finished.
+/// The suffix of a directory that one of this crate's writers has not finished.
 pub(crate) const INCOMPLETE: &str = ".incomplete";
 
-/// The topic in the name of the folder that hides such a directory from a broker.
+/// The topic name of the `-delete` directory that hides an unfinished directory from a broker.
 pub(crate) const STAGING_TOPIC: &str = "kafka-records-incomplete";
 
 /// The name of a partition's directory.
@@ -56,7 +56,7 @@ pub struct PartitionName {
 pub enum PartitionState {
     /// The copy that the broker serves.
     Current,
-    /// `-future`: a copy on its way from another log directory.
+    /// `-future`: a copy that is being moved here from another log directory.
     Future,
     /// `-delete`: waiting to be removed.
     Deleted,
@@ -65,7 +65,7 @@ pub enum PartitionState {
 }
 
 impl PartitionState {
-    /// `current`, `future`, `deleted` or `stray`.
+    /// Returns `current`, `future`, `deleted` or `stray`.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Current => "current",
@@ -83,7 +83,7 @@ impl fmt::Display for PartitionState {
 }
 
 impl PartitionName {
-    /// Splits a directory's name, or gives `None` if no broker would have chosen it.
+    /// Parses a directory name. Returns `None` if it is not a name that a broker gives a partition.
     pub fn parse(name: &str) -> Option<Self> {
         let (front, last) = name.rsplit_once('-')?;
         let state = match last {
@@ -100,17 +100,18 @@ impl PartitionName {
         Some(Self { topic: topic.into(), partition, state })
     }
 
-    /// The topic. A broker shortens a long one when it deletes the directory or sets it aside.
+    /// Returns the topic. A broker shortens a long topic name in `-delete` and `-stray`
+    /// directories.
     pub fn topic(&self) -> &str {
         &self.topic
     }
 
-    /// The partition's number.
+    /// Returns the partition number.
     pub fn partition(&self) -> i32 {
         self.partition
     }
 
-    /// What the suffix says.
+    /// Returns the state that the name's suffix indicates.
     pub fn state(&self) -> PartitionState {
         self.state
     }
@@ -123,7 +124,7 @@ impl fmt::Display for PartitionName {
     }
 }
 
-/// How far a file has come in compaction or deletion.
+/// The stage of compaction or deletion that a file's suffix indicates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
     Live,
@@ -154,7 +155,7 @@ impl<'a> FileName<'a> {
     }
 }
 
-/// Whether this is one of Kafka's files that hold something other than batches.
+/// Returns whether this is the name of a Kafka file that does not contain batches.
 pub(crate) fn is_side_file(name: &str) -> bool {
     let binary = [OFFSET_INDEX, TIME_INDEX, TRANSACTION_INDEX, PRODUCER_SNAPSHOT];
     FileName::parse(name).is_some_and(|file| binary.contains(&file.extension))
@@ -162,7 +163,7 @@ pub(crate) fn is_side_file(name: &str) -> bool {
         || name.ends_with("-offset-checkpoint")
 }
 
-/// Whether a file of this name shows that its directory is a partition's.
+/// Returns whether a file of this name shows that its directory is a partition.
 pub(crate) fn belongs_to_partition(name: &str) -> bool {
     FileName::parse(name).is_some_and(|file| file.extension == LOG || is_side_file(name))
         || parse_metadata_snapshot(name).is_some()
@@ -170,7 +171,7 @@ pub(crate) fn belongs_to_partition(name: &str) -> bool {
         || [PARTITION_METADATA, LEADER_EPOCHS].contains(&name)
 }
 
-/// Whether a broker looks for an offset at the front of this file's name, and finds none.
+/// Returns whether a broker expects this file name to start with an offset, and it does not.
 pub(crate) fn lacks_offset(name: &str) -> bool {
     const NUMBERED: [&str; 7] =
         [LOG, OFFSET_INDEX, TIME_INDEX, TRANSACTION_INDEX, PRODUCER_SNAPSHOT, "cleaned", "swap"];
@@ -178,12 +179,13 @@ pub(crate) fn lacks_offset(name: &str) -> bool {
         && name.split_once('.').is_some_and(|(front, _)| front.parse::<i64>().is_err())
 }
 
-/// The base offset of a segment that no Kafka broker can load, and what its name says that it is.
+/// Recognizes the name of a segment that Kafka cannot load. Returns its base offset and a
+/// description.
 pub(crate) fn parse_foreign_segment(name: &str) -> Option<(i64, &'static str)> {
     const PACKED: [&str; 9] = ["gz", "zst", "xz", "bz2", "lz4", "zip", "7z", "tar", "tar.gz"];
     let (stem, suffix) = name.split_once(".log")?;
     if suffix.strip_prefix('.').is_some_and(|suffix| PACKED.contains(&suffix)) {
-        return Some((digits(stem)?, "a packed segment; unpack it first"));
+        return Some((digits(stem)?, "a compressed or archived segment; unpack it first"));
     }
     // Redpanda's are `<offset>-<term>-v1.log`.
     let (offset, term) = stem.strip_suffix("-v1").filter(|_| suffix.is_empty())?.split_once('-')?;
@@ -194,7 +196,7 @@ pub(crate) fn file_name(offset: i64, extension: &str) -> String {
     format!("{offset:020}.{extension}")
 }
 
-/// The end offset and epoch in the name of a KRaft snapshot.
+/// Returns the end offset and epoch in the name of a KRaft snapshot.
 pub(crate) fn parse_metadata_snapshot(name: &str) -> Option<(i64, i32)> {
     let (offset, epoch) = name.strip_suffix(".checkpoint")?.split_once('-')?;
     Some((digits(offset)?, digits(epoch)?))

@@ -4,11 +4,11 @@ use alloc::collections::BTreeMap;
 
 use super::name::{FileName, Stage};
 
-/// The finished `.swap` segments of a directory, and where the cleaner was still at work.
+/// The finished `.swap` segments of a directory, and the lowest offset of a `.cleaned` file.
 #[derive(Debug)]
 pub(crate) struct Swaps {
     cleaning_from: Option<i64>,
-    /// From the base offset of each to the offset after its last batch.
+    /// Maps each finished `.swap` segment's base offset to the offset after its last batch.
     ends: BTreeMap<i64, i64>,
 }
 
@@ -28,7 +28,7 @@ impl Swaps {
         self.ends.insert(base_offset, end_offset);
     }
 
-    /// Why a broker would not load this `.log`, if it would not.
+    /// Returns why a broker would not load this `.log` file, or `None` if it would.
     pub(crate) fn reason_to_ignore(&self, file: FileName<'_>) -> Option<&'static str> {
         let replaces = |(&base, &end): (&i64, &i64)| file.offset == base || file.offset < end;
         match file.stage {

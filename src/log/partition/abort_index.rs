@@ -1,4 +1,4 @@
-//! A segment's `.txnindex` as a witness of how transactions ended.
+//! Uses a segment's `.txnindex` as evidence of how transactions ended.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -13,19 +13,20 @@ use crate::log::segment::Segment;
 use crate::log::state::LogState;
 use crate::log::store::FileInfo;
 
-/// The entries of the index that was asked last. It is read again only once it has changed.
+/// A cache of the most recently used `.txnindex`. The file is read again only after it changes.
 #[derive(Debug, Default)]
 pub(super) struct AbortIndex {
     file: Option<(PathBuf, FileInfo)>,
     base_offset: Option<i64>,
-    /// By the offset of their marker.
+    /// Sorted by the offset of the abort marker.
     entries: Vec<TransactionEntry>,
-    /// `None` until the log has been compared with it.
+    /// `None` until the index has been compared with the log.
     is_sound: Option<bool>,
 }
 
 impl AbortIndex {
-    /// Does not look for changes, since a compacted segment may ask at every batch.
+    /// Loads a segment's index without checking for changes, since a compacted segment may need it
+    /// at every batch.
     pub(super) fn load_once(&mut self, segment: &Segment) {
         if self.base_offset != Some(segment.base()) {
             self.load(segment);
@@ -52,7 +53,7 @@ impl AbortIndex {
                 && (0..=entry.last_offset()).contains(&entry.first_offset())
         };
         self.entries = index.entries_from(0).filter(is_possible).collect();
-        // A segment with no abort has no index, so a lost or emptied one cannot be told from none.
+        // A segment without aborts has no index, so a missing or empty index proves nothing.
         let is_whole = self.entries.len() as u64 == index.len().max(1) && index.stray_bytes() == 0;
         if is_whole && self.entries.is_sorted_by(|a, b| a.last_offset() < b.last_offset()) {
             self.is_sound = None;
@@ -60,14 +61,15 @@ impl AbortIndex {
         self.entries.sort_by_key(TransactionEntry::last_offset);
     }
 
-    /// The aborts whose markers lie at these offsets.
+    /// Returns the entries whose abort markers are at these offsets.
     pub(super) fn within(&self, offsets: RangeInclusive<i64>) -> &[TransactionEntry] {
         let start = self.entries.partition_point(|entry| entry.last_offset() < *offsets.start());
         let rest = &self.entries[start..];
         &rest[..rest.partition_point(|entry| entry.last_offset() <= *offsets.end())]
     }
 
-    /// Whether it lists just the aborts that can be read in its segment, and others only in damage.
+    /// Returns whether the index lists every readable abort in its segment, and any other entry
+    /// points into damage.
     pub(super) fn is_sound(&mut self, segment: &Segment, limits: ReadOptions) -> bool {
         *self.is_sound.get_or_insert_with(|| agrees_with_log(&self.entries, segment, limits))
     }

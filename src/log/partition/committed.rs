@@ -1,7 +1,8 @@
-//! Learning how transactions end, by reading ahead.
+//! Reads ahead to find out how transactions end.
 //!
-//! No index says what is still open, and a lost `.txnindex` cannot be told from none. So the
-//! markers decide, and the indexes and snapshots speak for those that cannot be read.
+//! No index lists the open transactions, and a lost `.txnindex` looks like a segment without
+//! aborts. So the markers decide. Indexes and snapshots are used only for markers that cannot be
+//! read.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use core::panic::{RefUnwindSafe, UnwindSafe};
@@ -17,39 +18,40 @@ use crate::log::options::ReadOptions;
 use crate::log::segment::Steps;
 use crate::log::state::{Ending, Fate, MarkerPlace};
 
-/// What becomes of a batch under read committed.
+/// What a read-committed reader does with a batch.
 #[derive(Debug)]
 pub(super) enum Outcome {
     Visible,
     Hidden,
-    /// It is the first to be hidden of a transaction that may have been committed.
+    /// The batch is the first hidden one of a transaction that may have been committed.
     InDoubt(Fault),
-    /// It lies at or after the start of a transaction that is still open.
+    /// The batch is at or after the start of a transaction that is still open.
     Unstable,
 }
 
-/// A second cursor, which moves only when transactions are met, and only as far as their markers.
+/// A second cursor that reads ahead to transaction markers. It moves only when the reader meets a
+/// transaction.
 #[derive(Debug)]
 pub(super) struct LookAhead {
     pub(super) cursor: Cursor,
     tracker: Tracker,
     path: PathBuf,
-    /// Where the partition began when the tracker was told of its snapshots.
+    /// The partition's base offset when the tracker loaded its snapshot.
     pub(super) base_offset: i64,
     /// The first offset of the reader's first batch. The tracker must get this far.
     start: i64,
-    /// The transactions to hide, by producer and by an offset at or after their last batch. Each
-    /// has its first offset, and the doubt that has yet to be reported.
+    /// The transactions to hide. The key is the producer id and an offset at or after the
+    /// transaction's last batch. The value is its first offset, and any fault not yet reported.
     hidden: BTreeMap<(i64, i64), (i64, Option<Fault>)>,
-    /// What could not be read before `start`, where the reader will never come.
+    /// The errors before `start`, which the reader will never reach.
     behind: VecDeque<Error>,
-    /// What could not be read after that, with the offset that had been reached.
+    /// The errors after `start`, each with the offset that had been reached.
     ahead: VecDeque<(i64, Error)>,
-    /// The arguments of the call to `reach` that failed last.
+    /// The arguments of the last call to `reach`, if it returned false.
     blocked: Option<(i64, i64)>,
 }
 
-// The errors are only handed on, so they need not cost the reader its unwind safety.
+// The stored errors are only passed on, so they do not affect the reader's unwind safety.
 impl UnwindSafe for LookAhead {}
 impl RefUnwindSafe for LookAhead {}
 
@@ -73,11 +75,11 @@ impl LookAhead {
         }
     }
 
-    /// Judges the reader's next batch.
+    /// Decides what to do with the reader's next batch.
     pub(super) fn outcome(&mut self, batch: &Batch<'_>) -> Outcome {
         let (producer_id, last) = (batch.producer_id(), batch.last_offset());
         let state = &self.tracker.state;
-        // The reader has entered a segment and met no transaction on the way. Catch up for free.
+        // The reader has entered a new segment without meeting a transaction, so jump there.
         if let (0, Some(first)) = (batch.position(), batch.base_offset())
             && (self.start..first).contains(&state.next_offset())
             && state.ledger.transactions.first_unstable_offset().is_none()
@@ -106,9 +108,9 @@ impl LookAhead {
         }
     }
 
-    /// Whether each of the reader's next batches is visible. If so, they have been judged. It reads
-    /// no further than it would for them one by one.
-    pub(super) fn shows_all(&mut self, steps: &Steps) -> bool {
+    /// Returns whether all the batches of `steps` are visible. If so, they need no call to
+    /// `outcome`. This reads no further ahead than calling `outcome` for each would.
+    pub(super) fn are_all_visible(&mut self, steps: &Steps) -> bool {
         let (floor, last) = (steps.floor(), steps.last_offset());
         let is_known =
             |tracker: &Tracker| tracker.next_known_transaction().is_some_and(|it| it <= last);
@@ -116,7 +118,7 @@ impl LookAhead {
             return false;
         }
         let is_stable = self.reach(steps.transactions_end.unwrap_or(self.start), last);
-        // The reader has yet to come to the batch that is unstable.
+        // The reader has not reached the unstable batch yet.
         self.blocked = None;
         let is_any_hidden =
             self.hidden.iter().any(|(&(_, until), &(first, _))| first <= last && until >= floor);
@@ -127,13 +129,13 @@ impl LookAhead {
         is_visible
     }
 
-    /// Whether the batch that was unstable last still is.
+    /// Returns whether the batch that was last found unstable is still unstable.
     pub(super) fn is_still_blocked(&mut self) -> bool {
         self.blocked.is_some_and(|(needed, last)| !self.reach(needed, last))
     }
 
-    /// Reads on to offset `needed`, and until nothing is open at `last`. Gives `false` if the log
-    /// ends first.
+    /// Reads up to offset `needed`, and on until no transaction that began at or before `last` is
+    /// open. Returns `false` if the log ends first.
     fn reach(&mut self, needed: i64, last: i64) -> bool {
         let mut has_more = true;
         loop {
@@ -178,7 +180,7 @@ impl LookAhead {
         true
     }
 
-    /// Takes note of what the reader reports itself.
+    /// Drops a stored error that the reader has now reported itself.
     pub(super) fn forget(&mut self, reported: &Fault) {
         let place = |fault: &Fault| (fault.path().to_path_buf(), fault.position());
         if self.ahead.front().is_some_and(|(_, error)| place(error.fault()) == place(reported)) {
@@ -186,14 +188,16 @@ impl LookAhead {
         }
     }
 
-    /// Once the reader has stopped: the next thing that could not be read, and that it has not met.
+    /// Returns the next error that only the look-ahead has met. Call this once the reader has
+    /// stopped.
     pub(super) fn next_unreported(&mut self) -> Option<Error> {
         let behind = self.blocked.and_then(|_| self.behind.pop_front());
         behind.or_else(|| Some(self.ahead.pop_front()?.1))
     }
 }
 
-/// Says that a transaction's records are left out though they may have been committed.
+/// Returns the fault for a transaction whose records are hidden though they may have been
+/// committed.
 fn doubt(ending: &Ending, partition: &Path) -> Option<Fault> {
     (ending.fate == Fate::Unknown)
         .then(|| ending.unknown_outcome(partition, "its records are left out"))

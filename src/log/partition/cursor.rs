@@ -1,4 +1,4 @@
-//! Walking from segment to segment of a partition that a broker may be changing.
+//! Moves through the segments of a partition that a broker may be changing.
 
 use alloc::format;
 
@@ -9,36 +9,37 @@ use crate::log::options::ReadOptions;
 use crate::log::segment::{Entry, Part, Reader, Run, Segment};
 use crate::log::store::Watch;
 
-/// How often in a row to look for a segment that the cleaner keeps renaming.
+/// How many times in a row to try opening a segment that the cleaner keeps renaming.
 const OPENING_ATTEMPTS: usize = 16;
 
-/// Every batch of a partition from some point on, with at most one file open.
+/// Iterates over a partition's batches, with at most one file open.
 #[derive(Debug)]
 pub(crate) struct Cursor {
     partition: Partition,
     options: ReadOptions,
-    /// The segment that `reader` is in, or is to be opened in.
+    /// The index of the segment that `reader` is in, or that is opened next.
     index: usize,
-    /// The first of the missing segments that has not been passed.
+    /// The index of the first missing segment that has not been passed.
     missing_index: usize,
     reader: Option<Reader>,
     /// Offsets below this are not wanted, or were delivered before the segments changed.
     from: i64,
-    /// Until a record at or after this time is found, none is wanted.
+    /// Records are skipped until one has at least this timestamp.
     time: Option<i64>,
     /// The offset after everything that earlier readers passed.
     passed: Option<i64>,
     obstacle: Option<Obstacle>,
     is_finished: bool,
-    /// Whether the last call came to the end of a log that is followed.
+    /// Whether the last call reached the end of a followed log.
     is_idle: bool,
     is_file_closed: bool,
     files_opened: u64,
-    /// Of the directory for listing it, and of it and the last segment for opening a closed file.
+    /// The first watches the directory, to decide when to list it again. The others watch the
+    /// directory and the last segment, to decide when to reopen a closed file.
     watches: [Watch; 3],
 }
 
-/// What the last error was about, unless it was damage that the reader is stuck on.
+/// The cause of the last error, unless that was damage within the open segment.
 #[derive(Debug)]
 enum Obstacle {
     Overlap(Fault),
@@ -48,7 +49,7 @@ enum Obstacle {
 
 impl Cursor {
     pub(crate) fn new(partition: Partition, mut options: ReadOptions) -> Self {
-        options.follow &= !partition.is_frozen();
+        options.follow &= !partition.is_remote_only();
         if !options.follow {
             options.end_offset = options.end_offset.min(partition.limit);
         }
@@ -76,7 +77,7 @@ impl Cursor {
         &self.partition
     }
 
-    /// The segment of the last batch or error.
+    /// Returns the segment of the last batch or error.
     pub(crate) fn segment(&self) -> Option<&Segment> {
         match self.obstacle {
             Some(Obstacle::MissingSegment) => {
@@ -95,7 +96,7 @@ impl Cursor {
         self.missing_index = self.partition.missing().partition_point(|it| it.end <= self.from);
     }
 
-    /// Closes the file, so that the batch from `first_offset` on is looked for afresh.
+    /// Closes the file, so that the next call looks up the batch at `first_offset` again.
     pub(super) fn go_back_to(&mut self, first_offset: i64) {
         self.leave_segment();
         self.seek(self.from.max(first_offset), None);
@@ -122,7 +123,7 @@ impl Cursor {
         self.files_opened
     }
 
-    /// Whether the file that is read has not been replaced or removed.
+    /// Returns whether the open file has not been replaced or removed.
     pub(super) fn is_in_place(&self) -> bool {
         self.reader.as_ref().is_none_or(Reader::is_in_place)
     }
@@ -144,7 +145,7 @@ impl Cursor {
         }
     }
 
-    /// Goes past whatever the last error was about.
+    /// Skips the cause of the last error, even if that is a whole unreadable segment.
     pub(crate) fn skip_unreadable(&mut self) {
         if self.obstacle.take_if(|it| matches!(it, Obstacle::UnreadableSegment)).is_none() {
             return self.skip_damage();
@@ -157,7 +158,8 @@ impl Cursor {
         }
     }
 
-    /// The offsets that [`skip_unreadable`](Self::skip_unreadable) would pass over after `fault`.
+    /// Returns the offsets that [`skip_unreadable`](Self::skip_unreadable) would skip after
+    /// `fault`.
     pub(crate) fn offsets_behind(&self, fault: &Fault) -> Option<LostOffsets> {
         if ![FaultKind::Io, FaultKind::Foreign].contains(&fault.kind()) {
             return fault.lost_offsets();
@@ -169,7 +171,7 @@ impl Cursor {
         LostOffsets::new(first, next.map(|next| next.base() - 1))
     }
 
-    /// The parts from the last batch on.
+    /// Splits the log into parts, starting at the last batch returned.
     pub(super) fn parts(&self, size: u64) -> impl Iterator<Item = Part> + use<> {
         let (partition, options) = (self.partition.clone(), self.options);
         let mut start = self.reader.as_ref().and_then(Reader::last_position);
@@ -189,7 +191,7 @@ impl Cursor {
         })
     }
 
-    /// The open segment's reader, if the next step is its alone.
+    /// Returns the open segment's reader, if it can advance without other work by the cursor.
     #[inline]
     pub(super) fn ready_reader(&mut self) -> Option<&mut Reader> {
         let is_ready = !(self.is_idle || self.is_file_closed || self.obstacle.is_some());
@@ -210,10 +212,10 @@ impl Cursor {
         })
     }
 
-    /// Goes on from what the reader said, if it was asked.
+    /// The slow path of `advance`. `outcome` is the reader's result, if the reader was called.
     #[inline(never)]
     fn advance_after(&mut self, mut outcome: Option<Result<bool, Error>>) -> Result<bool, Error> {
-        if self.is_finished || !self.wake()? {
+        if self.is_finished || !self.resume_after_pause()? {
             return Ok(false);
         }
         let mut attempts = 1..OPENING_ATTEMPTS;
@@ -248,13 +250,14 @@ impl Cursor {
         }
     }
 
-    /// A reader also ends where its segment is cut, and the log goes on after that.
+    /// A reader also stops at its segment's cut, but that is not the end of the log.
     fn has_reached_end_offset(&self) -> bool {
         let is_ours = |reader: &Reader| reader.options().end_offset == self.options.end_offset;
         self.reader.as_ref().is_some_and(|it| it.has_reached_end_offset() && is_ours(it))
     }
 
-    /// Whether the next thing is an object that is known to end before the time that is sought.
+    /// Returns whether the next segment is a remote object that is known to end before the target
+    /// time.
     fn is_before_time(&self) -> bool {
         let Some(segment) = self.partition.segments().get(self.index) else { return false };
         let missing = self.partition.missing().get(self.missing_index);
@@ -268,13 +271,13 @@ impl Cursor {
             || self.missing_index < self.partition.missing().len()
     }
 
-    /// Gets ready to read after a pause, unless nothing can have been added.
-    fn wake(&mut self) -> Result<bool, Error> {
+    /// Prepares to read after a pause. Returns `false` if nothing can have been added.
+    fn resume_after_pause(&mut self) -> Result<bool, Error> {
         if let Some(reader) = self.reader.as_mut().filter(|_| self.is_file_closed) {
             let ([_, directory, file], store) = (&mut self.watches, self.partition.store());
             let mut is_due = || {
-                directory.is_look_due(store, self.partition.path())
-                    | file.is_look_due(store, reader.path())
+                directory.may_have_changed(store, self.partition.path())
+                    | file.may_have_changed(store, reader.path())
             };
             if self.is_idle && !is_due() {
                 return Ok(false);
@@ -301,7 +304,7 @@ impl Cursor {
         self.is_file_closed = false;
     }
 
-    /// Finds the place again, by offset.
+    /// Seeks to the current offset again, after the segments have changed.
     fn relocate(&mut self) {
         self.leave_segment();
         self.seek(self.from.max(self.passed.unwrap_or(i64::MIN)), self.time);
@@ -331,7 +334,8 @@ impl Cursor {
             Ok(reader) => segment.is_closed() && reader.next_base().is_none(),
             Err(error) => error.is_missing(),
         };
-        // The cleaner's output takes the name of its first input, so an equal listing may be new.
+        // The cleaner's output takes the name of its first input, so retry even if the listing is
+        // the same.
         if is_stale && may_retry && self.partition.is_directory() && segment.remote().is_none() {
             self.list_again()?;
             self.relocate();
@@ -343,7 +347,7 @@ impl Cursor {
 
     fn enter(&mut self, segment: &Segment, mut reader: Reader) {
         let (base, mut from) = (segment.base(), self.from);
-        // A misnamed segment must show as damage, not vanish among offsets that were passed.
+        // Report a misnamed segment as damage, instead of silently skipping its offsets.
         if let Some(passed) = self.passed.filter(|&passed| passed > base.max(from)) {
             let message = format!(
                 "the segment starts at offset {base}, but the one before it goes on to {}; \
@@ -359,7 +363,8 @@ impl Cursor {
         self.files_opened += 1;
     }
 
-    /// Starts over at the same offset if a follower has cut away what was read last.
+    /// Seeks to the current offset again if a follower has truncated the last batch read. Returns
+    /// whether it did.
     fn recover_from_truncation(&mut self) -> Result<bool, Error> {
         let Some(reader) = &mut self.reader else { return Ok(false) };
         if reader.still_holds_current()? {
@@ -370,10 +375,11 @@ impl Cursor {
         Ok(true)
     }
 
-    /// Whether there is more to read than the open file, which has been read to its end.
+    /// Returns whether a new or replaced segment exists, once the open file has been read to its
+    /// end.
     fn has_changed(&mut self) -> Result<bool, Error> {
         let [directory, ..] = &mut self.watches;
-        if !directory.is_look_due(self.partition.store(), self.partition.path()) {
+        if !directory.may_have_changed(self.partition.store(), self.partition.path()) {
             return Ok(false);
         }
         let last =
@@ -389,7 +395,7 @@ impl Cursor {
     fn list_again(&mut self) -> Result<(), Error> {
         self.partition = self.partition.listed_again().map_err(|error| match error.kind() {
             FaultKind::Io => error,
-            // There is no way past it, so it must not pass for damage that can be skipped.
+            // This error cannot be skipped, so it must not be reported as damage.
             _ => Fault::new(FaultKind::Io, error.path(), error.fault().message()).into(),
         })?;
         Ok(())

@@ -1,4 +1,4 @@
-//! Finding out what a path holds.
+//! Finds the partitions and log directories at a path.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -6,17 +6,18 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::log_dir::{LogDir, is_set_aside, list_complete};
+use super::log_dir::{LogDir, is_never_a_partition, list_complete};
 use super::open::{Opener, Partition};
 use crate::log::error::Error;
 use crate::log::files::CheckpointKind;
 use crate::log::files::name::{self, PartitionName, belongs_to_partition};
 use crate::log::store::{FileKind, Store, local};
 
-/// How many levels of plain directories [`discover`] looks through.
+/// How many levels of plain directories [`discover`] searches.
 const SEARCH_DEPTH: usize = 3;
 
-/// Something that [`discover`] found. The set is closed, so that no match can overlook records.
+/// Something that [`discover`] found. The enum is exhaustive, so that no wildcard arm can miss
+/// records.
 #[derive(Clone, Debug)]
 pub enum Source {
     /// One of a broker's `log.dirs`.
@@ -25,11 +26,12 @@ pub enum Source {
     Partition(Partition),
 }
 
-/// Tells what is at `path`: a file, a partition, a log directory, or a folder that holds some of
-/// these up to three levels down, such as the copies of a broker's disks.
+/// Finds the logs at `path`. The path may be a file, a partition, a log directory, or a directory
+/// that contains some of these up to three levels down, such as copies of a broker's disks.
 ///
-/// A folder that links lead to is found once. Each folder that cannot be read gives an error in its
-/// place, and the search goes on. The list is never empty: where there is nothing, it holds one error.
+/// A directory that several links lead to is returned once. A directory that cannot be read is
+/// returned as an error, and the search continues. The list is never empty: if nothing is found, it
+/// contains one error.
 ///
 /// ```
 /// use kafka_records::log::{Source, discover};
@@ -55,8 +57,8 @@ pub fn discover_in(store: Arc<dyn Store>, path: impl AsRef<Path>) -> Vec<Result<
     discover_all(store, [path])
 }
 
-/// Like [`discover_in`] for each path in turn. A folder that has been found under another name is
-/// left out, and the files that the paths share are read once.
+/// Like [`discover_in`], for several paths. A directory that was already found under another name
+/// is left out, and files that the paths share are read only once.
 #[must_use]
 pub fn discover_all(
     store: Arc<dyn Store>,
@@ -75,34 +77,34 @@ pub fn discover_all(
 
 struct Search {
     opener: Opener,
-    /// By canonical path.
+    /// The visited directories, by canonical path.
     seen: HashMap<PathBuf, Visit>,
     found: Vec<Result<Source, Error>>,
 }
 
 struct Visit {
     path: PathBuf,
-    /// How far below it nothing more is to be found.
+    /// How many levels below the directory have been searched.
     depth: usize,
-    has_finds: bool,
+    found_any: bool,
 }
 
 enum Directory {
     Log(Result<Source, Error>),
-    /// With the folders in it.
+    /// A directory that is not a log, with its subdirectories.
     Plain(Vec<PathBuf>),
 }
 
 impl Search {
-    /// Tells whether the directory holds anything, even if that was found before.
+    /// Searches a directory. Returns whether it contains anything, even something found before.
     fn visit(&mut self, path: &Path, depth: usize) -> bool {
         let canonical = self.opener.store.canonicalize(path).unwrap_or_else(|_| path.into());
         if let Some(visit) =
             self.seen.get(&canonical).filter(|it| it.depth >= depth && it.path != path)
         {
-            return visit.has_finds;
+            return visit.found_any;
         }
-        let visit = |depth, has_finds| Visit { path: path.into(), depth, has_finds };
+        let visit = |depth, found_any| Visit { path: path.into(), depth, found_any };
         self.seen.insert(canonical.clone(), visit(depth, false));
         let done = match self.examine(path) {
             Directory::Plain(children) => {
@@ -114,9 +116,9 @@ impl Search {
                 visit(usize::MAX, true)
             }
         };
-        let has_finds = done.has_finds;
+        let found_any = done.found_any;
         self.seen.insert(canonical, done);
-        has_finds
+        found_any
     }
 
     fn examine(&mut self, path: &Path) -> Directory {
@@ -125,7 +127,8 @@ impl Search {
             Ok(names) => names,
             Err(error) => return Directory::Log(Err(error)),
         };
-        // A folder of log directories named `disk-1` and `disk-2` looks the same from above.
+        // Check the contents, since log directories named `disk-1` and `disk-2` look like
+        // partitions.
         let mut partitions = names.iter().filter(|name| {
             PartitionName::parse(&name.text).is_some_and(|it| it.topic() != name::STAGING_TOPIC)
         });
@@ -134,9 +137,9 @@ impl Search {
             names.iter().any(|name| belongs_to_partition(&name.to_string_lossy()))
         });
         let has_own_files = names.iter().any(|name| belongs_to_log_dir(&name.text));
-        let is_named_as_partition = PartitionName::parse(&store.own_name(path)).is_some();
-        // A segment left in a log directory must not hide its partitions, nor a copy in a
-        // partition's directory hide that partition.
+        let is_named_as_partition = PartitionName::parse(&store.base_name(path)).is_some();
+        // A stray segment in a log directory must not hide its partitions. A copy inside a
+        // partition's directory must not hide that partition.
         let is_log_dir = holds_partitions && (has_own_files || !is_named_as_partition);
         if !is_log_dir && names.iter().any(|name| belongs_to_partition(&name.text)) {
             drop(names);
@@ -146,7 +149,7 @@ impl Search {
             let dir = LogDir::from_listing(self.opener.checkpoints_in(path), path, &names);
             return Directory::Log(Ok(Source::LogDir(dir)));
         }
-        let children = names.into_iter().filter(|name| !is_set_aside(&name.text));
+        let children = names.into_iter().filter(|name| !is_never_a_partition(&name.text));
         Directory::Plain(
             children
                 .map(|name| name.path())
@@ -156,8 +159,8 @@ impl Search {
     }
 }
 
-/// What cannot be examined counts, such as a link to a disk that is not mounted, so that it is
-/// reported.
+/// Also returns true for a path that cannot be examined, such as a link to an unmounted disk, so
+/// that the path is reported.
 fn may_be_directory(store: &dyn Store, path: &Path) -> bool {
     match store.info(path) {
         Ok(info) => [FileKind::Directory, FileKind::BrokenLink].contains(&info.kind),

@@ -1,4 +1,4 @@
-//! What a partition's directory holds.
+//! Lists the files of a partition's directory.
 
 use alloc::collections::BTreeMap;
 use alloc::string::String;
@@ -19,10 +19,10 @@ use crate::log::segment::{Home, Segment};
 use crate::log::store::side_file::SideFile;
 use crate::log::store::{Checkpoints, Patience, Store};
 
-/// How often to list a directory in which a broker keeps renaming files.
+/// How many times to list a directory in which a broker keeps renaming files.
 const LISTING_ATTEMPTS: usize = 64;
 
-/// The files of a directory at one moment, or one file that belongs to none.
+/// The files of a directory at one moment, or a single file outside any partition.
 #[derive(Clone, Debug)]
 pub(crate) struct Listing {
     pub(super) path: PathBuf,
@@ -35,7 +35,8 @@ pub(crate) struct Listing {
     pub(super) producer_snapshots: Vec<SnapshotFile>,
     pub(super) metadata_snapshots: Vec<SnapshotFile>,
     pub(super) ignored: Vec<Fault>,
-    /// What a broker takes for a segment's file, and finds no offset in the name of.
+    /// The files that a broker treats as segment files, but whose names do not start with an
+    /// offset.
     pub(super) unnumbered: Vec<PathBuf>,
     pub(super) bucket: Option<Bucket>,
 }
@@ -44,17 +45,17 @@ pub(crate) struct Listing {
 #[derive(Clone, Debug)]
 pub(super) enum Bucket {
     Alone(Option<PartitionMetadata>),
-    /// A broker's disk goes on where the objects end.
+    /// The remote objects come before the segments on a broker's disk.
     Before {
         objects: Arc<Listing>,
         end: Option<i64>,
     },
 }
 
-/// A file's name, as text for parsing. Its path is made on demand, since most files need none.
+/// A file name, as text for parsing. The path is built on demand, since most files do not need one.
 pub(super) struct Name {
     pub(super) text: String,
-    /// The true name, if it is not UTF-8.
+    /// The exact name, if it is not UTF-8.
     raw: Option<OsString>,
     dir: Arc<Path>,
 }
@@ -105,19 +106,19 @@ impl Listing {
         Self { segments: [segment].into(), ..listing }
     }
 
-    /// Lists a directory that stands beside these checkpoints.
+    /// Lists a partition's directory. `checkpoints` are those of its parent directory.
     pub(super) fn read(checkpoints: Arc<Checkpoints>, path: &Path) -> Result<Self, Error> {
         let store = checkpoints.store.clone();
-        let own_name = store.own_name(path);
-        if own_name.ends_with(name::INCOMPLETE) {
+        let base_name = store.base_name(path);
+        if base_name.ends_with(name::INCOMPLETE) {
             return Err(incomplete(path).into());
         }
-        let name = PartitionName::parse(&own_name);
+        let name = PartitionName::parse(&base_name);
         Self::read_again(Home { store, name, checkpoints: Some(checkpoints) }.into(), path)
     }
 
     pub(super) fn read_again(home: Arc<Home>, path: &Path) -> Result<Self, Error> {
-        // A listing can miss a file that is renamed meanwhile, so it must come out the same twice.
+        // A listing can miss a file that is being renamed, so repeat until two listings agree.
         let mut names = home.store.sorted_names(path)?;
         for _ in 1..LISTING_ATTEMPTS {
             if core::mem::replace(&mut names, home.store.sorted_names(path)?) == names
@@ -145,7 +146,7 @@ impl Listing {
         Ok(listing)
     }
 
-    /// Settles an interrupted compaction in the way that a starting broker does.
+    /// Finds the segments, resolving an interrupted compaction as a starting broker does.
     fn find_segments(&mut self, names: &[Name]) -> Result<(), Error> {
         let files = || names.iter().filter_map(|name| Some((name, FileName::parse(&name.text)?)));
         let logs = || files().filter(|(_, file)| file.extension == name::LOG);
@@ -162,7 +163,7 @@ impl Listing {
             let identity = self.home.store.info(&name.path()).ok().and_then(|info| info.identity);
             identities.extend(identity.map(|identity| (name.path(), identity)));
             match end_of(name.path()) {
-                // The broker has just given it its final name.
+                // The broker has just renamed the `.swap` to `.log`.
                 Err(error) if error.is_missing() => renamed.push((file.offset, final_path)),
                 Err(error) if error.kind() == FaultKind::Io => return Err(error),
                 end => swaps.add(file.offset, end.unwrap_or(file.offset)),
@@ -203,7 +204,7 @@ impl Listing {
         self.metadata_snapshots.sort_by_key(|snapshot| (snapshot.offset, snapshot.epoch));
     }
 
-    /// Finds the segments that are missing, and tells each of the others what comes after it.
+    /// Finds the missing segments, and links each segment to its neighbours.
     fn link_segments(&mut self, names: &[Name]) {
         let snapshot = self.producer_snapshots.last().map(|file| file.offset);
         let (missing, ignored) =
@@ -227,19 +228,19 @@ impl Listing {
         self.missing = missing;
     }
 
-    /// The index of the segment that is this file of the directory.
+    /// Returns the index of the segment that is the same file as `file`.
     pub(super) fn index_of(&self, file: &Segment) -> Option<usize> {
         let index = self.segments.binary_search_by_key(&file.base_offset()?, Segment::base).ok()?;
         (self.segments[index].path().file_name() == file.path().file_name()).then_some(index)
     }
 }
 
-/// Whether the segment that took a deleted one's place exists, and is not among the sorted `names`.
-/// Two listings in a row can each meet a swap of it.
+/// Returns whether the replacement of a deleted segment exists but is missing from the sorted
+/// `names`. Two listings in a row can each miss it during a rename.
 fn lacks_replacement(store: &(dyn Store + 'static), dir: &Path, names: &[OsString]) -> bool {
     let mut deleted = names.iter().filter_map(|name| name.to_str()?.strip_suffix(".log.deleted"));
     deleted.any(|stem| {
-        // In the order in which the cleaner renames it.
+        // Check in the order in which the cleaner renames the file.
         let stages = [".log.swap", ".log"].map(|ending| OsString::from([stem, ending].concat()));
         stages.iter().all(|name| names.binary_search(name).is_err())
             && stages.iter().any(|name| store.info(&dir.join(name)).is_ok())
@@ -251,7 +252,8 @@ pub(crate) fn incomplete(path: &Path) -> Fault {
     Fault::new(FaultKind::Incomplete, path, reason)
 }
 
-/// A file that holds state as of some offset: a producer snapshot or a KRaft metadata snapshot.
+/// A producer snapshot or a KRaft metadata snapshot, as listed by a
+/// [`Partition`](crate::log::Partition).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SnapshotFile {
     path: PathBuf,
@@ -264,22 +266,24 @@ impl SnapshotFile {
         Self { path, offset, epoch: None }
     }
 
-    /// The file.
+    /// Returns the path of the file.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The first offset that the snapshot does not cover.
+    /// Returns the first offset that the snapshot does not cover.
     pub fn end_offset(&self) -> i64 {
         self.offset
     }
 
-    /// The leader epoch in the name of a metadata snapshot.
+    /// Returns the leader epoch in the name of a metadata snapshot, or `None` for a producer
+    /// snapshot.
     pub fn epoch(&self) -> Option<i32> {
         self.epoch
     }
 
-    /// Reads a `.snapshot`, unless it is gone. A broker writes it in place, so it may take a moment.
+    /// Reads a `.snapshot`, or returns `None` if it is gone. A broker writes the file in place, so
+    /// this retries briefly if a fresh file looks damaged.
     pub(crate) fn read_producers(
         &self,
         store: &(dyn Store + 'static),

@@ -20,6 +20,7 @@ use crate::log::store::{Checkpoints, FileKind, Store, local};
 /// use kafka_records::log::LogDir;
 ///
 /// let dir = LogDir::open("testdata/corpus/partitions")?;
+/// assert_eq!(dir.current_partitions().count(), 4);
 /// for found in dir.current_partitions() {
 ///     let partition = found.open()?;
 ///     println!("{} has {} segments", found.name(), partition.segments().len());
@@ -35,7 +36,7 @@ pub struct LogDir {
 }
 
 impl LogDir {
-    /// Lists the directory. Its partitions are opened only on request.
+    /// Lists the directory, without opening its partitions.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_in(local(), path)
     }
@@ -61,10 +62,10 @@ impl LogDir {
                     ignored.push(entry.ignored("a write is under way here or was interrupted; a starting broker removes it"));
                 }
                 Some(name) => {
-                    let checkpoints = Uncompared(checkpoints.clone());
+                    let checkpoints = IgnoredByEq(checkpoints.clone());
                     partitions.push(PartitionDir { path: path.clone(), name, checkpoints });
                 }
-                None if is_set_aside(text) => {}
+                None if is_never_a_partition(text) => {}
                 None => ignored.push(entry.ignored("the directory is not named `topic-partition`")),
             }
         }
@@ -72,17 +73,19 @@ impl LogDir {
         Self { path: path.into(), checkpoints, partitions, ignored }
     }
 
-    /// The directory.
+    /// Returns the path of the directory.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Every partition directory, in any [state](PartitionState), by topic and number.
+    /// Returns every partition directory, in any [state](PartitionState), sorted by topic and
+    /// number.
     pub fn partitions(&self) -> &[PartitionDir] {
         &self.partitions
     }
 
-    /// The partitions that a broker would serve. Reading these gives no record twice.
+    /// Returns the partitions that a broker would serve. This leaves out `-future`, `-delete` and
+    /// `-stray` directories, so that no record is read twice.
     pub fn current_partitions(&self) -> impl Iterator<Item = &PartitionDir> {
         self.partitions.iter().filter(|dir| dir.name.state() == PartitionState::Current)
     }
@@ -106,19 +109,20 @@ impl LogDir {
     }
 }
 
-/// Directories that never hold a partition's records.
-pub(super) fn is_set_aside(name: &str) -> bool {
+/// Returns whether this is the name of a directory that never contains a partition.
+pub(super) fn is_never_a_partition(name: &str) -> bool {
     name.starts_with('.') || ["lost+found", name::REMOTE_INDEX_CACHE].contains(&name)
 }
 
-/// The names in a directory. It refuses what an unfinished write has left, since part is missing.
+/// Returns the names in a directory. Fails if an unfinished write left the directory, since some
+/// files are then missing.
 pub(super) fn list_complete(
     store: &(dyn Store + 'static),
     path: &Path,
 ) -> Result<Vec<Name>, Error> {
     let names = Name::all(path, store.sorted_names(path)?);
     let has_marker = names.iter().any(|name| name.text == name::INCOMPLETE);
-    if has_marker || store.own_name(path).ends_with(name::INCOMPLETE) {
+    if has_marker || store.base_name(path).ends_with(name::INCOMPLETE) {
         return Err(incomplete(path).into());
     }
     Ok(names)
@@ -129,38 +133,38 @@ pub(super) fn list_complete(
 pub struct PartitionDir {
     path: PathBuf,
     name: PartitionName,
-    checkpoints: Uncompared,
+    checkpoints: IgnoredByEq,
 }
 
 impl PartitionDir {
-    /// The directory.
+    /// Returns the path of the directory.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Its topic, number and state.
+    /// Returns the topic, partition number and state.
     pub fn name(&self) -> &PartitionName {
         &self.name
     }
 
-    /// Lists its files.
+    /// Opens the partition by listing its files.
     pub fn open(&self) -> Result<Partition, Error> {
         Ok(Partition::whole_of(Listing::read(self.checkpoints.0.clone(), &self.path)?.into()))
     }
 }
 
-/// Two listings of one directory give equal partitions.
+/// A field that equality and hashing ignore, so that two listings of one directory are equal.
 #[derive(Clone, Debug)]
-struct Uncompared(Arc<Checkpoints>);
+struct IgnoredByEq(Arc<Checkpoints>);
 
-impl PartialEq for Uncompared {
+impl PartialEq for IgnoredByEq {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Uncompared {}
+impl Eq for IgnoredByEq {}
 
-impl Hash for Uncompared {
+impl Hash for IgnoredByEq {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }

@@ -1,4 +1,4 @@
-//! Segments of which a directory has only traces.
+//! Detects missing segments from the files that they left behind.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
@@ -11,13 +11,13 @@ use crate::log::files::name::{self, FileName, Stage};
 use crate::log::options::ReadOptions;
 use crate::log::segment::{Home, Segment};
 
-/// A segment whose `.log` is gone, or is in a form that no broker loads.
+/// A segment whose `.log` is gone, or is in a format that no broker loads.
 #[derive(Clone, Debug)]
 pub(super) struct Missing {
     pub(super) segment: Segment,
-    /// The offset after it, as far as that is known.
+    /// The offset after the segment, as far as is known.
     pub(super) end: i64,
-    /// A file that is there.
+    /// A remaining file that shows that the segment existed.
     pub(super) trace: PathBuf,
     pub(super) fault: Fault,
 }
@@ -28,10 +28,11 @@ struct Traces<'a> {
     foreign: Option<(&'a Name, &'static str)>,
 }
 
-/// The missing segments by offset, and notes on the files that are passed over.
+/// Returns the missing segments, sorted by offset, and notes about the files that are skipped.
 ///
 /// A broker renames a `.log` before it removes the indexes. So an index with entries and no `.log`
-/// of any stage shows a loss, unless the log start or a merged segment has passed it.
+/// at any stage shows a loss, unless its offsets are below the log start or inside a merged
+/// segment.
 pub(super) fn find(
     home: &Arc<Home>,
     dir: &Path,
@@ -58,17 +59,18 @@ pub(super) fn find(
         }
         let mut is_merged = |previous: &Segment| {
             let end = || previous.end_offset(ReadOptions::new()).unwrap_or(0);
-            // The cleaner's output ends before the next segment. A stray page may end anywhere.
+            // The cleaner's output ends before the next segment. A misplaced disk page may end at
+            // any offset.
             let end = *ends.entry(previous.base()).or_insert_with(end);
             end > base && after.first().is_some_and(|next| end <= next.base())
         };
         if !staged.contains(&base)
-            && let Some(witness) = segment.witness_of_contents(next_base)
-            && let (first, end) = (base.max(log_start()), next_base.unwrap_or(witness.end_offset))
+            && let Some(evidence) = segment.witness_of_contents(next_base)
+            && let (first, end) = (base.max(log_start()), next_base.unwrap_or(evidence.end_offset))
             && first < end
             && !before.last().is_some_and(&mut is_merged)
         {
-            let (name, last) = (witness.name, witness.end_offset - 1);
+            let (name, last) = (evidence.name, evidence.end_offset - 1);
             let message =
                 format_args!("the file is gone, but {name} shows that it reached offset {last}");
             let fault = loss(segment.path(), message, first, end);
@@ -103,7 +105,8 @@ fn logs(names: &[Name]) -> impl Iterator<Item = FileName<'_>> {
         .filter(|it| it.extension == name::LOG)
 }
 
-/// The files that name an offset at which no segment starts.
+/// Groups by offset the files that belong to no listed segment. Also returns notes about misnamed
+/// files.
 fn gather<'a>(names: &'a [Name], segments: &[Segment]) -> (BTreeMap<i64, Traces<'a>>, Vec<Fault>) {
     const INDEXES: [&str; 3] = [name::OFFSET_INDEX, name::TIME_INDEX, name::TRANSACTION_INDEX];
     let has_log = |base| segments.binary_search_by_key(&base, Segment::base).is_ok();

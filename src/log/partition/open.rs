@@ -18,10 +18,10 @@ use crate::log::segment::{Home, Segment};
 use crate::log::store::side_file::{SHORT_TEXT_LIMIT, SideFile};
 use crate::log::store::{Checkpoints, FileKind, Store, local, parent_of};
 
-/// The files of one partition, as they were when it was opened. No file is held open.
+/// The files of one partition, as listed when it was opened. It keeps no file open.
 ///
-/// The segments are those that a broker would load: `.deleted` and `.cleaned` files are left out,
-/// and a finished `.swap` stands in for the segments that it replaces. So no record comes twice.
+/// The segments are those that a broker would load, so no record is read twice: `.deleted` and
+/// `.cleaned` files are left out, and a finished `.swap` file replaces the segments that it covers.
 ///
 /// ```
 /// use kafka_records::log::Partition;
@@ -35,50 +35,54 @@ use crate::log::store::{Checkpoints, FileKind, Store, local, parent_of};
 #[derive(Clone, Debug)]
 pub struct Partition {
     listing: Arc<Listing>,
-    /// For files that were given by their own paths: the first, and their place in the listing.
+    /// If only some files were opened: the path of the first, and their range in the listing.
     part: Option<(PathBuf, Range<usize>)>,
-    /// Readers take the log to end here.
+    /// Readers treat this offset as the end of the log.
     pub(super) limit: i64,
 }
 
 impl Partition {
-    /// Lists a partition's directory, whatever its name. Given a file of batches instead, whatever
-    /// its name, this is a partition of that one segment. If the file lies in a partition's
-    /// directory, its neighbours tell where it should end and how its transactions do.
+    /// Opens a partition's directory, or a single file of batches. Either may have any name.
+    ///
+    /// A single file becomes a partition with one segment. If the file is in a partition's
+    /// directory, the other files there are used to find where it should end and how its
+    /// transactions end.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_in(local(), path)
     }
 
-    /// Like [`open`](Self::open), in any store. A [repair](Self::repair) writes to the same one.
+    /// Like [`open`](Self::open), in any store. A [repair](Self::repair) writes to the same store.
     pub fn open_in(store: Arc<dyn Store>, path: impl AsRef<Path>) -> Result<Self, Error> {
         Opener::new(store).open(path.as_ref())
     }
 
-    /// The objects of a bucket, and after them the directory of a broker's `disk`, which must begin
-    /// where they end. [`RemoteLog`] has an example.
+    /// Creates a partition from objects in tiered storage. If `disk` is given, its segments follow
+    /// the objects, and must begin where the objects end. [`RemoteLog`] has an example.
     pub fn remote(log: RemoteLog, disk: Option<&Self>) -> Self {
         Self::whole_of(log.into_listing(disk.map(|disk| &*disk.listing)).into())
     }
 
-    /// Whether it has a part in tiered storage.
+    /// Returns whether the partition includes objects in tiered storage.
     pub fn is_tiered(&self) -> bool {
         self.listing.bucket.is_some()
     }
 
-    /// Whether nothing can be added to it, since it is only in a bucket.
-    pub(super) fn is_frozen(&self) -> bool {
+    /// Returns whether the partition is only in tiered storage, so that nothing can be appended.
+    pub(super) fn is_remote_only(&self) -> bool {
         matches!(self.listing.bucket, Some(Bucket::Alone(_)))
     }
 
-    /// What the checkpoint of the log directory above says. A running broker writes that every few
-    /// seconds, so it lags.
+    /// Reads the high watermark from the parent directory's checkpoint. A running broker writes
+    /// that file every few seconds, so the value can lag.
     pub fn high_watermark(&self) -> Result<Option<i64>, Error> {
         Ok(self.home().look_up(CheckpointKind::HighWatermark)?.flatten())
     }
 
-    /// The log as if it ended before `offset`, for readers that do not
-    /// [follow](ReadOptions::follow). Unlike with [`ReadOptions::end_offset`], a transaction whose
-    /// marker lies beyond is still open, as it is for a consumer at the high watermark.
+    /// Returns a view of the log that ends before `offset`. Readers that
+    /// [follow](ReadOptions::follow) ignore this limit.
+    ///
+    /// Unlike with [`ReadOptions::end_offset`], a transaction whose marker is beyond the limit
+    /// counts as open, as it does for a consumer at the high watermark.
     ///
     /// ```
     /// use kafka_records::log::Partition;
@@ -97,8 +101,9 @@ impl Partition {
         Self { listing, part: None, limit: i64::MAX }
     }
 
-    /// Merges neighbours in the list that are consecutive segment files of one directory, as a
-    /// shell gives them for `DIR/*.log`. All of a directory's files give that directory.
+    /// Merges adjacent list items that are consecutive segment files of one directory, such as a
+    /// shell's expansion of `DIR/*.log`. If they are all of the directory's segments, the result is
+    /// the whole directory.
     ///
     /// ```
     /// use kafka_records::log::Partition;
@@ -146,42 +151,42 @@ impl Partition {
         Self { part: Some((path.into(), index..index + 1)), ..Self::whole_of(listing) }
     }
 
-    /// The one file that was opened, if it has a segment's name.
+    /// Returns the segment, if a single file with a segment's name was opened.
     fn named_file(&self) -> Option<&Segment> {
         let [segment] = self.segments() else { return None };
         let is_log = segment.path().extension().is_some_and(|extension| extension == name::LOG);
         Some(segment).filter(|_| self.part.is_some() && is_log && segment.base_offset().is_some())
     }
 
-    /// The path that was opened.
+    /// Returns the path that was opened.
     pub fn path(&self) -> &Path {
         self.part.as_ref().map_or(&self.listing.path, |(path, _)| path)
     }
 
-    /// The topic and number, if the directory is named as a broker names it.
+    /// Returns the topic and partition number, if the directory is named `topic-partition`.
     pub fn name(&self) -> Option<&PartitionName> {
         self.directory()?.home.name.as_ref()
     }
 
-    /// The segments, by base offset.
+    /// Returns the segments, sorted by base offset.
     pub fn segments(&self) -> &[Segment] {
         let all = &self.listing.segments[..];
         self.part.as_ref().map_or(all, |(_, range)| all.get(range.clone()).unwrap_or_default())
     }
 
-    /// A fault for each segment that is deleted though its indexes are not, or that is in a form
-    /// which no broker loads. Readers and [`verify`](Self::verify) report these too.
+    /// Returns a fault for each segment whose `.log` is gone while its indexes remain, or is in a
+    /// format that no broker loads. Readers and [`verify`](Self::verify) report these too.
     pub fn missing_segments(&self) -> impl Iterator<Item = &Fault> {
         self.missing().iter().map(|missing| &missing.fault)
     }
 
-    /// The `.snapshot` files, by offset.
+    /// Returns the producer `.snapshot` files, sorted by offset.
     pub fn producer_snapshots(&self) -> &[SnapshotFile] {
         self.directory().map_or(&[], |listing| &listing.producer_snapshots)
     }
 
-    /// The `.checkpoint` files of a KRaft metadata log, by offset. Each is a file of batches, which
-    /// [`Reader::open`](crate::log::Reader::open) reads.
+    /// Returns the `.checkpoint` files of a KRaft metadata log, sorted by offset. They contain
+    /// batches, so read them with [`Reader::open`](crate::log::Reader::open).
     pub fn metadata_snapshots(&self) -> &[SnapshotFile] {
         self.directory().map_or(&[], |listing| &listing.metadata_snapshots)
     }
@@ -203,7 +208,7 @@ impl Partition {
         self.directory().map_or(Ok(None), |dir| T::read_in(self.store(), &dir.path.join(name)))
     }
 
-    /// The path of `quorum-state`, if there is one and it is whole.
+    /// Checks `quorum-state` and returns its path, if the file exists.
     pub(crate) fn quorum_state(&self) -> Result<Option<PathBuf>, Error> {
         let Some(dir) = self.directory() else { return Ok(None) };
         let path = dir.path.join(name::QUORUM_STATE);
@@ -212,10 +217,10 @@ impl Partition {
         Ok(checked.map_err(|error| error.in_file(&path))?.map(|()| path))
     }
 
-    /// The first offset that a broker would serve from these files: the first segment's base, or
-    /// what the checkpoint of the log directory above says, if that is higher.
+    /// Returns the first offset that a broker would serve from these files. That is the first
+    /// segment's base offset, or the offset in the parent directory's checkpoint if that is higher.
     pub fn log_start_offset(&self) -> Result<i64, Error> {
-        // A read from here on must still meet the objects at the front that cannot be read.
+        // A read from this offset must still report unreadable objects at the start.
         let base = match self.is_tiered() {
             true => self.base_offset(),
             false => self.segments().first().map_or(0, Segment::base),
@@ -224,17 +229,17 @@ impl Partition {
         Ok(start.map_or(base, |start| start.max(base)))
     }
 
-    /// The offset after the last sound batch: the one that the next record would get.
+    /// Returns the offset after the last valid batch, which the next record would get.
     pub fn end_offset(&self) -> Result<i64, Error> {
         let end = self.segments().last().map_or(Ok(0), |it| it.end_offset(ReadOptions::new()))?;
-        // So must a read up to here meet those at the back.
-        let gap = self.missing().last().filter(|_| self.is_frozen());
+        // A read up to this offset must still report unreadable objects at the end.
+        let gap = self.missing().last().filter(|_| self.is_remote_only());
         let gap_end = gap
             .map(|it| if it.end < i64::MAX { it.end } else { it.segment.base().saturating_add(1) });
         Ok(gap_end.map_or(end, |gap_end| gap_end.max(end)).min(self.limit))
     }
 
-    /// The listing, unless only files were opened.
+    /// Returns the listing, or `None` if individual files were opened.
     fn directory(&self) -> Option<&Listing> {
         self.part.is_none().then_some(&self.listing)
     }
@@ -243,25 +248,26 @@ impl Partition {
         self.part.is_none()
     }
 
-    /// Whether it can be read only once.
+    /// Returns whether the partition is a pipe, which can be read only once.
     pub(crate) fn is_pipe(&self) -> bool {
         !self.listing.is_directory && self.store().kind(self.path()) == Some(FileKind::Pipe)
     }
 
-    /// The directory that the files are in, or else the files themselves.
+    /// Returns the whole partition that the opened files belong to, or just those files if there is
+    /// none.
     pub(crate) fn whole(&self) -> Self {
         if self.listing.is_directory { Self { part: None, ..self.clone() } } else { self.clone() }
     }
 
-    /// Where the first segment starts, even if it is missing.
+    /// Returns the base offset of the first segment, even if that segment is missing.
     pub(crate) fn base_offset(&self) -> i64 {
         let missing = self.missing().first().map(|missing| &missing.segment);
         self.segments().first().into_iter().chain(missing).map(Segment::base).min().unwrap_or(0)
     }
 
-    /// Lists the directory anew. Files stay as they were given.
+    /// Lists the directory again. A partition of individual files is returned unchanged.
     pub(super) fn listed_again(&self) -> Result<Self, Error> {
-        let Some(dir) = self.directory().filter(|_| !self.is_frozen()) else {
+        let Some(dir) = self.directory().filter(|_| !self.is_remote_only()) else {
             return Ok(self.clone());
         };
         let mut listing = Listing::read_again(dir.home.clone(), &dir.path)?;
@@ -279,7 +285,8 @@ impl Partition {
         self.directory().map_or(&[], |listing| &listing.ignored)
     }
 
-    /// The names on which a broker halts, unless they are folders'. They are sorted.
+    /// Returns the sorted paths whose names stop a broker from starting, unless they are
+    /// directories.
     pub(crate) fn unnumbered(&self) -> &[PathBuf] {
         self.directory().map_or(&[], |listing| &listing.unnumbered)
     }
@@ -293,7 +300,7 @@ impl Partition {
     }
 }
 
-/// A partition of that one segment.
+/// Creates a partition with one segment.
 impl From<Segment> for Partition {
     fn from(segment: Segment) -> Self {
         let path = segment.path().to_path_buf();
@@ -301,7 +308,7 @@ impl From<Segment> for Partition {
     }
 }
 
-/// Opens many paths, and reads what they have in common once.
+/// Opens many paths, reading shared listings and checkpoints only once.
 pub(super) struct Opener {
     pub(super) store: Arc<dyn Store>,
     checkpoints: HashMap<PathBuf, Arc<Checkpoints>>,
@@ -343,12 +350,13 @@ impl Opener {
         Ok(file.into())
     }
 
-    /// Any other folder may hold segments of several partitions.
+    /// Returns the listing of the file's directory, if that is a partition. Any other directory may
+    /// mix segments of several partitions.
     fn partition_above(&mut self, file: &Path) -> Option<Arc<Listing>> {
         let (dir, store) = (parent_of(file), self.store.clone());
         if !self.parents.contains_key(dir) {
             let has = |name| !store.is_absent(&dir.join(name));
-            let is_partition = PartitionName::parse(&store.own_name(dir)).is_some()
+            let is_partition = PartitionName::parse(&store.base_name(dir)).is_some()
                 || has(name::PARTITION_METADATA)
                 || has(name::LEADER_EPOCHS);
             let listing = is_partition.then(|| self.list(dir).ok()).flatten();

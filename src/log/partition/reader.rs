@@ -11,13 +11,13 @@ use crate::log::options::ReadOptions;
 use crate::log::segment::{Entry, Part, Run};
 use crate::log::state::OpenTransaction;
 
-/// Reads a partition's batches in order, across its segments.
+/// Reads a partition's batches in order, across its segments. [`Partition::reader`] creates one.
 ///
-/// It holds one file open, or two under read committed. If a broker compacts or deletes segments
-/// meanwhile, it finds its place again by offset, and no offset comes twice.
+/// It keeps one file open, or two under read committed. If a broker compacts or deletes segments
+/// meanwhile, the reader finds its position again by offset. It never returns an offset twice.
 ///
-/// A read that ends with no error gave every record that is known to have been there. Under read
-/// committed, it gave none that may have been aborted.
+/// A read that ends without an error has returned every record that is known to have existed. Under
+/// read committed, it has returned no record that may have been aborted.
 ///
 /// ```
 /// use kafka_records::Decompressor;
@@ -38,35 +38,38 @@ pub struct PartitionReader {
     cursor: Cursor,
     options: ReadOptions,
     look_ahead: Option<Box<LookAhead>>,
-    /// The first offset of the batch that the cursor is on, if an open transaction holds it back.
+    /// The first offset of the cursor's batch, if an open transaction blocks that batch.
     waiting: Option<i64>,
-    /// A fault of the look-ahead that has been reported, and not yet skipped.
-    held: Option<Fault>,
+    /// A fault from the look-ahead that has been reported but not yet skipped.
+    reported_fault: Option<Fault>,
 }
 
 impl PartitionReader {
-    /// Makes the next record the first whose offset is at least `offset`.
+    /// Seeks to the first record whose offset is at least `offset`.
     ///
-    /// The work is done by the next call to [`next_batch`](Self::next_batch), with the help of the
-    /// offset index. An index that is missing or wrong only makes it slower.
+    /// The next call to [`next_batch`](Self::next_batch) does the work, using the offset index. A
+    /// missing or wrong offset index only makes the seek slower.
     pub fn seek_to_offset(&mut self, offset: i64) {
         self.seek(offset, None);
     }
 
-    /// Makes the next record the first, in offset order, whose timestamp is at least `timestamp`.
-    /// That is where Kafka's own lookup lands. Later records may have earlier times.
+    /// Seeks to the first record, in offset order, whose timestamp is at least `timestamp`, as
+    /// Kafka does. Later records may have earlier timestamps.
+    ///
+    /// A wrong time index can make the seek miss records. Only [`Partition::verify`] detects this.
     pub fn seek_to_timestamp(&mut self, timestamp: i64) {
         self.seek(i64::MIN, Some(timestamp));
     }
 
     fn seek(&mut self, offset: i64, timestamp: Option<i64>) {
         self.cursor.seek(offset, timestamp);
-        (self.look_ahead, self.waiting, self.held) = (None, None, None);
+        (self.look_ahead, self.waiting, self.reported_fault) = (None, None, None);
     }
 
-    /// The next batch, which may be a control batch, or `None` at the end.
+    /// Returns the next batch, which may be a control batch, or `None` at the end.
     ///
-    /// After an error the reader stays where it is, until [`skip_damage`](Self::skip_damage).
+    /// After an error the reader does not advance until you call [`skip_damage`](Self::skip_damage)
+    /// or [`skip_unreadable`](Self::skip_unreadable).
     #[inline]
     pub fn next_batch(&mut self) -> Result<Option<Entry<'_>>, Error> {
         let has_batch = if self.options.read_committed {
@@ -78,11 +81,11 @@ impl PartitionReader {
     }
 
     fn advance_committed(&mut self) -> Result<bool, Error> {
-        if let Some(fault) = &self.held {
+        if let Some(fault) = &self.reported_fault {
             return Err(fault.clone().into());
         }
         loop {
-            // With its file closed, the cursor need not look for a batch that would have to wait.
+            // Do not reopen a closed file only to find that its next batch is still blocked.
             let look_ahead = self.look_ahead.as_deref_mut().filter(|_| self.waiting.is_none());
             if look_ahead.is_some_and(LookAhead::is_still_blocked) {
                 return self.stop();
@@ -93,7 +96,9 @@ impl PartitionReader {
             match self.outcome()? {
                 Outcome::Visible => return Ok(true),
                 Outcome::Hidden => {}
-                Outcome::InDoubt(fault) => return Err(self.held.insert(fault).clone().into()),
+                Outcome::InDoubt(fault) => {
+                    return Err(self.reported_fault.insert(fault).clone().into());
+                }
                 Outcome::Unstable => return self.stop(),
             }
         }
@@ -105,13 +110,13 @@ impl PartitionReader {
         })
     }
 
-    /// Ends a call without a batch, once all that the look-ahead could not read has been reported.
+    /// Returns "no batch", but first reports each error that only the look-ahead has met.
     fn stop(&mut self) -> Result<bool, Error> {
         let Some(error) = self.look_ahead.as_deref_mut().and_then(LookAhead::next_unreported)
         else {
             return Ok(false);
         };
-        self.held = Some(error.fault().clone());
+        self.reported_fault = Some(error.fault().clone());
         Err(error)
     }
 
@@ -119,7 +124,7 @@ impl PartitionReader {
         let Some(entry) = self.cursor.entry()? else { return Ok(Outcome::Hidden) };
         let (batch, partition) = (entry.batch(), self.cursor.partition());
         let first = batch.base_offset().unwrap_or(batch.last_offset());
-        // Retention may have taken the start of a transaction before either cursor came to it.
+        // Retention may have deleted the start of a transaction before either cursor reached it.
         self.look_ahead.take_if(|look_ahead| look_ahead.base_offset < partition.base_offset());
         let look_ahead = match &mut self.look_ahead {
             Some(look_ahead) => look_ahead,
@@ -127,13 +132,14 @@ impl PartitionReader {
                 let reason = "reading committed records takes two passes, so it needs a file";
                 let fault = Fault::new(FaultKind::Io, entry.path(), reason);
                 self.cursor.finish();
-                return Err(self.held.insert(fault).clone().into());
+                return Err(self.reported_fault.insert(fault).clone().into());
             }
             none => none.insert(LookAhead::new(partition, self.options, first).into()),
         };
         let files_opened = look_ahead.cursor.files_opened();
         let mut outcome = look_ahead.outcome(&batch);
-        // The cleaner removes aborted batches. A look-ahead in its output would not know of them.
+        // The cleaner removes aborted batches, so a look-ahead that read its output would miss the
+        // aborts.
         if look_ahead.cursor.files_opened() > files_opened && !self.cursor.is_in_place() {
             self.cursor.go_back_to(first);
             (self.look_ahead, outcome) = (None, Outcome::Hidden);
@@ -142,23 +148,28 @@ impl PartitionReader {
         Ok(outcome)
     }
 
-    /// Cuts what lies ahead into [`Part`]s of at most `size` bytes, for other threads to read. It
-    /// reads nothing. After a seek, ask for one batch first, so that the reader has found its place.
+    /// Splits the rest of the log into [`Part`]s of at most `size` bytes, for other threads to
+    /// read. This call reads nothing. After a seek, read one batch first, so that the reader knows
+    /// its position.
     pub fn parts(&self, size: u64) -> impl Iterator<Item = Part> + use<> {
         self.cursor.parts(size)
     }
 
-    /// Whether there is more to read before it comes to `run`. [`Part`] has an example.
+    /// Returns whether the reader has batches to read before it reaches `run`. [`Part`] has an
+    /// example.
     pub fn is_before(&self, run: &Run) -> bool {
         self.cursor.is_before(run)
     }
 
-    /// Goes past the batches of `run` without reading them, if they are exactly what the next calls
-    /// to [`next_batch`](Self::next_batch) would give. If not, it stays where it is, gives `false`,
-    /// and whatever was made of them must be dropped. [`Part`] has an example.
+    /// Skips the batches of `run` without reading them, if they are exactly what the next calls to
+    /// [`next_batch`](Self::next_batch) would return.
+    ///
+    /// Otherwise this returns `false` and the reader does not advance. Discard any results computed
+    /// from the run, and read its batches with `next_batch`. [`Part`] has an example.
     #[must_use]
     pub fn pass_over(&mut self, run: &Run) -> bool {
-        let Some(steps) = run.steps().filter(|_| self.waiting.is_none() && self.held.is_none())
+        let Some(steps) =
+            run.steps().filter(|_| self.waiting.is_none() && self.reported_fault.is_none())
         else {
             return false;
         };
@@ -168,8 +179,8 @@ impl PartitionReader {
         if self.options.read_committed {
             let Some(look_ahead) = &mut self.look_ahead else { return false };
             let files_opened = look_ahead.cursor.files_opened();
-            let is_visible = look_ahead.shows_all(steps);
-            // As for a single batch, the look-ahead may have read the cleaner's output.
+            let is_visible = look_ahead.are_all_visible(steps);
+            // As in `outcome`, the look-ahead may have read the cleaner's output.
             if look_ahead.cursor.files_opened() > files_opened && !reader.is_in_place() {
                 self.cursor.go_back_to(steps.floor());
                 self.look_ahead = None;
@@ -183,37 +194,37 @@ impl PartitionReader {
         true
     }
 
-    /// Goes past what the last call to [`next_batch`](Self::next_batch) failed on, as
+    /// Skips the damage that made the last call to [`next_batch`](Self::next_batch) fail, as
     /// [`Reader::skip_damage`](crate::log::Reader::skip_damage) does.
     pub fn skip_damage(&mut self) {
-        if self.held.take().is_none() {
+        if self.reported_fault.take().is_none() {
             self.cursor.skip_damage();
         }
     }
 
-    /// Like [`skip_damage`](Self::skip_damage), and after an I/O error goes on with the next
-    /// segment. The records that are passed over may be sound.
+    /// Like [`skip_damage`](Self::skip_damage), but after an I/O error it skips to the next
+    /// segment. The skipped records may be valid.
     pub fn skip_unreadable(&mut self) {
-        if self.held.take().is_none() {
+        if self.reported_fault.take().is_none() {
             self.cursor.skip_unreadable();
         }
     }
 
-    /// Once `next_batch` has given `None`: whether following can bring nothing more, since the
-    /// [end offset](ReadOptions::end_offset) was reached, the last segment was skipped, or the log
-    /// is only in a bucket.
+    /// Returns whether following can never return more batches: the [end
+    /// offset](ReadOptions::end_offset) was reached, the last segment was skipped, or the log is
+    /// only in tiered storage. Call this after `next_batch` has returned `None`.
     pub fn is_finished(&self) -> bool {
-        self.cursor.is_finished() || self.cursor.partition().is_frozen()
+        self.cursor.is_finished() || self.cursor.partition().is_remote_only()
     }
 
-    /// Once `next_batch` has given `None` under read committed: the first offset that an open
-    /// transaction holds back, if one does.
+    /// Returns the first offset that an open transaction blocks under read committed, if any. Call
+    /// this after `next_batch` has returned `None`.
     pub fn unstable_offset(&self) -> Option<i64> {
         self.waiting
     }
 
-    /// Closes its files and frees its buffers until the next batch is asked for. A program can
-    /// then follow more partitions than it may have open files.
+    /// Closes the reader's files and frees its buffers until the next call to `next_batch`. This
+    /// lets a program follow more partitions than its limit on open files.
     pub fn close_files(&mut self) {
         if let Some(first) = self.waiting.take() {
             self.cursor.go_back_to(first);
@@ -222,22 +233,24 @@ impl PartitionReader {
         self.look_ahead.iter_mut().for_each(|look_ahead| look_ahead.cursor.close_file());
     }
 
-    /// Once `next_batch` has given `None`: where the preallocated zeros of the last segment begin,
-    /// if there are any.
+    /// Returns the byte position at which the last segment's preallocated zeros begin, if it has
+    /// any. Call this after `next_batch` has returned `None`.
     pub fn zero_tail(&self) -> Option<u64> {
         self.cursor.zero_tail()
     }
 }
 
 impl Partition {
-    /// A reader at the first batch of the first segment.
+    /// Creates a reader at the first batch of the first segment. [`PartitionReader`] has an
+    /// example.
     pub fn reader(&self, options: ReadOptions) -> PartitionReader {
         let cursor = Cursor::new(self.clone(), options);
-        PartitionReader { cursor, options, look_ahead: None, waiting: None, held: None }
+        PartitionReader { cursor, options, look_ahead: None, waiting: None, reported_fault: None }
     }
 
-    /// Kafka's lookup by timestamp: the offset of the first record, from the
-    /// [log start](Self::log_start_offset) on, whose timestamp is at least `timestamp`.
+    /// Returns the offset of the first record whose timestamp is at least `timestamp`, or `None` if
+    /// there is none. Like Kafka's lookup, it ignores records below the [log start
+    /// offset](Self::log_start_offset).
     ///
     /// ```
     /// # use kafka_records::log::{Partition, ReadOptions};
@@ -257,10 +270,10 @@ impl Partition {
         entry.offset_at(i64::MIN, &mut options.decompressor())
     }
 
-    /// The transactions that are open at the end of the log, earliest first.
+    /// Returns the transactions that are open at the end of the log, earliest first.
     ///
-    /// It starts from the latest producer snapshot, so it also knows a transaction whose batches
-    /// retention has deleted. It passes over damage.
+    /// This starts from the latest producer snapshot, so it also finds a transaction whose batches
+    /// retention has deleted. It skips damage, and fails only on an I/O error.
     ///
     /// ```
     /// # use kafka_records::log::{Partition, ReadOptions};
@@ -278,8 +291,8 @@ impl Partition {
         failure.map_or(Ok(open), Err)
     }
 
-    /// Like [`open_transactions`](Self::open_transactions), and passes to `report` whatever cannot
-    /// be read on the way, I/O errors too. After any such fault the list may be wrong.
+    /// Like [`open_transactions`](Self::open_transactions), but passes every error to `report`,
+    /// including I/O errors. If any error is reported, the list may be wrong.
     pub fn open_transactions_with(
         &self,
         options: ReadOptions,

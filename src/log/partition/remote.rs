@@ -12,9 +12,11 @@ use crate::log::files::PartitionMetadata;
 use crate::log::files::name::{self, PartitionName};
 use crate::log::segment::{Home, Remote, RemoteSegment, RemoteStore, Segment};
 
-/// The objects of one partition in tiered storage, for [`Partition::remote`](super::Partition::remote).
+/// The objects of one partition in tiered storage, for
+/// [`Partition::remote`](super::Partition::remote).
 ///
-/// The crate `kafka-records-tiered` makes these for the known layouts. This is the way to add one.
+/// The `kafka-records-tiered` crate builds these for the bucket layouts that it knows. Build one
+/// yourself to support another layout.
 ///
 /// ```
 /// use kafka_records::log::{Partition, RemoteLog, RemoteSegment, RemoteStore};
@@ -30,23 +32,24 @@ use crate::log::segment::{Home, Remote, RemoteSegment, RemoteStore, Segment};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RemoteLog {
-    /// It must also serve the files of a broker's disk that is joined to this log.
+    /// The store that contains the objects. If a broker's disk is joined to this log, the store
+    /// must serve the disk's files too.
     pub store: Arc<dyn RemoteStore>,
-    /// The folder of the objects.
+    /// The directory that contains the objects.
     pub path: PathBuf,
-    /// The topic and number.
+    /// The topic and partition number.
     pub name: Option<PartitionName>,
-    /// The topic's id.
+    /// The topic id.
     pub metadata: Option<PartitionMetadata>,
-    /// By offset, and with no offset twice.
+    /// The segments, sorted by offset. Their offset ranges must not overlap.
     pub segments: Vec<RemoteSegment>,
-    /// The offsets that cannot be read, in order, each with the fault that a reader gives there.
-    /// A range whose end is unknown ends at `i64::MAX`.
+    /// The offset ranges that cannot be read, in order, each with the fault that a reader reports
+    /// for it. A range whose end is unknown ends at `i64::MAX`.
     pub gaps: Vec<(Range<i64>, Fault)>,
 }
 
 impl RemoteLog {
-    /// One with no name and no objects yet.
+    /// Creates a log with no name and no objects.
     pub fn new(store: Arc<dyn RemoteStore>, path: PathBuf) -> Self {
         Self { store, path, name: None, metadata: None, segments: Vec::new(), gaps: Vec::new() }
     }
@@ -86,7 +89,7 @@ impl RemoteLog {
 }
 
 impl Bucket {
-    /// Puts the objects before the files of a disk.
+    /// Returns the listing of `disk` with the remote objects inserted before its segments.
     pub(super) fn join(&self, mut disk: Listing) -> Listing {
         let Self::Before { objects, end } = self else { return disk };
         if let Some((end, first)) = end.zip(disk.segments.first().map(Segment::base)) {

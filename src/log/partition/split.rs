@@ -1,4 +1,4 @@
-//! Cutting a partition into ranges of offsets that take about as long to read.
+//! Splits a partition into offset ranges of about equal size.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -9,16 +9,16 @@ use crate::log::options::ReadOptions;
 use crate::log::segment::even_ranges;
 
 impl Partition {
-    /// Ranges of offsets that each take about `size` bytes on disk or fewer, for readers that know
-    /// nothing of each other, in other processes or on other machines.
+    /// Splits the partition into offset ranges of about `size` bytes on disk or fewer. Use this for
+    /// independent readers, such as those in other processes or on other machines.
     ///
-    /// They lie end to end from `i64::MIN` to `i64::MAX`, so each record is in exactly one, and a
-    /// loss is reported by the reads that it touches. Stray bytes at a cut, which took no record,
-    /// may go unreported.
+    /// The ranges are contiguous from `i64::MIN` to `i64::MAX`. So each record is in exactly one
+    /// range, and a loss is reported by each read that it affects. Stray bytes at a boundary may go
+    /// unreported if they cost no record.
     ///
-    /// The cuts are found in the `.log` files, with a short read each, so no index can mislead them.
-    /// Batches of magic 0 or 1 are cut only between segments. Within one process,
-    /// [`Part`](crate::log::Part)s cost less.
+    /// Each boundary is found by a short read of a `.log` file, so a wrong index has no effect.
+    /// Batches of magic 0 or 1 are split only between segments. Within one process,
+    /// [`Part`](crate::log::Part)s are cheaper.
     ///
     /// ```
     /// use kafka_records::log::{Partition, ReadOptions};
@@ -44,7 +44,7 @@ impl Partition {
         for (index, (segment, size)) in segments.iter().zip(sizes).enumerate() {
             let (end, mut reader) = (start.saturating_add(size), None);
             while let Some(share) = shares.next_if(|share| share.start < end) {
-                // What cannot be read here is for the range's reader to report.
+                // Ignore errors here. The reader of the range will report them.
                 let reader = reader.get_or_insert_with(|| segment.reader(ReadOptions::new()).ok());
                 let bytes = share.start - start..share.end - start;
                 let batch = reader.as_mut().and_then(|reader| reader.guess_batch(bytes));

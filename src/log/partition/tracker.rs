@@ -1,4 +1,4 @@
-//! A [`LogState`] that asks the indexes and snapshots what happened where the log cannot be read.
+//! A [`LogState`] that falls back on indexes and snapshots where the log cannot be read.
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
@@ -21,7 +21,7 @@ use crate::log::state::{Ending, Evidence, Hole, LogState};
 use crate::log::store::Window;
 use crate::{ControlType, Marker};
 
-/// How often to look again for a snapshot, where a broker keeps removing them.
+/// How many times to list the directory again when a broker keeps removing snapshots.
 const RELISTINGS: usize = 4;
 
 #[derive(Debug)]
@@ -33,17 +33,17 @@ pub(crate) enum Event {
         is_abort: bool,
     },
     MarkerLost(LostMarker),
-    /// A marker with a good checksum cannot be decoded, and counts as lost.
+    /// A marker has a valid checksum but cannot be decoded, so it counts as lost.
     BadMarker(Error),
 }
 
-/// A marker that cannot be read, and whose place and meaning are proved.
+/// An unreadable marker whose offset and outcome are proved by other evidence.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LostMarker {
     pub(crate) offset: i64,
     pub(crate) producer_id: i64,
     pub(crate) is_abort: bool,
-    /// Its producer epoch, record and timestamp, if its bytes could be put right.
+    /// The marker's producer epoch, record and timestamp, if its bytes could be corrected.
     pub(crate) remains: Option<(i16, Marker, i64)>,
 }
 
@@ -51,31 +51,32 @@ pub(crate) struct LostMarker {
 pub(crate) struct Tracker {
     pub(crate) state: LogState,
     limits: ReadOptions,
-    /// The open transactions of the latest snapshot that are still ahead, the earliest last.
+    /// The latest snapshot's open transactions that have not been reached yet, the earliest last.
     ahead: Vec<(i64, ProducerEntry)>,
-    /// The offset of the last snapshot that was asked.
-    asked: i64,
+    /// The offset of the last snapshot that was consulted.
+    consulted: i64,
     aborts: AbortIndex,
 }
 
 /// Where a tracker begins.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Start {
-    /// Late enough to save reading, and early enough to know what is open at this offset.
+    /// As late as possible while still knowing which transactions are open at this offset.
     Before(i64),
     /// Early enough to see every batch of the transactions that are open at the end.
     OpenAtEnd,
 }
 
 impl Tracker {
-    /// One that is to be shown the whole log.
+    /// Creates a tracker that must be fed the whole log.
     pub(crate) fn new(partition: &Partition, limits: ReadOptions) -> Self {
         Self::starting(partition, limits, Start::Before(i64::MIN)).0
     }
 
-    /// With the offset from which it must be shown the log.
+    /// Returns a tracker, and the offset from which it must be fed the log.
     ///
-    /// The latest snapshot is enough: a transaction that it lacks has its marker in the log.
+    /// The latest snapshot is enough: any transaction that it does not list has its marker in the
+    /// log.
     pub(super) fn starting(
         partition: &Partition,
         limits: ReadOptions,
@@ -89,19 +90,20 @@ impl Tracker {
             Start::OpenAtEnd => ahead.last().map_or(i64::MAX, |&(first, _)| first),
         });
         let (state, aborts) = Default::default();
-        let mut tracker = Self { state, limits, ahead, asked: i64::MIN, aborts };
+        let mut tracker = Self { state, limits, ahead, consulted: i64::MIN, aborts };
         let first_offset = from.max(partition.base_offset());
         tracker.adopt(i64::MIN, first_offset);
         tracker.state.ledger.pass_loss(first_offset);
         (tracker, from)
     }
 
-    /// Where the next transaction begins of which the latest snapshot knows.
+    /// Returns the first offset of the next transaction that the latest snapshot lists.
     pub(super) fn next_known_transaction(&self) -> Option<i64> {
         self.ahead.last().map(|&(first, _)| first)
     }
 
-    /// Takes whatever the cursor comes to next, and moves past it. Gives `false` at the end.
+    /// Advances the cursor, and processes the batch or error that it meets. Returns `false` at the
+    /// end.
     pub(super) fn follow(
         &mut self,
         cursor: &mut Cursor,
@@ -163,8 +165,8 @@ impl Tracker {
         }
     }
 
-    /// The cleaner never removes a marker before the records of its transaction. So an abort that
-    /// the index lists in a gap was lost there, if its producer has records open.
+    /// The cleaner never removes a marker before the records of its transaction. So if the index
+    /// lists an abort in a gap, and that producer has open records, the marker was lost.
     fn take_aborts_in_gap(
         &mut self,
         partition: &Partition,
@@ -184,7 +186,7 @@ impl Tracker {
         }
     }
 
-    /// Takes offsets that could not be read because of `fault`.
+    /// Processes offsets that could not be read because of `fault`.
     #[cold]
     pub(crate) fn take_loss(
         &mut self,
@@ -207,7 +209,7 @@ impl Tracker {
                 self.end(LostMarker { offset, producer_id, is_abort, remains }, since, events);
             }
             None => {
-                // A snapshot within the loss tells which transactions had ended by then.
+                // A snapshot within the lost range shows which transactions had ended by then.
                 let (files, mut from) = (partition.producer_snapshots(), first);
                 let files = &files[files.partition_point(|file| file.end_offset() <= first)..];
                 let is_within = |at: &i64| *at <= last && Some(*at) <= lost.known_end();
@@ -227,7 +229,7 @@ impl Tracker {
         }
     }
 
-    /// Takes lost offsets that may have held any producer's marker.
+    /// Processes lost offsets that may have contained any producer's marker.
     fn take_unknown(
         &mut self,
         partition: &Partition,
@@ -243,18 +245,20 @@ impl Tracker {
         let begins_outside =
             |entry: &TransactionEntry| entry.first_offset() < partition.base_offset();
         let listed: Vec<_> = self.aborts.within(first..=last).into();
-        // Such an entry may have a wrong producer, and so stand for any transaction.
-        let has_stranger = listed
+        // An entry that matches no open transaction may have a wrong producer id, so it could be
+        // for any transaction.
+        let has_unmatched_entry = listed
             .iter()
             .any(|it| it.first_offset() < first && !is_open(it) && !begins_outside(it));
         let proved: Vec<_> = listed.iter().filter(|it| is_open(it) || begins_outside(it)).collect();
-        let has_room = has_stranger || (listed.len() as i64) <= last.saturating_sub(first);
+        let has_room = has_unmatched_entry || (listed.len() as i64) <= last.saturating_sub(first);
         if has_room && transactions.first_unstable_offset().is_some() {
-            // A snapshot within the loss, or at its start, marks another segment, whose index is gone.
+            // A snapshot within the lost range, or at its start, shows another segment, whose index
+            // is gone.
             let snapshots = partition.producer_snapshots();
             let from = first.max(segment.base().saturating_add(1));
             let next = snapshots.get(snapshots.partition_point(|file| file.end_offset() < from));
-            let are_aborts_known = !has_stranger
+            let are_aborts_known = !has_unmatched_entry
                 && next.is_none_or(|file| file.end_offset() > last)
                 && self.aborts.is_sound(segment, self.limits);
             let fault = Some(Arc::new(fault.clone()));
@@ -295,7 +299,7 @@ impl Tracker {
         self.move_to(partition, last_base.max(self.state.next_offset()), events);
     }
 
-    /// Goes on to `offset`, with no batch on the way.
+    /// Advances to `offset`, across offsets that have no batch.
     #[inline]
     pub(super) fn move_to(
         &mut self,
@@ -307,13 +311,13 @@ impl Tracker {
         if transactions.has_holes()
             || (offset > from && transactions.first_unstable_offset().is_some())
         {
-            self.ask_snapshots(partition, offset, events);
+            self.consult_snapshots(partition, offset, events);
         }
         self.state.ledger.skip_to(offset);
         self.adopt(from, offset);
     }
 
-    /// Opens the transactions that the latest snapshot has begin among offsets that were not read.
+    /// Opens the latest snapshot's transactions that begin in `from..until`, which was not read.
     #[inline]
     fn adopt(&mut self, from: i64, until: i64) {
         while let Some((first, entry)) = self.ahead.pop_if(|(first, _)| *first < until) {
@@ -328,14 +332,19 @@ impl Tracker {
         }
     }
 
-    /// Holds each transaction that has a hole against the snapshots up to `until`.
-    fn ask_snapshots(&mut self, partition: &Partition, until: i64, events: &mut impl FnMut(Event)) {
-        let from = self.state.next_offset().max(self.asked.saturating_add(1));
+    /// Checks each transaction that may have lost its marker against the snapshots up to `until`.
+    fn consult_snapshots(
+        &mut self,
+        partition: &Partition,
+        until: i64,
+        events: &mut impl FnMut(Event),
+    ) {
+        let from = self.state.next_offset().max(self.consulted.saturating_add(1));
         let files = partition.producer_snapshots();
         let files = &files[files.partition_point(|file| file.end_offset() < from)..];
         for file in files.iter().take_while(|file| file.end_offset() <= until) {
-            self.asked = file.end_offset();
-            self.state.ledger.skip_to(self.asked);
+            self.consulted = file.end_offset();
+            self.state.ledger.skip_to(self.consulted);
             let transactions = &mut self.state.ledger.transactions;
             let snapshot = transactions.has_holes().then(|| file.read_producers(partition.store()));
             let Some(Ok(Some(snapshot))) = snapshot else { continue };
@@ -346,9 +355,9 @@ impl Tracker {
                 let entry = entries.get(&id);
                 let since = entry.and_then(ProducerEntry::transaction_first_offset);
                 let ended = &mut |ending| events(Event::Ended(ending));
-                transactions.settle(id, self.asked, Evidence::Snapshot { since }, ended);
+                transactions.settle(id, self.consulted, Evidence::Snapshot { since }, ended);
                 if let Some((entry, since)) = entry.zip(since) {
-                    transactions.adopt(id, entry.producer_epoch(), since, self.asked - 1);
+                    transactions.adopt(id, entry.producer_epoch(), since, self.consulted - 1);
                 }
             }
         }
@@ -359,7 +368,8 @@ fn is_abort(marker: Marker) -> bool {
     marker.control_type() == ControlType::ABORT
 }
 
-/// The offset and the open transactions of the latest sound snapshot that the log reaches.
+/// Returns the offset and open transactions of the latest valid snapshot that is not beyond the end
+/// of the log.
 fn latest_snapshot(
     partition: &Partition,
     limits: ReadOptions,
@@ -375,7 +385,7 @@ fn latest_snapshot(
                     snapshot.entries().filter_map(|it| Some((it.transaction_first_offset()?, it)));
                 return Some((file.end_offset(), open.collect()));
             }
-            // A broker has removed it since the listing, so it has a later one.
+            // A broker has removed this snapshot since the listing, so a later one exists.
             Ok(None) if relistings > 0 => {
                 return latest_snapshot(&partition.listed_again().ok()?, limits, relistings - 1);
             }
@@ -385,7 +395,8 @@ fn latest_snapshot(
     None
 }
 
-/// What the fault's bytes were, if they are one batch and that can be told.
+/// Returns whether the damaged bytes were data or a marker, if they are one batch and that can be
+/// determined.
 fn read_remains(segment: &Segment, fault: &Fault) -> Option<Remains> {
     let is_torn = fault.kind() == FaultKind::TornTail;
     if fault.is_one_batch && fault.size() != Some(marker::SIZE as u64) {
@@ -397,7 +408,8 @@ fn read_remains(segment: &Segment, fault: &Fault) -> Option<Remains> {
     if !is_torn {
         return marker::read(*window.peek(position, marker::SIZE).ok()?.first_chunk()?);
     }
-    // A torn batch of another size than a marker's, after which nothing is known to be lost.
+    // A torn batch was data if its size is not a marker's, and nothing after it is known to be
+    // lost.
     let frame = Frame::plausible_at(&mut window, position).ok()??;
     let (span, lost) = (Span::claimed_by(&frame), fault.lost_offsets()?);
     let is_all = (span.first, Some(span.last)) == (lost.first(), lost.last());

@@ -15,12 +15,12 @@ use crate::log::segment::Entry;
 use crate::log::verify::CLOCK_TOLERANCE;
 use crate::{Batch, BatchMut, Batches, Codec, RewriteError, TimestampType};
 
-/// The last offsets of the batches that stay even if emptied, as under Kafka's cleaner.
+/// The last offsets of the batches that are kept even if emptied, as Kafka's cleaner keeps them.
 #[derive(Default)]
 pub(super) struct LastBatches {
-    /// These hold the sequence number from which each producer goes on.
+    /// Each producer's last batch, which has the sequence number that the producer continues from.
     of_producers: BTreeMap<i64, i64>,
-    /// Consumers and followers reach the end of the log by this one.
+    /// The log's last batch, which consumers and followers need to reach the end offset.
     of_log: Option<i64>,
 }
 
@@ -42,18 +42,18 @@ pub(super) struct Copy<'a, 'r> {
     pub(super) layout: Layout<'a, 'r>,
     pub(super) drops: Drops,
     pub(super) last_batches: LastBatches,
-    /// The last offset that is kept, if the original goes on after it.
+    /// The last offset to keep, if the original continues after it.
     pub(super) cut: Option<i64>,
     pub(super) codec: Option<Codec>,
     pub(super) max_message_size: usize,
-    /// Since 1970.
+    /// The time since the Unix epoch.
     pub(super) now: Duration,
     pub(super) editor: Editor,
     pub(super) outcome: &'a mut Rewritten,
 }
 
 impl Copy<'_, '_> {
-    /// Takes the next batch, unless it lies wholly after the cut.
+    /// Copies, edits or drops the next batch. Returns `false` if it is entirely after the cut.
     pub(super) fn take(
         &mut self,
         entry: &Entry<'_>,
@@ -76,7 +76,7 @@ impl Copy<'_, '_> {
                 return self.layout.leave_out(&batch, Span { last, ..span }).map(|()| true);
             }
             self.outcome.emptied_batches += 1;
-            self.bring_back_from_future()?;
+            self.reset_future_timestamp()?;
         }
         for edited in Batches::new(&self.editor.output) {
             let edited = edited?;
@@ -86,9 +86,9 @@ impl Copy<'_, '_> {
         Ok(true)
     }
 
-    /// A record that is stamped far ahead holds retention up, and so would the header that it
-    /// leaves. No timestamp at all would let a broker forget the producer.
-    fn bring_back_from_future(&mut self) -> Result<(), Error> {
+    /// Resets an emptied batch's timestamp to now if it is far in the future, where it would delay
+    /// retention. Clearing the timestamp instead would let a broker expire the producer.
+    fn reset_future_timestamp(&mut self) -> Result<(), Error> {
         let [now, tomorrow] = [self.now, self.now + CLOCK_TOLERANCE]
             .map(|time| i64::try_from(time.as_millis()).unwrap_or(i64::MAX));
         let (mut emptied, _) = BatchMut::parse(&mut self.editor.output)?;
@@ -99,7 +99,7 @@ impl Copy<'_, '_> {
         Ok(())
     }
 
-    /// Judges the records, and counts the data records that stay.
+    /// Decides which records to keep. Also returns the number of data records kept.
     fn select(
         &mut self,
         entry: &Entry<'_>,
@@ -132,19 +132,19 @@ impl Copy<'_, '_> {
         Ok((selection, kept as u64))
     }
 
-    /// Tells whether the batch changes, and if so leaves its new bytes with the editor.
+    /// Returns whether the batch changes. If so, its new bytes are in the editor's output.
     fn edit(&mut self, entry: &Entry<'_>, selection: &Selection, kept: u64) -> Result<bool, Error> {
         let batch = entry.batch();
         let located = |error| match error {
             RewriteError::Decode(error) => entry.error(error),
             RewriteError::Encode(error) => {
-                let message = format_args!("the batch cannot be written anew: {error}");
+                let message = format_args!("the batch cannot be re-encoded: {error}");
                 Fault::new(FaultKind::Refused, entry.path(), message).at(entry.position()).into()
             }
         };
         if let Some(codec) = self.codec.filter(|&codec| codec != batch.codec() && kept > 0) {
             self.editor.edit(&batch, selection, codec).map_err(located)?;
-            // The topic has taken the original, so its limit is no lower than that.
+            // The topic accepted the original batch, so its limit is at least that size.
             if self.editor.largest() <= self.max_message_size.max(batch.size()) {
                 return Ok(true);
             }
@@ -157,13 +157,14 @@ impl Copy<'_, '_> {
         Ok(true)
     }
 
-    /// Once all batches up to the cut have been taken.
+    /// Call this once all batches up to the cut have been processed.
     pub(super) fn cut_snapshots(&mut self) -> Result<(), Error> {
         self.cut.map_or(Ok(()), |last| self.layout.cut_at(last + 1))
     }
 
-    /// Takes a batch after the cut, if it is the marker of a transaction that the copy has open.
-    /// Without it the transaction would hang, or end as the producer's next one does.
+    /// Copies a batch after the cut, if it is the marker of a transaction that is open in the copy.
+    /// Without the marker the transaction would hang, or share the outcome of the producer's next
+    /// one.
     pub(super) fn take_marker(&mut self, entry: &Entry<'_>) -> Result<(), Error> {
         let batch = entry.batch();
         let transactions = &self.layout.segments.state.ledger.transactions;

@@ -1,4 +1,4 @@
-//! Which records are to be dropped, and which of the requests have met one.
+//! The keys and offsets to drop, and which of them have matched a record.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -7,10 +7,10 @@ use core::ops::RangeInclusive;
 use crate::Record;
 use crate::log::recover::Span;
 
-/// Each key and range stands with whether it has matched.
+/// Each key and range has a flag that is set once it matches a record.
 pub(super) struct Drops {
     keys: BTreeMap<Vec<u8>, bool>,
-    /// Rising, and none overlaps another.
+    /// Sorted, and not overlapping.
     offsets: Vec<(RangeInclusive<i64>, bool)>,
 }
 
@@ -30,7 +30,7 @@ impl Drops {
         Self { keys: keys.iter().map(|key| (key.clone(), false)).collect(), offsets }
     }
 
-    /// If not, the records at these offsets need not be decoded.
+    /// Returns whether a record in `span` may be dropped. If not, the batch need not be decoded.
     pub(super) fn may_match(&self, span: Span) -> bool {
         let next = self.offsets.get(self.first_reaching(span.first));
         !self.keys.is_empty() || next.is_some_and(|(range, _)| *range.start() <= span.last)

@@ -1,4 +1,4 @@
-//! Making the bytes that stand for a batch that changes.
+//! Encodes the new bytes of a changed batch.
 
 use alloc::vec::Vec;
 
@@ -8,10 +8,10 @@ use crate::{
     RewriteError,
 };
 
-/// What becomes of the records of one batch.
+/// Which records of one batch are kept.
 #[derive(Default)]
 pub(super) struct Selection {
-    /// For each record in turn. If it is empty, all stay.
+    /// One flag per record. If there are no flags, all records are kept.
     pub(super) is_kept: Vec<bool>,
     /// The batch's new last offset, if the cut goes through it.
     pub(super) cut: Option<i64>,
@@ -35,7 +35,7 @@ impl Editor {
         Self { decompressor, compressor: Compressor::new(), output: Vec::new() }
     }
 
-    /// The size of the largest batch in the output.
+    /// Returns the size of the largest batch in the output.
     pub(super) fn largest(&self) -> usize {
         Batches::new(&self.output).flatten().map(|batch| batch.size()).max().unwrap_or(0)
     }
@@ -60,8 +60,8 @@ impl Editor {
             options = options.last_offset_delta(i32::try_from(last - base).unwrap_or(i32::MAX));
         }
         match batch.rewrite_data(&mut *output, options, decompressor, compressor, filter()) {
-            // Java's builder refuses what other clients send, and the other rules refuse some of
-            // what Java sends.
+            // By default timestamps below -1 are rejected, as in Java. Allow them only when needed,
+            // since `any_timestamp` rejects some timestamps that Java sends.
             Err(RewriteError::Encode(_)) if has_early_timestamp(batch, decompressor) => {
                 let options = options.any_timestamp(true);
                 batch.rewrite_data(output, options, decompressor, compressor, filter()).map(drop)

@@ -1,4 +1,4 @@
-//! Filtering a message of magic 0 or 1 in its own format, since its broker may know no other.
+//! Filters a message of magic 0 or 1 and keeps its format, since its broker may support no other.
 
 use alloc::vec::Vec;
 
@@ -9,11 +9,12 @@ use crate::{
 
 const LOG_APPEND_TIME: u8 = 0x08;
 
-/// Under magic 0, Kafka hashes an LZ4 frame's magic number along with its descriptor, and brokers
-/// before 0.10 accept nothing else. This is that checksum for our descriptor, and its position.
+/// The position and value of the LZ4 header checksum under magic 0, for our frame descriptor. Kafka
+/// hashed the frame's magic number along with the descriptor, and brokers before 0.10 accept
+/// nothing else.
 const OLD_LZ4_CHECKSUM: (usize, u8) = (6, 0x1a);
 
-/// Writes one wrapper, or with no codec one plain message for each record that is kept.
+/// Writes the kept records as one compressed wrapper or, with no codec, as one plain message each.
 pub(super) fn rewrite(
     batch: &Batch<'_>,
     codec: Codec,
@@ -32,7 +33,7 @@ pub(super) fn rewrite(
             continue;
         }
         (last, max_timestamp) = (record.offset(), max_timestamp.max(record.timestamp()));
-        // Within a magic 1 wrapper, offsets count from the first.
+        // Within a magic 1 wrapper, offsets are relative to the first record.
         let first = *first.get_or_insert(last);
         let base = if batch.magic() == 1 && codec != Codec::NONE { first } else { 0 };
         let (offset, time) = (last.wrapping_sub(base), timestamp(record.timestamp()));

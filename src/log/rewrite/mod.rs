@@ -1,8 +1,8 @@
-//! Making a copy of a sound partition that differs in just what was asked.
+//! Copies an undamaged partition with only the requested changes.
 //!
-//! The `rewriter` reads the original three times: to verify it, to learn which batches must stay
-//! even if empty, and to `copy` it. There the `drops` judge each record, and `edit` makes the
-//! batches that change.
+//! `rewriter` reads the original three times: to verify it, to find the batches that must be kept
+//! even if emptied, and to copy it. In `copy`, `drops` selects the records to drop, and `edit`
+//! encodes the changed batches.
 
 mod copy;
 mod drops;

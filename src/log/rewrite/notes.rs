@@ -1,4 +1,4 @@
-//! What whoever puts the copy in place must know.
+//! Notes for the operator who replaces the original with the copy.
 
 use alloc::vec::Vec;
 use std::io::ErrorKind;
@@ -11,8 +11,8 @@ use crate::log::repair::Identity;
 use crate::log::store::parent_of;
 use crate::log::verify::BrokerDir;
 
-/// `new_end` is given if the tail was cut.
-pub(super) fn on_what_is_left(
+/// Returns notes about what the rewrite does not change. `new_end` is set if the tail was cut.
+pub(super) fn about_unchanged_data(
     partition: &Partition,
     identity: &Identity,
     new_end: Option<i64>,
@@ -25,19 +25,19 @@ pub(super) fn on_what_is_left(
     }
     if new_end.is_some() && partition.home().checkpointed_end() > new_end {
         let message = "the log directory's checkpoints have the old end, so with the copy in \
-            place `verify` counts the cut offsets as lost until the broker has started";
+                       place `verify` reports the cut offsets as lost until the broker has started";
         notes.push(Fault::new(FaultKind::BehindCheckpoint, path, message));
     }
     notes
 }
 
-pub(super) fn on_putting_in_place(partition: &Partition, out: &Path) -> Vec<Fault> {
+pub(super) fn about_replacing_original(partition: &Partition, out: &Path) -> Vec<Fault> {
     let (store, mut notes) = (partition.store(), Vec::new());
     let mut note = |path: &Path, message| notes.push(Fault::new(FaultKind::Ignored, path, message));
     if !partition.is_directory() && partition.whole().is_directory() {
         note(
             partition.path(),
-            "the copy knows nothing of the partition's other files, so a broker must not get it; \
+            "the copy ignores the partition's other files, so a broker must not get it; \
              for that, rewrite the directory",
         );
     }
@@ -48,7 +48,7 @@ pub(super) fn on_putting_in_place(partition: &Partition, out: &Path) -> Vec<Faul
              the copy; stop it and rewrite again before you put a copy in place",
         );
     }
-    let is_misnamed = PartitionName::parse(&store.own_name(out)).is_none();
+    let is_misnamed = PartitionName::parse(&store.base_name(out)).is_none();
     if is_misnamed && BrokerDir::at(store, parent_of(&store.named_path(out))).is_some() {
         note(
             out,

@@ -1,4 +1,4 @@
-//! What a rewrite tells its caller.
+//! The events and the result of a rewrite.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -6,16 +6,18 @@ use core::ops::RangeInclusive;
 use crate::log::fault::Fault;
 use crate::log::verify::Summary;
 
-/// What happens during a rewrite. [`Rewriter`](super::Rewriter) has an example.
+/// An event during a rewrite. [`Rewriter`](super::Rewriter) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RewriteEvent {
-    /// Work is done that stands for so many more of the original's bytes.
+    /// This many more bytes were processed. Over a whole rewrite, the values add up to the size of
+    /// the original's batches.
     Progress(u64),
-    /// The record at this offset is dropped for its key or its offset.
+    /// The record at this offset was dropped because of its key or its offset.
     Dropped(i64),
-    /// Something to know before the copy is put in place: leftover files or remote segments may
-    /// hold dropped records, say, or a broker is still writing to the original.
+    /// Something to know before you replace the original with the copy. For example, leftover files
+    /// or remote segments may still contain dropped records, or a broker is still writing to the
+    /// original.
     Note(Fault),
 }
 
@@ -23,27 +25,28 @@ pub enum RewriteEvent {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rewritten {
-    /// What the copy holds.
+    /// The totals of the copy.
     pub kept: Summary,
     /// The offset that the copy's next record will get.
     pub end_offset: i64,
-    /// The records that were dropped for their key or their offset.
+    /// The number of records dropped because of their key or their offset.
     pub dropped_records: u64,
-    /// The data records after the [last offset](super::Rewriter::to_offset).
+    /// The number of data records cut off after the [last offset](super::Rewriter::to_offset).
     pub cut_records: u64,
-    /// The markers after the last offset that stay, since their transactions began before it.
+    /// The number of markers kept after the last offset, because their transactions began before
+    /// it.
     pub markers_after_cut: u64,
-    /// The batches that were written anew or left out, not counting those wholly after the cut.
+    /// The number of batches re-encoded or left out, not counting those entirely after the cut.
     pub changed_batches: u64,
-    /// Those of them that stay with no records.
+    /// The number of changed batches that were kept with no records.
     pub emptied_batches: u64,
-    /// The batches that keep their codec, since with the new one they would be
-    /// [too large](super::Rewriter::max_message_size).
+    /// The number of batches that kept their codec, because the new one would make them [too
+    /// large](super::Rewriter::max_message_size).
     pub oversized_batches: u64,
-    /// The messages of magic 0 or 1 that became magic 2, which zstd needs.
+    /// The number of messages of magic 0 or 1 that became magic 2, which zstd needs.
     pub upgraded_batches: u64,
-    /// The keys to drop that no record up to the last offset has, sorted.
+    /// The keys to drop that matched no record up to the last offset, sorted.
     pub unmatched_keys: Vec<Vec<u8>>,
-    /// The offsets to drop that hold no data record. Ranges that overlap count as one.
+    /// The offset ranges to drop that matched no data record. Overlapping ranges are merged.
     pub unmatched_offsets: Vec<RangeInclusive<i64>>,
 }

@@ -19,13 +19,13 @@ use crate::log::repair::{
 use crate::log::verify::{Report, Summary};
 use crate::{BatchOptions, Codec};
 
-/// How often the original is read.
+/// How many times the original is read.
 const PASSES: u64 = 3;
 /// How many bytes are read between two reports of progress.
 const PROGRESS_STEP: u64 = PASSES << 20;
 
 impl Partition {
-    /// Prepares a copy that differs in just what the [`Rewriter`] is told.
+    /// Returns a [`Rewriter`], which copies the partition with only the changes that you request.
     pub fn rewriter(&self, options: ReadOptions) -> Rewriter {
         Rewriter {
             partition: self.clone(),
@@ -39,11 +39,11 @@ impl Partition {
     }
 }
 
-/// Makes a copy of a sound partition with records dropped, the tail cut, or another codec.
+/// Copies an undamaged partition with records dropped, the tail cut off, or a different codec.
 ///
 /// The copy keeps the original's offsets, leader epochs, producers, sequence numbers, markers and
-/// aborts. A batch that does not change is copied byte for byte. One that loses all its records
-/// stays as a bare header if it is the last of its producer or of the log, as under Kafka's cleaner.
+/// aborts. An unchanged batch is copied byte for byte. A batch that loses all its records is kept
+/// as an empty batch if it is the last of its producer or of the log, as Kafka's cleaner does.
 ///
 /// ```
 /// use kafka_records::log::{Partition, ReadOptions, RewriteEvent};
@@ -82,43 +82,44 @@ impl Rewriter {
     /// Kafka's default for `max.message.bytes`.
     pub const DEFAULT_MAX_MESSAGE_SIZE: usize = 1_048_588;
 
-    /// Drops every data record with this key, tombstones too. Each call adds a key.
+    /// Drops every data record with this key, including tombstones. Each call adds a key.
     pub fn drop_key(mut self, key: impl Into<Vec<u8>>) -> Self {
         self.keys.push(key.into());
         self
     }
 
-    /// Drops the data records at these offsets. Markers stay. Each call adds a range.
+    /// Drops the data records at these offsets, but not markers. Each call adds a range.
     pub fn drop_offsets(mut self, offsets: RangeInclusive<i64>) -> Self {
         self.offsets.extend(Some(offsets).filter(|it| !it.is_empty()));
         self
     }
 
-    /// Cuts off what follows this offset, even within a batch.
+    /// Cuts off everything after offset `last`, even in the middle of a batch.
     ///
-    /// If the cut goes through a transaction, its marker stays at its own offset, and the copy ends
-    /// there. So what was aborted stays hidden, and no transaction hangs.
+    /// If a transaction spans the cut, its marker is kept at its original offset, and the copy ends
+    /// after that marker. So aborted records stay hidden, and no transaction hangs.
     pub fn to_offset(self, last: i64) -> Self {
         Self { last_offset: Some(last), ..self }
     }
 
-    /// Gives the batches of data this codec. Those of magic 0 and 1 keep their magic, unless the
-    /// codec is zstd, which only magic 2 has.
+    /// Recompresses the data batches with this codec. Batches of magic 0 and 1 keep their magic,
+    /// unless the codec is zstd, which needs magic 2.
     pub fn codec(self, codec: Codec) -> Self {
         Self { codec: Some(codec), ..self }
     }
 
-    /// Gives the topic's `max.message.bytes`. A batch keeps its codec if with the new one it would
-    /// grow past that.
+    /// Sets the topic's `max.message.bytes`. A batch keeps its codec if the new codec would grow it
+    /// beyond this size. The default is
+    /// [`DEFAULT_MAX_MESSAGE_SIZE`](Self::DEFAULT_MAX_MESSAGE_SIZE).
     pub fn max_message_size(self, bytes: usize) -> Self {
         Self { max_message_size: bytes, ..self }
     }
 
-    /// Writes the copy to `out`, which must be empty or not yet exist. It appears whole or not at
-    /// all, and the original is only read.
+    /// Writes the copy to `out`, which must be empty or not yet exist. The copy appears whole or
+    /// not at all, and the original is only read.
     ///
-    /// If [verification](Partition::verify) finds more than notes, the first fault is the error.
-    /// KRaft's metadata log is [refused](crate::log::FaultKind::Refused).
+    /// The original is [verified](Partition::verify) first, and its first fault that is not a note
+    /// is returned as the error. KRaft's metadata log is [refused](crate::log::FaultKind::Refused).
     pub fn run(
         &self,
         out: impl AsRef<Path>,
@@ -132,7 +133,7 @@ impl Rewriter {
             let original = self.verify(&mut events)?;
             self.write(dir, &original, &mut outcome, report, &mut events)
         })?;
-        events.note(notes::on_putting_in_place(&self.partition, out.as_ref()));
+        events.note(notes::about_replacing_original(&self.partition, out.as_ref()));
         Ok(Rewritten { kept, ..outcome })
     }
 
@@ -149,7 +150,9 @@ impl Rewriter {
         if let Some(last) = self.last_offset {
             let start = partition.log_start_offset()?;
             if last < start {
-                let reason = format_args!("the log starts at offset {start}, after {last}");
+                let reason = format_args!(
+                    "cannot cut at offset {last}, since the log starts at offset {start}"
+                );
                 return Err(refusal(path, reason));
             }
         }
@@ -227,7 +230,11 @@ impl Rewriter {
         if let Some(epochs) = identity.epochs.as_mut().filter(|_| cut.is_some()) {
             epochs.cut_from(outcome.end_offset);
         }
-        events.note(notes::on_what_is_left(partition, &identity, cut.map(|_| outcome.end_offset)));
+        events.note(notes::about_unchanged_data(
+            partition,
+            &identity,
+            cut.map(|_| outcome.end_offset),
+        ));
         identity.write(&segments)?;
         (outcome.unmatched_keys, outcome.unmatched_offsets) =
             (drops.unmatched_keys(), drops.unmatched_offsets());
@@ -239,7 +246,7 @@ impl Rewriter {
         Ok(())
     }
 
-    /// `size` is that of the batches that the other passes have read.
+    /// `size` is the total size of the batches that the earlier passes read.
     fn copy_batches(
         &self,
         copy: &mut Copy<'_, '_>,
@@ -274,7 +281,7 @@ impl Rewriter {
 
 struct Events<'a> {
     sink: &'a mut dyn FnMut(RewriteEvent),
-    /// Bytes that some pass has read.
+    /// The bytes read by any pass since the last progress event.
     unreported: u64,
 }
 

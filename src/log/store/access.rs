@@ -1,4 +1,4 @@
-//! The everyday uses of a store, with errors that name the path.
+//! Helper methods on a store, with errors that include the path.
 
 use alloc::boxed::Box;
 use alloc::format;
@@ -8,19 +8,19 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::seam::{FileKind, ReadAt, Store};
+use super::traits::{FileKind, ReadAt, Store};
 use crate::log::error::{Error, IoContext, unless_missing};
 use crate::log::fault::{Fault, FaultKind};
 
 const CHUNK_SIZE: usize = 64 << 10;
 
 impl dyn Store {
-    /// What is at `path`, if that can be told.
+    /// Returns the kind of file at `path`, or `None` on any error.
     pub(crate) fn kind(&self, path: &Path) -> Option<FileKind> {
         self.info(path).ok().map(|info| info.kind)
     }
 
-    /// Whether there is surely nothing at `path`, not even a broken link.
+    /// Returns whether there is certainly nothing at `path`, not even a broken link.
     pub(crate) fn is_absent(&self, path: &Path) -> bool {
         self.info(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
@@ -31,25 +31,25 @@ impl dyn Store {
         Ok(names)
     }
 
-    /// The path, with `.` and `..` resolved where they hide the last name.
+    /// Returns `path`, canonicalized if it has no file name, as with `.` or `a/..`.
     pub(crate) fn named_path(&self, path: &Path) -> PathBuf {
         let resolved = path.file_name().is_none().then(|| self.canonicalize(path).ok());
         resolved.flatten().unwrap_or_else(|| path.into())
     }
 
-    /// The last name in [`named_path`](Self::named_path).
-    pub(crate) fn own_name(&self, path: &Path) -> String {
+    /// Returns the last component of [`named_path`](Self::named_path).
+    pub(crate) fn base_name(&self, path: &Path) -> String {
         self.named_path(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Opens a file that the user did not name. A pipe is refused, since opening it could block for
-    /// ever, and a broken link does not pass for a file that is absent.
+    /// Opens a file that was found, not named by the user. A pipe is an error, since opening it
+    /// could block forever. A broken link is an error other than `NotFound`.
     pub(crate) fn open_file(&self, path: &Path) -> Result<Box<dyn ReadAt>, Error> {
         let problem = match self.info(path).in_file(path)?.kind {
             FileKind::File => return self.open(path).in_file(path),
-            FileKind::Directory => "a directory stands here, not a file",
-            FileKind::Pipe => "a pipe or a device stands here, not a file",
-            FileKind::BrokenLink => "the link leads nowhere, or in a circle",
+            FileKind::Directory => "this is a directory, not a file",
+            FileKind::Pipe => "this is a pipe or a device, not a file",
+            FileKind::BrokenLink => "the symbolic link is broken or forms a loop",
         };
         Err(io::Error::other(problem)).in_file(path)
     }
@@ -65,7 +65,8 @@ impl dyn Store {
         file.write_all(bytes).and_then(|()| file.sync()).in_file(path)
     }
 
-    /// Gives `path` new contents at once, by way of `draft`. Syncing the directory makes that last.
+    /// Replaces `path` atomically, by writing `draft` and renaming it. The caller must sync the
+    /// directory to make that durable.
     pub(crate) fn replace_file(
         &self,
         path: &Path,
@@ -81,13 +82,13 @@ impl dyn Store {
         unless_missing(self.remove(path).in_file(path)).map(drop)
     }
 
-    /// Copies and syncs a file, unless it is gone.
+    /// Copies a file into `dir` and syncs the copy. Does nothing if the file does not exist.
     pub(crate) fn copy_into(&self, dir: &Path, from: &Path) -> Result<(), Error> {
         let Some(source) = unless_missing(self.open_file(from))? else { return Ok(()) };
         self.save_into(dir, source, from).map(drop)
     }
 
-    /// The same for a file or a pipe that is open. It gives the copy's path.
+    /// Copies an open file or pipe into `dir`, syncs the copy and returns its path.
     pub(crate) fn save_into(
         &self,
         dir: &Path,
@@ -140,7 +141,7 @@ fn for_each_chunk(
     }
 }
 
-/// The directory that holds `path`.
+/// Returns the directory that contains `path`.
 pub(crate) fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -1,19 +1,20 @@
-//! Allowances for a broker that is writing while we read.
+//! Copes with a broker that writes while we read.
 
 use core::time::Duration;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::seam::{FileInfo, Store};
+use super::traits::{FileInfo, Store};
 
 /// A file that changed this recently may have a write in progress.
-const RECENTLY: Duration = Duration::from_millis(500);
+const RECENT_CHANGE: Duration = Duration::from_millis(500);
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LAST_PAUSE: Duration = Duration::from_millis(128);
-/// The coarsest modification times of common file systems. Changes closer than this can look as one.
-const CLOCK_STEP: Duration = Duration::from_secs(2);
+/// The resolution of modification times on the coarsest common file systems. Two changes within
+/// this interval can have the same time.
+const MTIME_RESOLUTION: Duration = Duration::from_secs(2);
 
-/// A few pauses, a quarter of a second in all, for a write to finish.
+/// Waits for a write to finish, with growing pauses that total a quarter of a second.
 pub(crate) struct Patience {
     pause: Duration,
 }
@@ -23,35 +24,38 @@ impl Patience {
         Self { pause: FIRST_PAUSE }
     }
 
-    /// Pauses if `path` has just changed and patience has not run out, and tells whether it did.
+    /// Sleeps if `path` has just changed and the time limit is not used up. Returns whether it
+    /// slept.
     pub(crate) fn wait_for(&mut self, store: &dyn Store, path: &Path) -> bool {
         let modified = store.info(path).ok().and_then(|info| info.modified);
         let age = modified.and_then(|time| store.now().duration_since(time).ok());
-        let is_worth_waiting = self.pause <= LAST_PAUSE && age.is_some_and(|age| age < RECENTLY);
-        if is_worth_waiting {
+        let should_wait = self.pause <= LAST_PAUSE && age.is_some_and(|age| age < RECENT_CHANGE);
+        if should_wait {
             store.sleep(self.pause);
             self.pause *= 2;
         }
-        is_worth_waiting
+        should_wait
     }
 }
 
-/// Spares a follower a look at a file or a directory that stays as it is.
+/// Detects changes to a file or directory, so that a following reader need not read it again.
 #[derive(Debug, Default)]
 pub(crate) struct Watch {
-    /// With when it was first seen so.
+    /// The last metadata seen, and when it was first seen.
     seen: Option<(FileInfo, SystemTime)>,
-    /// Whether a look was due so late that no change can hide behind the same modification time.
+    /// Whether a check was requested so long after `seen` that any further change must alter the
+    /// modification time.
     is_settled: bool,
 }
 
 impl Watch {
-    /// Whether `path` may have changed since the last call that said so.
-    pub(crate) fn is_look_due(&mut self, store: &dyn Store, path: &Path) -> bool {
+    /// Returns whether `path` may have changed since the last call that returned true.
+    pub(crate) fn may_have_changed(&mut self, store: &dyn Store, path: &Path) -> bool {
         let info = store.info(path).ok().filter(|info| info.modified.is_some());
         match self.seen {
             Some((seen, since)) if Some(seen) == info => {
-                let is_old = store.now().duration_since(since).is_ok_and(|age| age > CLOCK_STEP);
+                let is_old =
+                    store.now().duration_since(since).is_ok_and(|age| age > MTIME_RESOLUTION);
                 !core::mem::replace(&mut self.is_settled, is_old)
             }
             _ => {

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::seam::{FileInfo, Store};
 use super::side_file::SideFile;
+use super::traits::{FileInfo, Store};
 use crate::log::error::{Error, IoContext, unless_missing};
 use crate::log::fault::Fault;
 use crate::log::files::{CheckpointKind, OffsetCheckpoint};
 
 type Parsed = Result<Option<Arc<OffsetCheckpoint>>, Fault>;
 
-/// Each file has a line for every partition, so parsing it for each would take quadratic time. It
-/// is parsed again only once it has changed.
+/// A cache of parsed checkpoint files. Each file has a line per partition, so parsing it once per
+/// partition would take quadratic time. A file is parsed again only after it changes.
 #[derive(Debug)]
 pub(crate) struct Checkpoints {
     pub(crate) store: Arc<dyn Store>,
@@ -27,12 +27,12 @@ impl Checkpoints {
         Arc::new(Self { store, dir: dir.into(), parsed: Mutex::default() })
     }
 
-    /// The log directory.
+    /// Returns the log directory.
     pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
 
-    /// The file of this kind, if there is one.
+    /// Returns the checkpoint of this kind, if the file exists.
     pub(crate) fn get(&self, kind: CheckpointKind) -> Result<Option<Arc<OffsetCheckpoint>>, Error> {
         let path = self.dir.join(kind.file_name());
         let Some(info) = unless_missing(self.store.info(&path).in_file(&path))? else {

@@ -1,4 +1,5 @@
-//! Index files, read in place: that of a full segment is megabytes long, and a seek needs 20 entries.
+//! Reads index entries on demand. A full segment's index has megabytes, and a seek needs only 20
+//! entries.
 
 use core::marker::PhantomData;
 use std::io;
@@ -7,8 +8,8 @@ use std::path::{Path, PathBuf};
 use zerocopy::FromBytes;
 
 use super::access::check_size;
-use super::seam::Store;
 use super::side_file::BINARY_LIMIT;
+use super::traits::Store;
 use super::window::Window;
 use crate::index::Slot;
 use crate::log::error::{Error, IoContext, unless_missing};
@@ -21,7 +22,7 @@ pub(crate) struct IndexFile<E> {
     base_offset: i64,
     /// The size when it was opened.
     size: u64,
-    /// Whether it still ends in preallocated zeros. Such a file may hold stale entries.
+    /// Whether the file still ends in preallocated zeros. If so, it may contain stale entries.
     is_preallocated: bool,
     entry: PhantomData<E>,
 }
@@ -54,30 +55,30 @@ impl<E: Slot> IndexFile<E> {
         self.is_preallocated
     }
 
-    /// The number of whole slots.
+    /// Returns the number of whole slots.
     pub(crate) fn len(&self) -> u64 {
         self.size / E::SIZE as u64
     }
 
-    /// The bytes after the last whole slot.
+    /// Returns the number of bytes after the last whole slot.
     pub(crate) fn stray_bytes(&self) -> u64 {
         self.size % E::SIZE as u64
     }
 
-    /// The entry in a slot, or `None` for one of zeros or beyond the end.
+    /// Returns the entry in a slot, or `None` if the slot is all zeros or beyond the end.
     pub(crate) fn get(&mut self, slot: u64) -> Result<Option<E>, Error> {
         let bytes = self.window.peek_exactly(slot * E::SIZE as u64, E::SIZE);
         Ok(decode(bytes.in_file(&self.path)?, self.base_offset))
     }
 
-    /// The same, for slots that are asked for in file order.
+    /// Like [`get`](Self::get), but buffered for reading slots in file order.
     #[inline]
     pub(crate) fn get_in_order(&mut self, slot: u64) -> Result<Option<E>, Error> {
-        let bytes = self.window.load_little(slot * E::SIZE as u64, E::SIZE);
+        let bytes = self.window.load_small(slot * E::SIZE as u64, E::SIZE);
         Ok(decode(bytes.in_file(&self.path)?, self.base_offset))
     }
 
-    /// How many entries at the front satisfy `is_before`, by bisection.
+    /// Returns how many leading entries satisfy `is_before`, by binary search.
     pub(crate) fn count_where(&mut self, is_before: impl Fn(E) -> bool) -> Result<u64, Error> {
         let (mut low, mut high) = (0, self.len());
         while low < high {
@@ -100,13 +101,14 @@ impl<E: Slot> IndexFile<E> {
         self.get(used.checked_sub(1)?).ok()?
     }
 
-    /// The entries from `slot` on, up to the first that is zeros or cannot be read.
+    /// Returns the entries from `slot` on, up to the first that is all zeros or cannot be read.
     pub(crate) fn entries_from(&mut self, slot: u64) -> impl Iterator<Item = E> {
         (slot..self.len()).map_while(|slot| self.get_in_order(slot).ok()?)
     }
 }
 
-/// A slot can be short, since a broker cuts the preallocated zeros off when it rolls the segment.
+/// Decodes a slot. `bytes` can be too short, since a broker trims the preallocated zeros when it
+/// rolls the segment.
 #[inline]
 fn decode<E: Slot>(bytes: &[u8], base_offset: i64) -> Option<E> {
     let slot = bytes.get(..E::SIZE).filter(|slot| slot.iter().any(|&byte| byte != 0))?;

@@ -1,4 +1,4 @@
-//! The machine's own file system.
+//! The local file system.
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
@@ -11,9 +11,9 @@ use std::time::SystemTime;
 
 use super::locks;
 use super::owner::{create_dir, create_new};
-use super::seam::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+use super::traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
 
-/// The [`Store`] of every function that is given only a path.
+/// The local file system as a [`Store`]. Every function that takes only a path uses it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LocalStore;
 
@@ -48,7 +48,7 @@ impl Store for LocalStore {
 
     fn reopen(&self, path: &Path, size: u64) -> io::Result<Box<dyn NewFile>> {
         let mut file = File::options().write(true).open(path)?;
-        // Even a cut of nothing sets the modification time, by which retention may go.
+        // Truncating to the same size would update the modification time, which retention may use.
         if file.metadata()?.len() != size {
             file.set_len(size)?;
         }
@@ -85,7 +85,8 @@ impl Store for LocalStore {
 #[derive(Debug)]
 struct LocalFile {
     file: File,
-    /// Reading in order needs no seek, which a pipe would refuse.
+    /// The file position, if known. Tracking it avoids seeks in a sequential read, which a pipe
+    /// would reject.
     position: Option<u64>,
 }
 

@@ -6,19 +6,19 @@ use std::io;
 use std::path::Path;
 
 use super::owner::create_new;
-use super::seam::Lock;
+use super::traits::Lock;
 
-/// A child process shares every open file until it starts its program, so closing the file may not
-/// end the lock at once. Unlocking does.
+/// A lock that is released explicitly on drop. Closing the file may not release it at once, because
+/// a forked child process shares every open file until it calls `exec`.
 #[derive(Debug)]
-struct Held {
+struct LockGuard {
     file: File,
     unlock: fn(&File) -> io::Result<()>,
 }
 
-impl Lock for Held {}
+impl Lock for LockGuard {}
 
-impl Drop for Held {
+impl Drop for LockGuard {
     fn drop(&mut self) {
         let _ = (self.unlock)(&self.file);
     }
@@ -28,14 +28,14 @@ pub(super) fn lock_dir(path: &Path) -> io::Result<Box<dyn Lock>> {
     // Only Unix can lock a directory itself.
     let file = if cfg!(unix) { File::open(path) } else { create(&path.join(".writer")) }?;
     file.try_lock().map_err(|error| explain(error.into(), "another writer has this directory"))?;
-    Ok(Box::new(Held { file, unlock: File::unlock }))
+    Ok(Box::new(LockGuard { file, unlock: File::unlock }))
 }
 
 pub(super) fn lock_out_broker(path: &Path) -> io::Result<Box<dyn Lock>> {
     let file = create(path)?;
     let is_running = "a running broker holds this log directory; stop it first";
-    as_java::try_lock_shared(&file).map_err(|error| explain(error, is_running))?;
-    Ok(Box::new(Held { file, unlock: as_java::unlock }))
+    java_compatible::try_lock_shared(&file).map_err(|error| explain(error, is_running))?;
+    Ok(Box::new(LockGuard { file, unlock: java_compatible::unlock }))
 }
 
 fn explain(error: io::Error, holder: &str) -> io::Error {
@@ -52,13 +52,13 @@ fn create(path: &Path) -> io::Result<File> {
     })
 }
 
-/// Java locks with `fcntl`, which on Linux knows nothing of the standard library's `flock`.
+/// Java locks with `fcntl`, which on Linux is independent of the standard library's `flock`.
 ///
-/// Java's kind of `fcntl` lock belongs to the process, and is lost when any part of that closes the
-/// file. The kind used here belongs to one open file, and the two exclude each other.
+/// Java's `fcntl` lock belongs to the process, and is lost when any code in the process closes the
+/// file. The lock used here belongs to one open file description. The two kinds exclude each other.
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "the standard library has no `fcntl`")]
-mod as_java {
+mod java_compatible {
     use std::fs::File;
     use std::io;
     use std::os::fd::AsRawFd;
@@ -72,7 +72,8 @@ mod as_java {
     }
 
     fn set(file: &File, kind: libc::c_int) -> io::Result<()> {
-        // SAFETY: the struct holds only integers. With zeros it means the whole file.
+        // SAFETY: the struct contains only integers. A start and length of zero mean the whole
+        // file.
         let mut request: libc::flock = unsafe { core::mem::zeroed() };
         request.l_type = kind as libc::c_short;
         // SAFETY: the file is open, and this command only reads the struct that it is given.
@@ -85,7 +86,7 @@ mod as_java {
 
 /// On macOS, the BSDs and Windows, the standard library's locks and Java's exclude each other.
 #[cfg(not(target_os = "linux"))]
-mod as_java {
+mod java_compatible {
     use std::fs::File;
     use std::io;
 

@@ -1,4 +1,4 @@
-//! Files in memory, with a clock of their own.
+//! An in-memory store with a simulated clock.
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
@@ -11,12 +11,12 @@ use std::path::{Component, Path};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use super::seam::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+use super::traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
 
-/// A [`Store`] in memory, for tests and fuzzing. Its clones share its files.
+/// A [`Store`] in memory, for tests and fuzzing. Clones share the same files.
 ///
-/// As on Unix, an open file outlives its name. The clock moves only when something sleeps, so
-/// nothing ever waits.
+/// As on Unix, an open file stays readable after it is removed. The clock is simulated:
+/// [`sleep`](Store::sleep) advances it and returns at once.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -34,7 +34,7 @@ pub struct MemoryStore {
     clock: Clock,
 }
 
-/// The time since the Unix epoch, and the number of nodes that were made.
+/// The time since the Unix epoch, and the number of nodes created so far.
 #[derive(Clone, Debug, Default)]
 struct Clock(Arc<Mutex<(Duration, u128)>>);
 
@@ -82,13 +82,13 @@ impl Node {
 }
 
 impl MemoryStore {
-    /// An empty store.
+    /// Creates an empty store.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets the bytes of a file, and creates it and its directories if need be. A reader that has
-    /// the file open sees the change.
+    /// Replaces the contents of a file, creating the file and its directories if needed. A reader
+    /// that has the file open sees the change.
     pub fn write(&self, path: impl AsRef<Path>, bytes: impl Into<Vec<u8>>) -> io::Result<()> {
         let path = path.as_ref();
         let missing: Vec<_> = path.ancestors().take_while(|it| self.find(it).is_err()).collect();
@@ -98,7 +98,7 @@ impl MemoryStore {
         self.find(path)?.edit(&self.clock, |old| *old = bytes.into())
     }
 
-    /// The bytes of a file.
+    /// Returns the contents of a file.
     pub fn read(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         let node = self.find(path.as_ref())?;
         Ok(lock(&node.0).bytes.clone().ok_or(ErrorKind::IsADirectory)?)
@@ -114,7 +114,7 @@ impl MemoryStore {
         })
     }
 
-    /// Puts a node under a name, or takes it away.
+    /// Adds `node` to its parent directory or, with `None`, removes the entry at `path`.
     fn link(&self, path: &Path, node: Option<Node>) -> io::Result<()> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
         let parent = self.find(parent)?;
@@ -190,7 +190,7 @@ impl Store for MemoryStore {
         Ok(Box::new(Locked(node)))
     }
 
-    /// No broker can reach these files, so there is nothing to hold.
+    /// No broker can reach these files, so the lock does nothing.
     fn lock_out_broker(&self, _path: &Path) -> io::Result<Box<dyn Lock>> {
         Ok(Box::new(Locked(Node::default())))
     }

@@ -1,4 +1,5 @@
-//! The seam to storage. No other part of the log layer calls the file system, the clock or sleep.
+//! Access to storage. No other part of the log layer calls the file system, reads the clock or
+//! sleeps.
 
 mod access;
 mod changes;
@@ -8,8 +9,8 @@ mod local;
 mod locks;
 mod memory;
 mod owner;
-mod seam;
 pub(crate) mod side_file;
+mod traits;
 mod window;
 
 pub(crate) use access::parent_of;
@@ -19,6 +20,6 @@ pub(crate) use index_file::IndexFile;
 pub use local::LocalStore;
 pub(crate) use local::local;
 pub use memory::MemoryStore;
-pub(crate) use owner::is_brokers;
-pub use seam::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+pub(crate) use owner::is_broker_dir;
+pub use traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
 pub(crate) use window::Window;

@@ -1,21 +1,21 @@
-//! Whom a new file or directory belongs to.
+//! Sets the owner of new files and directories.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::seam::Store;
+use super::traits::Store;
 use crate::log::files::{CheckpointKind, name};
 
-/// Whether a broker uses this directory, or is about to.
-pub(crate) fn is_brokers(store: &(dyn Store + 'static), dir: &Path) -> bool {
+/// Returns whether a broker uses this directory, or is about to.
+pub(crate) fn is_broker_dir(store: &(dyn Store + 'static), dir: &Path) -> bool {
     [name::META_PROPERTIES, name::LOCK, CheckpointKind::RecoveryPoint.file_name()]
         .iter()
         .any(|mark| !store.is_absent(&dir.join(mark)))
 }
 
-/// Creates a file. If root does so, it goes to the owner of its directory: a broker cannot load a
-/// partition that has a file which it may not write.
+/// Creates a file. If root creates it, it is given to the directory's owner, because a broker
+/// cannot load a partition with a file that it may not write.
 pub(super) fn create_new(path: &Path) -> io::Result<File> {
     let file = File::create_new(path)?;
     #[cfg(unix)]
@@ -30,8 +30,8 @@ pub(super) fn create_new(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// Creates a directory. If root does so within a broker's, it goes to the owner of its parent, and so
-/// will its files. Anywhere else a copy stays root's.
+/// Creates a directory. If root creates it inside a broker's log directory, it is given to the
+/// parent's owner, as its files will be. Anywhere else it stays owned by root.
 pub(super) fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir(path)?;
     #[cfg(unix)]
@@ -42,9 +42,9 @@ pub(super) fn create_dir(path: &Path) -> io::Result<()> {
         let owner = parent.metadata()?;
         if owner.uid() != 0
             && path.metadata()?.uid() == 0
-            && parent.canonicalize()?.ancestors().any(|dir| is_brokers(&super::LocalStore, dir))
+            && parent.canonicalize()?.ancestors().any(|dir| is_broker_dir(&super::LocalStore, dir))
         {
-            // A container's root may lack the right, and can still write a partition.
+            // Root in a container may not be allowed to chown, but can still write a partition.
             let _ = lchown(path, Some(owner.uid()), Some(owner.gid()));
         }
     }

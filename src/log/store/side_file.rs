@@ -1,20 +1,20 @@
-//! Reading the files that are small enough to be held whole.
+//! Reads the files that are small enough to load whole.
 
 use alloc::vec::Vec;
 use std::path::Path;
 
 use super::access::read_whole;
 use super::local::LocalStore;
-use super::seam::Store;
+use super::traits::Store;
 use crate::index::ProducerSnapshot;
 use crate::log::error::{Error, IoContext, unless_missing};
 use crate::log::files::{LeaderEpochs, MetaProperties, OffsetCheckpoint, PartitionMetadata};
 
-/// For a producer snapshot or an index. That is 5 million producers.
+/// The size limit of a producer snapshot or an index. It allows 5 million producers.
 pub(crate) const BINARY_LIMIT: u64 = 256 << 20;
-/// For a checkpoint. That is 240,000 partitions with the longest names.
+/// The size limit of a checkpoint. It allows 240,000 partitions with the longest names.
 pub(crate) const CHECKPOINT_LIMIT: u64 = 64 << 20;
-/// For a text file of a few lines.
+/// The size limit of a text file of a few lines.
 pub(crate) const SHORT_TEXT_LIMIT: u64 = 1 << 20;
 
 pub(crate) trait SideFile: Sized {
@@ -22,7 +22,7 @@ pub(crate) trait SideFile: Sized {
 
     fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error>;
 
-    /// Reads the file, if there is one.
+    /// Reads the file, or returns `None` if it does not exist.
     fn read_in(store: &(dyn Store + 'static), path: &Path) -> Result<Option<Self>, Error> {
         let Some(bytes) = unless_missing(store.read_file(path, Self::LIMIT))? else {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! What the log layer asks of storage.
+//! The traits that a store implements.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -10,28 +10,58 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// Where partitions are kept: [a disk](super::LocalStore), [memory](super::MemoryStore), or
-/// anything else that can list folders and read files by position.
+/// Where partitions are stored: [a disk](super::LocalStore), [memory](super::MemoryStore), or
+/// anything else that can list directories and read files by position.
 ///
-/// The first three methods are enough to read and verify. A path that does not exist must give an
-/// error of the kind [`NotFound`](io::ErrorKind::NotFound). The methods that write fail unless they
-/// are implemented.
+/// A path that does not exist must return an error of kind [`NotFound`](io::ErrorKind::NotFound).
+/// The methods that write or lock fail by default. Implement only those that you need:
+///
+/// - Reading and verifying need `list`, `info` and `open`.
+/// - Repairing, rewriting and creating a partition also need `create`, `create_dir`, `rename` and
+///   `remove`, and `sync_dir` for durability.
+/// - Changing a partition in place also needs `reopen`, `lock_dir` and `lock_out_broker`.
+///
+/// ```
+/// use std::{ffi::OsString, io, path::Path, sync::Arc};
+/// use kafka_records::log::{FileInfo, LocalStore, Partition, ReadAt, Store};
+///
+/// /// A read-only view of the files below a directory.
+/// #[derive(Debug)]
+/// struct Below(&'static Path);
+///
+/// impl Store for Below {
+///     fn list(&self, dir: &Path) -> io::Result<Vec<OsString>> {
+///         LocalStore.list(&self.0.join(dir))
+///     }
+///     fn info(&self, path: &Path) -> io::Result<FileInfo> {
+///         LocalStore.info(&self.0.join(path))
+///     }
+///     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
+///         LocalStore.open(&self.0.join(path))
+///     }
+/// }
+///
+/// let store = Arc::new(Below(Path::new("testdata/corpus/partitions")));
+/// assert_eq!(Partition::open_in(store, "orders-0")?.end_offset()?, 557);
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
 pub trait Store: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
-    /// The names in a directory, in any order.
+    /// Returns the names in a directory, in any order.
     fn list(&self, dir: &Path) -> io::Result<Vec<OsString>>;
 
-    /// What is at a path, after following links.
+    /// Returns the metadata of a path, following links.
     fn info(&self, path: &Path) -> io::Result<FileInfo>;
 
     /// Opens a file for reading.
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>>;
 
-    /// The one name of something that exists and that several paths may lead to.
+    /// Returns the canonical form of an existing path, so that two paths to the same file compare
+    /// equal.
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
         self.info(path).map(|_| path.components().collect())
     }
 
-    /// The time on the clock that modification times come from.
+    /// Returns the current time on the clock that modification times come from.
     fn now(&self) -> SystemTime {
         SystemTime::now()
     }
@@ -46,25 +76,25 @@ pub trait Store: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
         Err(read_only())
     }
 
-    /// Opens a file that exists, cut to `size` bytes, to write on from there.
+    /// Opens an existing file for appending, after truncating it to `size` bytes.
     fn reopen(&self, _path: &Path, _size: u64) -> io::Result<Box<dyn NewFile>> {
         Err(read_only())
     }
 
-    /// Takes the only lock on a directory. If another has it, in this process or any other, the
-    /// error is of the kind [`WouldBlock`](io::ErrorKind::WouldBlock).
+    /// Takes an exclusive lock on a directory. If the directory is already locked, by this process
+    /// or another, the error is of kind [`WouldBlock`](io::ErrorKind::WouldBlock).
     fn lock_dir(&self, _path: &Path) -> io::Result<Box<dyn Lock>> {
         Err(read_only())
     }
 
-    /// Takes a shared lock on a broker's `.lock` file, which it creates if need be. That keeps the
-    /// broker from starting. If one is running, the error is of the kind
+    /// Takes a shared lock on a broker's `.lock` file, creating the file if needed. This keeps the
+    /// broker from starting. If the broker is running, the error is of kind
     /// [`WouldBlock`](io::ErrorKind::WouldBlock).
     fn lock_out_broker(&self, _path: &Path) -> io::Result<Box<dyn Lock>> {
         Err(read_only())
     }
 
-    /// Creates a directory that must not exist yet, in one that does.
+    /// Creates a directory that must not exist yet. Its parent must exist.
     fn create_dir(&self, _path: &Path) -> io::Result<()> {
         Err(read_only())
     }
@@ -74,12 +104,12 @@ pub trait Store: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
         Err(read_only())
     }
 
-    /// Removes a file, or a directory with all that it holds.
+    /// Removes a file, or a directory and everything in it.
     fn remove(&self, _path: &Path) -> io::Result<()> {
         Err(read_only())
     }
 
-    /// Makes the names in a directory durable.
+    /// Makes a directory's entries durable. The default does nothing.
     fn sync_dir(&self, _path: &Path) -> io::Result<()> {
         Ok(())
     }
@@ -91,18 +121,18 @@ fn read_only() -> io::Error {
 
 /// A file that a [`Store`] has opened for reading.
 pub trait ReadAt: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
-    /// Reads some bytes from `position` on, and gives their number, which is 0 only at the end. A
-    /// [pipe](FileKind::Pipe) is read in order.
+    /// Reads bytes at `position` and returns how many were read, which is 0 only at the end of the
+    /// file. A [pipe](FileKind::Pipe) is only read sequentially.
     fn read_at(&mut self, position: u64, into: &mut [u8]) -> io::Result<usize>;
 
-    /// The open file as it is now, even if it has lost its name.
+    /// Returns the current metadata of the open file, even if it has been renamed or removed.
     fn info(&self) -> io::Result<FileInfo>;
 }
 
-/// A lock that a [`Store`] has given out. It ends when this is dropped, or when the process dies.
+/// A lock taken through a [`Store`]. It is released when it is dropped, or when the process dies.
 pub trait Lock: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {}
 
-/// A file that a [`Store`] has created or reopened. Writes go to its end.
+/// A file that a [`Store`] has created or reopened. Writes append to it.
 pub trait NewFile: Write + Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// Makes what was written durable.
     fn sync(&mut self) -> io::Result<()>;
@@ -111,7 +141,7 @@ pub trait NewFile: Write + Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     fn set_modified(&mut self, time: SystemTime) -> io::Result<()>;
 }
 
-/// What kind of thing a path leads to.
+/// The kind of file at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileKind {
@@ -121,11 +151,11 @@ pub enum FileKind {
     Directory,
     /// A pipe, a socket or a device: opening it may block, and it is read once, in order.
     Pipe,
-    /// A link that leads nowhere, or in a circle.
+    /// A symbolic link whose target does not exist, or that forms a loop.
     BrokenLink,
 }
 
-/// What a [`Store`] knows about a file or a directory.
+/// The metadata of a file or directory in a [`Store`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct FileInfo {
@@ -136,29 +166,29 @@ pub struct FileInfo {
 }
 
 impl FileInfo {
-    /// Something of this kind and this size in bytes.
+    /// Creates metadata with a kind and a size in bytes.
     pub const fn new(kind: FileKind, size: u64) -> Self {
         Self { kind, size, modified: None, identity: None }
     }
 
-    /// Adds when it last changed. Without that, a torn end is not given time to be completed, and
-    /// a follower lists its directory at every call.
+    /// Adds the modification time. Without it, a reader does not wait for a half-written last batch
+    /// to be completed, and a following reader lists the directory at every call.
     pub const fn with_modified(self, time: SystemTime) -> Self {
         Self { modified: Some(time), ..self }
     }
 
-    /// Adds a number that changes when another file takes the name, such as an inode's. Without
-    /// one, a reader cannot notice that the cleaner has replaced its segment.
+    /// Adds a number that changes when another file replaces this one, such as the inode number.
+    /// Without it, a reader cannot notice that the cleaner has replaced its segment.
     pub const fn with_identity(self, identity: u128) -> Self {
         Self { identity: Some(identity), ..self }
     }
 
-    /// Its kind.
+    /// Returns the kind of file.
     pub const fn kind(&self) -> FileKind {
         self.kind
     }
 
-    /// Its size in bytes.
+    /// Returns the size in bytes.
     pub const fn size(&self) -> u64 {
         self.size
     }

@@ -5,35 +5,35 @@ use alloc::vec::Vec;
 use core::fmt;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use super::seam::ReadAt;
+use super::traits::ReadAt;
 
-/// The first read after a jump is small, so that a seek costs little.
+/// The first read after a jump is small, so that a seek is cheap.
 const FIRST_READ: usize = 8 << 10;
 /// Reads double up to this size, which still fits in a core's cache.
 const LARGEST_READ: usize = 256 << 10;
 
 type SeekFn<R> = fn(&mut R, SeekFrom) -> io::Result<u64>;
 
-/// A window that moves forward over a source, and allows glances elsewhere.
+/// A buffer that moves forward over a source, and can also peek at other positions.
 ///
-/// A file serves a glance from a second, small buffer. A pipe cannot go back, so its window keeps
-/// everything from the point last [released](Self::release) up to the furthest glance.
+/// For a file, a peek uses a second, small buffer. A pipe cannot seek, so its window keeps
+/// everything from the last [released](Self::release) position up to the furthest peek.
 pub(crate) struct Window<R> {
     source: Source<R>,
     is_stream: bool,
     main: Buffer,
     side: Buffer,
     read_size: usize,
-    /// Reads do not go far beyond this unless they must.
+    /// Read-ahead stops near this position.
     last_wanted: u64,
     released: u64,
-    /// How much of a pipe may be held. Beyond that it appears to end.
-    most_held: u64,
+    /// The most bytes of a pipe to buffer. Beyond that, the pipe appears to end.
+    buffer_limit: u64,
 }
 
 enum Source<R> {
-    /// The caller's own reader, with where it stands.
-    Given {
+    /// The caller's reader, and its position if known.
+    Reader {
         inner: R,
         seek: Option<SeekFn<R>>,
         position: Option<u64>,
@@ -51,13 +51,13 @@ struct Buffer {
 
 impl<R: Read + Seek> Window<R> {
     pub(crate) fn seekable(inner: R) -> Self {
-        Self::new(Source::Given { inner, seek: Some(R::seek), position: None }, false)
+        Self::new(Source::Reader { inner, seek: Some(R::seek), position: None }, false)
     }
 }
 
 impl<R: Read> Window<R> {
     pub(crate) fn stream(inner: R) -> Self {
-        Self::new(Source::Given { inner, seek: None, position: Some(0) }, true)
+        Self::new(Source::Reader { inner, seek: None, position: Some(0) }, true)
     }
 
     pub(crate) fn stored(file: Box<dyn ReadAt>, is_stream: bool) -> Self {
@@ -74,7 +74,7 @@ impl<R: Read> Window<R> {
             read_size: FIRST_READ,
             last_wanted: u64::MAX,
             released: 0,
-            most_held: u64::MAX,
+            buffer_limit: u64::MAX,
         }
     }
 
@@ -82,7 +82,7 @@ impl<R: Read> Window<R> {
         self.is_stream
     }
 
-    /// Gives up the file and the buffers, until [`reopen`](Self::reopen).
+    /// Closes the file and frees the buffers, until [`reopen`](Self::reopen).
     pub(crate) fn close(&mut self) {
         *self = Self::new(Source::Closed, false);
     }
@@ -92,20 +92,21 @@ impl<R: Read> Window<R> {
     }
 
     pub(crate) fn hold_at_most(&mut self, bytes: u64) {
-        self.most_held = bytes;
+        self.buffer_limit = bytes;
     }
 
-    /// Exchanges the memory of a file's window for other, so that windows can pass it on.
+    /// Replaces the main buffer of a file's window and returns the old one, so that another window
+    /// can reuse the allocation.
     pub(crate) fn replace_memory(&mut self, bytes: Vec<u8>) -> Vec<u8> {
         core::mem::replace(&mut self.main, Buffer { bytes, ..Buffer::default() }).bytes
     }
 
-    /// Says that little from `position` on will be asked for.
+    /// Limits read-ahead, since the caller will need little beyond `position`.
     pub(crate) fn expect_end(&mut self, position: u64) {
         self.last_wanted = position;
     }
 
-    /// Promises that nothing before `position` will be asked of a pipe again.
+    /// Lets a pipe's window discard the bytes before `position`.
     #[inline]
     pub(crate) fn release(&mut self, position: u64) {
         self.released = position;
@@ -115,21 +116,21 @@ impl<R: Read> Window<R> {
         self.released
     }
 
-    /// Drops what was read from a file, which a broker may have changed since.
+    /// Discards the buffered bytes of a file, since a broker may have changed it.
     pub(crate) fn forget(&mut self) {
         if !self.is_stream() {
             (self.main.len, self.side.len, self.read_size) = (0, 0, FIRST_READ);
         }
     }
 
-    /// What the window holds from `position` on.
+    /// Returns the buffered bytes from `position` on.
     #[inline]
     pub(crate) fn held(&self, position: u64) -> &[u8] {
         self.main.tail(position)
     }
 
-    /// Moves the window to `position` and returns all it holds from there: at least `len` bytes,
-    /// unless the source ends first.
+    /// Moves the window to `position` and returns all buffered bytes from there. That is at least
+    /// `len` bytes, unless the source ends first.
     #[inline]
     pub(crate) fn load(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
         if self.held(position).len() < len {
@@ -138,20 +139,21 @@ impl<R: Read> Window<R> {
         Ok(self.held(position))
     }
 
-    /// Like [`load`](Self::load), with reads that stay small.
+    /// Like [`load`](Self::load), but keeps the reads small.
     #[inline]
-    pub(crate) fn load_little(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
+    pub(crate) fn load_small(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
         self.read_size = FIRST_READ;
         self.load(position, len)
     }
 
-    /// The `len` bytes at `position`, or fewer if the source ends. The window keeps what it holds.
+    /// Returns the `len` bytes at `position`, or fewer if the source ends, without moving the
+    /// window.
     #[inline]
     pub(crate) fn peek(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
         self.peek_reading(position, len, FIRST_READ)
     }
 
-    /// Like [`peek`](Self::peek), where the bytes that follow are of no use.
+    /// Like [`peek`](Self::peek), but without read-ahead.
     pub(crate) fn peek_exactly(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
         self.peek_reading(position, len, len)
     }
@@ -170,7 +172,7 @@ impl<R: Read> Window<R> {
         Ok(bytes.get(..len).unwrap_or(bytes))
     }
 
-    /// Whether the source is at least `end` bytes long.
+    /// Returns whether the source is at least `end` bytes long.
     pub(crate) fn reaches(&mut self, end: u64) -> io::Result<bool> {
         Ok(end == 0 || !self.peek(end - 1, 1)?.is_empty())
     }
@@ -178,7 +180,7 @@ impl<R: Read> Window<R> {
     fn fill(&mut self, position: u64, len: usize) -> io::Result<()> {
         let mut end = position + len as u64;
         if self.is_stream() {
-            end = end.min(self.released.saturating_add(self.most_held));
+            end = end.min(self.released.saturating_add(self.buffer_limit));
             while self.main.end() < self.released {
                 (self.main.start, self.main.len) = (self.main.end(), 0);
                 self.main.read_until(self.main.start + 1, LARGEST_READ, &mut self.source)?;
@@ -217,7 +219,7 @@ impl<R: Read> Source<R> {
 
     fn try_read_at(&mut self, at: u64, into: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Given { inner, seek, position } => {
+            Self::Reader { inner, seek, position } => {
                 if let Some(seek) = seek
                     && position.take() != Some(at)
                 {
@@ -243,7 +245,7 @@ impl Buffer {
     }
 
     /// Moves the bytes from `position` on to the front, if that frees at least half as much as it
-    /// copies. Copying thus stays linear however small the steps.
+    /// copies. This keeps the total copying linear, however small the steps.
     fn drop_before(&mut self, position: u64) {
         let dropped = position.saturating_sub(self.start) as usize;
         if dropped > 0 && dropped >= (self.len - dropped) / 2 {
@@ -252,7 +254,7 @@ impl Buffer {
         }
     }
 
-    /// Reads on to `end` or the end of the source. Room is made only as bytes arrive.
+    /// Reads up to `end` or the end of the source. The buffer grows only as bytes arrive.
     fn read_until<R: Read>(
         &mut self,
         end: u64,

@@ -1,4 +1,4 @@
-//! Whether a folder is a broker's, and how that broker stopped.
+//! Detects whether a directory is a broker's log directory, and how that broker stopped.
 
 use std::path::Path;
 
@@ -8,9 +8,9 @@ use crate::log::segment::{Home, Segment};
 use crate::log::store::side_file::SideFile;
 use crate::log::store::{FileKind, Store};
 
-/// A log directory to which a broker's rules apply. Any other is somebody's copy.
+/// A log directory that a broker loads. Any other directory is treated as a copy.
 ///
-/// Finding out takes system calls, so it is asked only once something looks wrong.
+/// Detection takes system calls, so it runs only once something looks wrong.
 #[derive(Clone, Copy)]
 pub(crate) struct BrokerDir<'a> {
     store: &'a (dyn Store + 'static),
@@ -23,13 +23,13 @@ impl<'a> BrokerDir<'a> {
         (dir.has(name::META_PROPERTIES) || dir.has_metadata_log()).then_some(dir)
     }
 
-    /// The one from which a broker loads this partition, be it only to delete it.
+    /// Returns the directory from which a broker loads this partition, even if only to delete it.
     pub(crate) fn above(home: &'a Home) -> Option<Self> {
         home.name.as_ref()?;
         Self::at(&*home.store, home.checkpoints.as_ref()?.dir())
     }
 
-    /// The one from which a broker serves this partition.
+    /// Returns the directory from which a broker serves this partition.
     pub(super) fn serving(home: &'a Home) -> Option<Self> {
         let state = home.name.as_ref()?.state();
         (state == PartitionState::Current).then(|| Self::above(home))?
@@ -40,13 +40,15 @@ impl<'a> BrokerDir<'a> {
         self.store.kind(&path) == Some(FileKind::Directory)
     }
 
-    /// A broker that is being migrated from ZooKeeper has a metadata log, and does not obey it yet.
+    /// Checks `meta.properties`, since a broker that is migrating from ZooKeeper has a metadata log
+    /// but does not use it yet.
     pub(super) fn is_kraft(self) -> bool {
         let identity = MetaProperties::read_in(self.store, &self.path.join(name::META_PROPERTIES));
         identity.is_ok_and(|it| it.is_some_and(|it| it.version() > 0))
     }
 
-    /// A running broker has removed the mark, so its directory passes for one that crashed.
+    /// A running broker has removed the clean shutdown file, so its directory looks like a crashed
+    /// one.
     pub(super) fn was_stopped_cleanly(self) -> bool {
         self.has(name::CLEAN_SHUTDOWN)
     }
@@ -59,16 +61,17 @@ impl<'a> BrokerDir<'a> {
 /// What a starting broker does with a segment, as in Kafka's `LogLoader`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Loading {
-    /// It takes the segment and its indexes on trust.
+    /// The broker uses the segment and its indexes without checking them.
     Trusted,
-    /// There is no `.index`. It writes all three indexes, and cuts the segment at a bad byte.
+    /// There is no `.index`, so the broker rebuilds all three indexes, and truncates the segment at
+    /// the first bad byte.
     Reindexed,
-    /// The same, and after a cut it deletes every later segment.
+    /// Like `Reindexed`, but after a truncation the broker also deletes every later segment.
     Recovered,
 }
 
 impl Loading {
-    /// `None` unless a broker serves the segment.
+    /// Returns `None` unless a broker serves the segment.
     pub(super) fn of(segment: &Segment) -> Option<Self> {
         let home = &segment.home;
         let dir = BrokerDir::serving(home)?;

@@ -5,7 +5,7 @@ use crate::log::recover::Span;
 use crate::log::segment::Entry;
 use crate::{Decompressor, NO_TIMESTAMP, Record};
 
-/// What decoding every record of a batch showed.
+/// A summary of a batch's decoded records.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Contents {
     pub(crate) data_records: u64,
@@ -20,11 +20,12 @@ impl Contents {
     pub(crate) fn of(entry: &Entry<'_>, decompressor: &mut Decompressor) -> Result<Self, Error> {
         let batch = entry.batch();
         let decode = |decompressor: &mut Decompressor| {
-            let Walk { count, first, last, max_timestamp, mut is_in_order } =
-                batch.fold_records(decompressor, Walk::START, Walk::past)?;
+            let Totals { count, first, last, max_timestamp, mut is_in_order } =
+                batch.fold_records(decompressor, Totals::START, Totals::add)?;
             // A broker cannot start on a marker that it cannot read.
             batch.marker(decompressor)?;
-            let records = first.map_or(Self::unread(entry).records, |first| Span { first, last });
+            let records =
+                first.map_or(Self::from_header(entry).records, |first| Span { first, last });
             is_in_order &=
                 batch.base_offset() <= Some(records.first) && last <= batch.last_offset();
             let data_records = if batch.is_control() { 0 } else { count };
@@ -33,8 +34,8 @@ impl Contents {
         decompressor.strictly(decode).map_err(|error| entry.error(error))
     }
 
-    /// What the header says, for a batch whose records cannot be decoded.
-    pub(super) fn unread(entry: &Entry<'_>) -> Self {
+    /// Summarizes a batch from its header alone, when its records cannot be decoded.
+    pub(super) fn from_header(entry: &Entry<'_>) -> Self {
         let batch = entry.batch();
         let last = batch.last_offset();
         let records = Span { first: batch.base_offset().unwrap_or(last), last };
@@ -42,8 +43,8 @@ impl Contents {
     }
 }
 
-/// What the records so far have shown.
-struct Walk {
+/// Running totals over the records decoded so far.
+struct Totals {
     count: u64,
     first: Option<i64>,
     last: i64,
@@ -51,7 +52,7 @@ struct Walk {
     is_in_order: bool,
 }
 
-impl Walk {
+impl Totals {
     const START: Self = Self {
         count: 0,
         first: None,
@@ -61,7 +62,7 @@ impl Walk {
     };
 
     #[inline(always)]
-    fn past(self, record: Record<'_>) -> Self {
+    fn add(self, record: Record<'_>) -> Self {
         Self {
             count: self.count + 1,
             first: self.first.or(Some(record.offset())),

@@ -1,4 +1,4 @@
-//! The entries of one index in file order, and those that were found wrong.
+//! Reads the entries of one index in file order, and collects the wrong ones.
 
 use alloc::format;
 use alloc::string::String;
@@ -12,11 +12,12 @@ use crate::log::files::name;
 use crate::log::segment::Segment;
 use crate::log::store::IndexFile;
 
-/// An index of noise would give a million faults. After this many the rest are counted.
+/// An index of random bytes would produce a million faults. After this many, the rest are only
+/// counted.
 const FAULTS_LISTED: usize = 20;
 
 /// An entry, and its byte position in the index.
-pub(super) type Placed<E> = (u64, E);
+pub(super) type Positioned<E> = (u64, E);
 
 pub(super) trait Checked: Slot {
     const EXTENSION: &str;
@@ -65,21 +66,21 @@ impl Checked for TransactionEntry {
     }
 }
 
-/// The rising entries of one index, and what was found wrong with it.
+/// The increasing entries of one index, and the faults found in it.
 pub(super) struct Stream<E> {
-    /// `None` if it is missing or cannot be read.
+    /// `None` if the file is missing or cannot be read.
     file: Option<IndexFile<E>>,
     pub(super) error: Option<Error>,
-    /// Whether it still ends in preallocated zeros. Such a file may hold stale entries.
+    /// Whether the file still ends in preallocated zeros. If so, it may contain stale entries.
     is_open: bool,
     next_slot: u64,
-    pub(super) head: Option<Placed<E>>,
-    ahead: [Option<Placed<E>>; 3],
+    pub(super) head: Option<Positioned<E>>,
+    ahead: [Option<Positioned<E>>; 3],
     pub(super) taken: Option<E>,
     faults: Vec<Fault>,
     pub(super) wrong: usize,
-    /// How many of the wrong entries have a right one after them, and so cannot be stale.
-    surely_wrong: usize,
+    /// How many of the wrong entries are followed by a correct one, and so cannot be stale.
+    certainly_wrong: usize,
 }
 
 impl<E> Default for Stream<E> {
@@ -95,7 +96,7 @@ impl<E> Default for Stream<E> {
             taken,
             faults,
             wrong: 0,
-            surely_wrong: 0,
+            certainly_wrong: 0,
         }
     }
 }
@@ -112,7 +113,7 @@ impl<E: Checked> Stream<E> {
         stream
     }
 
-    fn read(&mut self) -> Option<Placed<E>> {
+    fn read(&mut self) -> Option<Positioned<E>> {
         loop {
             let slot = self.next_slot;
             let file = self.file.as_mut().filter(|file| slot < file.len())?;
@@ -133,14 +134,14 @@ impl<E: Checked> Stream<E> {
         }
     }
 
-    /// Moves the next entry into `head`. One that is too high for those after it is set aside
-    /// now, or it would hold them up.
+    /// Moves the next entry into `head`. An entry that is higher than those after it is rejected
+    /// now, or it would block them.
     fn refill(&mut self) {
         self.head = None;
         while let [Some((position, entry)), second, third] = self.ahead {
             self.ahead = [second, third, third.and_then(|_| self.read())];
             let rises = |entry: E| self.taken.is_none_or(|taken| entry.follows(taken));
-            let is_below = |(_, later): Placed<E>| rises(later) && !later.follows(entry);
+            let is_below = |(_, later): Positioned<E>| rises(later) && !later.follows(entry);
             if rises(entry) && !(second.is_some_and(is_below) && third.is_none_or(is_below)) {
                 self.head = Some((position, entry));
                 return;
@@ -150,24 +151,24 @@ impl<E: Checked> Stream<E> {
     }
 
     #[inline]
-    pub(super) fn take_if(&mut self, is_due: impl Fn(E) -> bool) -> Option<Placed<E>> {
+    pub(super) fn take_if(&mut self, is_due: impl Fn(E) -> bool) -> Option<Positioned<E>> {
         let placed = self.head.filter(|&(_, entry)| is_due(entry))?;
         self.taken = Some(placed.1);
         self.refill();
         Some(placed)
     }
 
-    pub(super) fn judge(&mut self, placed: Placed<E>, problem: Option<String>) {
+    pub(super) fn record_result(&mut self, placed: Positioned<E>, problem: Option<String>) {
         match problem {
             Some(problem) => self.reject(placed, &problem),
             None => {
                 let is_later = |fault: &&Fault| fault.position() > Some(placed.0);
-                self.surely_wrong = self.wrong - self.faults.iter().filter(is_later).count();
+                self.certainly_wrong = self.wrong - self.faults.iter().filter(is_later).count();
             }
         }
     }
 
-    pub(super) fn reject(&mut self, (position, entry): Placed<E>, problem: &str) {
+    pub(super) fn reject(&mut self, (position, entry): Positioned<E>, problem: &str) {
         self.reject_at(position, format!("{} {problem}", entry.describe()));
     }
 
@@ -184,7 +185,7 @@ impl<E: Checked> Stream<E> {
         }
         self.error.into_iter().for_each(|error| report.fault(error.into_fault()));
         let Some(file) = self.file else { return };
-        let wrong = if self.is_open { self.surely_wrong } else { self.wrong };
+        let wrong = if self.is_open { self.certainly_wrong } else { self.wrong };
         self.faults.sort_by_key(Fault::position);
         let first_stale = self.faults.get(wrong).and_then(Fault::position);
         self.faults.into_iter().take(wrong).for_each(|fault| report.fault(fault));

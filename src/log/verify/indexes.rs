@@ -1,16 +1,16 @@
-//! Checking a segment's indexes against its batches, as both stream by.
+//! Checks a segment's indexes against its batches, in a single pass over both.
 //!
-//! Writers differ in which batches they index and by which offset, so only what holds for all of
-//! them is asked.
+//! Writers differ in which batches they index and by which offset, so this checks only the rules
+//! that all writers follow.
 
 use alloc::format;
 use alloc::string::String;
 
 use super::broker_dir::Loading;
 use super::contents::Contents;
-use super::index_stream::{Placed, Stream};
+use super::index_stream::{Positioned, Stream};
 use super::report::Report;
-use super::unlisted::BareAborts;
+use super::unlisted::UnmatchedAborts;
 use crate::index::{OffsetEntry, TimeEntry, TransactionEntry};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
@@ -25,15 +25,16 @@ pub(crate) struct Indexes {
     offsets: Stream<OffsetEntry>,
     times: Stream<TimeEntry>,
     aborts: Stream<TransactionEntry>,
-    /// An offset entry whose offset lies past the batch at its position.
-    awaited: Option<Placed<OffsetEntry>>,
+    /// An offset entry whose offset is beyond the batch at its position.
+    awaited: Option<Positioned<OffsetEntry>>,
     last_offset: Option<i64>,
     max_timestamp: Option<i64>,
     state: LogState,
     /// The first abort marker after the last entry of the transaction index.
     unlisted_abort: Option<i64>,
-    bare_aborts: BareAborts,
-    /// Whether the last thing seen in the log was damage, which excuses the entries for it.
+    unmatched_aborts: UnmatchedAborts,
+    /// Whether the last thing seen in the log was damage. Entries that point into damage are not
+    /// checked.
     after_damage: bool,
 }
 
@@ -80,7 +81,7 @@ impl Indexes {
             let offset = placed.1.offset();
             let is_edge = offset <= contents.records.first || offset >= contents.records.last;
             let problem = || "has an offset that neither begins nor ends a batch".into();
-            self.offsets.judge(placed, (!is_edge).then(problem));
+            self.offsets.record_result(placed, (!is_edge).then(problem));
         }
     }
 
@@ -95,9 +96,9 @@ impl Indexes {
                 let earlier = self.max_timestamp.filter(|&earlier| earlier > timestamp);
                 earlier.map(|earlier| format!("comes after a batch with timestamp {earlier}"))
             };
-            self.times.judge(placed, problem);
+            self.times.record_result(placed, problem);
         }
-        // Some cleaners left the batches that they had emptied out of the index.
+        // Some versions of the cleaner did not index the batches that they had emptied.
         if batch.record_count() != Some(0) {
             self.max_timestamp = self.max_timestamp.max(Some(batch.max_timestamp()));
         }
@@ -112,10 +113,10 @@ impl Indexes {
             unlisted = (ending.fate == Fate::Aborted).then_some(ending.transaction);
         });
         let abort = marker.ok().flatten().filter(|it| it.control_type() == ControlType::ABORT);
-        let mut is_bare = abort.is_some() && unlisted.is_none();
+        let mut is_unmatched = abort.is_some() && unlisted.is_none();
         while let Some(placed) = self.aborts.take_if(|entry| entry.last_offset() <= last) {
             let entry = placed.1;
-            is_bare = false;
+            is_unmatched = false;
             let is_here = abort.is_some() && Some(entry.last_offset()) >= batch.base_offset();
             let began = unlisted.take_if(|_| is_here).map_or(last, |open| open.first_offset());
             let problem = if !is_here || entry.producer_id() != batch.producer_id() {
@@ -129,10 +130,10 @@ impl Indexes {
                 let is_possible = (0..=batch.next_offset()).contains(&stable);
                 (!is_possible).then(|| format!("has the last stable offset {stable}"))
             };
-            self.aborts.judge(placed, problem);
+            self.aborts.record_result(placed, problem);
         }
-        if is_bare {
-            self.bare_aborts.add(&batch);
+        if is_unmatched {
+            self.unmatched_aborts.add(&batch);
         }
         match (unlisted, self.aborts.head) {
             (None, _) => {}
@@ -150,12 +151,12 @@ impl Indexes {
         limits: ReadOptions,
         report: &mut Report<'_>,
     ) {
-        // What is missing is damage only where a broker would trust the index as it is.
+        // Missing entries are damage only if a broker would use the index without rebuilding it.
         let is_trusted = || match segment.remote() {
             Some(remote) => remote.is_served,
             None => Loading::of(segment) == Some(Loading::Trusted),
         };
-        let mut lack = |extension, damage: Option<FaultKind>, message: String| {
+        let mut report_missing = |extension, damage: Option<FaultKind>, message: String| {
             if let Some(path) = segment.index_path(extension).filter(|_| !segment.is_alone()) {
                 let kind = damage.filter(|_| is_trusted());
                 report.fault(Fault::new(kind.unwrap_or(FaultKind::MissingIndex), &path, message));
@@ -169,28 +170,36 @@ impl Indexes {
                     "there is no such file; seeks are slower until a broker or `repair` makes it"
                 }
             };
-            lack(name::OFFSET_INDEX, None, message.into());
+            report_missing(name::OFFSET_INDEX, None, message.into());
         }
         let indexed = self.times.taken.map_or(NO_TIMESTAMP, |entry| entry.timestamp()).max(0);
         let unindexed = self.max_timestamp.filter(|&largest| largest > indexed);
         if !is_empty && self.times.is_missing() {
             let is_local = segment.remote().is_none();
             let message = match is_local {
-                true => "there is no such file, and a broker makes it only along with the `.index`",
+                true => {
+                    "there is no such file, and a broker rebuilds it only if the `.index` is \
+                     missing too"
+                }
                 false => "there is no such file, so seeks by time are slower",
             };
-            // A seek by time then stops at this segment, and misses only the later ones.
-            let misleads = is_local && unindexed.is_some() && segment.is_closed();
-            lack(name::TIME_INDEX, misleads.then_some(FaultKind::TimeIndex), message.into());
+            // A seek by time then stops at this segment, which is wrong only if later segments
+            // exist.
+            let can_miss_records = is_local && unindexed.is_some() && segment.is_closed();
+            report_missing(
+                name::TIME_INDEX,
+                can_miss_records.then_some(FaultKind::TimeIndex),
+                message.into(),
+            );
         } else if let Some(largest) = unindexed
             && segment.is_closed()
             && self.times.wrong == 0
             && self.times.head.is_none()
         {
             let message = format!("it lacks the segment's largest timestamp, {largest}");
-            lack(name::TIME_INDEX, None, message);
+            report_missing(name::TIME_INDEX, None, message);
         }
-        let inherited = self.bare_aborts.first_unlisted(segment, limits);
+        let inherited = self.unmatched_aborts.first_unlisted(segment, limits);
         if let Some(offset) = inherited.into_iter().chain(self.unlisted_abort).min()
             && self.aborts.error.is_none()
             && self.aborts.wrong == 0
@@ -198,7 +207,7 @@ impl Indexes {
             let message = format!(
                 "it lacks aborts, the first at offset {offset}, which a broker needs to hide them"
             );
-            lack(name::TRANSACTION_INDEX, Some(FaultKind::TransactionIndex), message);
+            report_missing(name::TRANSACTION_INDEX, Some(FaultKind::TransactionIndex), message);
         }
         if let Some(unreached) = self.awaited {
             self.offsets.reject(unreached, "has an offset beyond the end of the log");

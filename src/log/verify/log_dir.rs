@@ -1,4 +1,4 @@
-//! A log directory's own files, and its folders as a broker sees them.
+//! Verifies a log directory's own files, and the names of its subdirectories.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -19,26 +19,26 @@ use crate::log::partition::{LogDir, PartitionDir};
 use crate::log::store::FileKind;
 
 impl LogDir {
-    /// Checks `meta.properties`, `bootstrap.checkpoint` and the offset checkpoints, and notes the
-    /// directories that were passed over.
+    /// Checks `meta.properties`, `bootstrap.checkpoint` and the offset checkpoints, and passes each
+    /// fault to `report`. Skipped directories are reported as notes.
     ///
-    /// A directory with a `meta.properties` or a metadata log is a broker's. There it also reports
-    /// the folders that a broker halts on.
+    /// A directory with a `meta.properties` file or a metadata log is a broker's. There, this also
+    /// reports subdirectories that would stop the broker from starting.
     pub fn verify_side_files(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
         Report::collect(report, |report| {
             let broker = BrokerDir::at(self.store(), self.path());
-            let halting = |error: Error| {
+            let with_halt_forecast = |error: Error| {
                 let forecast = Halts.because("it cannot parse the file");
                 let applies = error.is_damage() && broker.is_some();
-                error.into_fault().foretelling(applies.then_some(forecast))
+                error.into_fault().with_forecast(applies.then_some(forecast))
             };
             match self.meta_properties() {
                 Ok(identity) => self.check_identity(broker, identity, report),
-                Err(error) => report.fault(halting(error)),
+                Err(error) => report.fault(with_halt_forecast(error)),
             }
             let bootstrap = self.path().join(name::BOOTSTRAP);
             if let Err(error) = check_metadata_snapshot(&self.shared_store(), &bootstrap, options) {
-                report.fault(halting(error));
+                report.fault(with_halt_forecast(error));
             }
             let read = |kind: CheckpointKind| {
                 let (path, format) = (self.path().join(kind.file_name()), Format::Checkpoint(3));
@@ -81,19 +81,19 @@ impl LogDir {
         report.fault(Fault::new(FaultKind::Identity, &path, problem));
     }
 
-    /// A broker loads every folder as a partition, even those that it is about to delete.
+    /// A broker loads every subdirectory as a partition, even those that it is about to delete.
     fn check_folders(&self, report: &mut Report<'_>) {
         let misnamed = report.ok(self.misnamed_folders()).unwrap_or_default();
         for path in &misnamed {
-            let message = "the folder is not named `topic-partition`";
+            let message = "the directory is not named `topic-partition`";
             report.fault(Fault::new(FaultKind::Misnamed, path, message));
         }
-        for fault in self.passed_over().filter(|fault| !misnamed.contains(fault.path())) {
-            let forecast = Halts.because("it takes every folder here for a partition");
+        for fault in self.skipped().filter(|fault| !misnamed.contains(fault.path())) {
+            let forecast = Halts.because("it loads every directory here as a partition");
             let is_folder = fault.kind() == FaultKind::Incomplete;
-            report.fault(fault.foretelling(is_folder.then_some(forecast)));
+            report.fault(fault.with_forecast(is_folder.then_some(forecast)));
         }
-        for partition in self.set_aside().filter_map(|dir| dir.open().ok()) {
+        for partition in self.non_current_partitions().filter_map(|dir| dir.open().ok()) {
             // A running broker may be removing the files.
             let damage = |fault: Fault| {
                 if fault.kind().is_damage() {
@@ -107,7 +107,7 @@ impl LogDir {
     fn misnamed_folders(&self) -> Result<BTreeSet<PathBuf>, Error> {
         let is_accepted = |name: &str| match PartitionName::parse(name) {
             Some(it) => it.state() == PartitionState::Current || !name.contains(' '),
-            // An unfinished copy of ours has a fault of its own.
+            // An unfinished copy is reported separately, as `incomplete`.
             None => name == name::REMOTE_INDEX_CACHE || name.ends_with(name::INCOMPLETE),
         };
         let names = self.store().sorted_names(self.path())?.into_iter();
@@ -116,25 +116,25 @@ impl LogDir {
         Ok(others.map(|name| self.path().join(name)).filter(is_folder).collect())
     }
 
-    /// Notes the directories that are not read.
+    /// Reports the directories that are not read.
     pub(crate) fn report_ignored(&self, report: &mut Report<'_>) {
-        self.passed_over().for_each(|fault| report.fault(fault));
+        self.skipped().for_each(|fault| report.fault(fault));
     }
 
-    fn passed_over(&self) -> impl Iterator<Item = Fault> {
-        self.ignored.iter().cloned().chain(self.set_aside().map(|dir| {
+    fn skipped(&self) -> impl Iterator<Item = Fault> {
+        self.ignored.iter().cloned().chain(self.non_current_partitions().map(|dir| {
             let (name, state) = (dir.name(), dir.name().state());
             let message = format_args!("a {state} copy of {name}; give its own path to read it");
             Fault::new(FaultKind::Ignored, dir.path(), message)
         }))
     }
 
-    fn set_aside(&self) -> impl Iterator<Item = &PartitionDir> {
+    fn non_current_partitions(&self) -> impl Iterator<Item = &PartitionDir> {
         self.partitions().iter().filter(|dir| dir.name().state() != PartitionState::Current)
     }
 }
 
-/// Holds the end of a log against the offsets that the checkpoints have for it.
+/// Compares the end of a log with its offsets in the checkpoints.
 fn check_end(
     dir: &PartitionDir,
     checkpoints: &[(CheckpointKind, OffsetCheckpoint)],
@@ -159,14 +159,15 @@ fn check_end(
         let kind = if is_empty { FaultKind::BehindCheckpoint } else { FaultKind::LogStart };
         return Some(fault(kind, start));
     }
-    // With a witness of its own, the partition has reported the loss.
+    // If the partition has its own evidence of the loss, it has already reported it.
     let is_known = partition.missing_segments().next().is_some()
         || partition.producer_snapshots().last().is_some_and(|it| it.end_offset() > end);
-    // Only a clean stop makes a checkpoint exact: a follower may have truncated since the last.
+    // A checkpoint is exact only after a clean shutdown. Otherwise a follower may have truncated
+    // since.
     Some(match beyond(CheckpointKind::RecoveryPoint) {
         Some(flushed) if broker.was_stopped_cleanly() && !is_known => {
             let lost = LostOffsets::new(end, Some(flushed.0 - 1));
-            fault(FaultKind::MissingRecords, flushed).losing(lost).foretelling(REUSES_OFFSETS)
+            fault(FaultKind::MissingRecords, flushed).losing(lost).with_forecast(REUSES_OFFSETS)
         }
         _ => fault(FaultKind::BehindCheckpoint, highest),
     })

@@ -27,8 +27,11 @@ use super::options::ReadOptions;
 use super::partition::{LogDir, Partition};
 
 impl Partition {
-    /// [Verifies](crate::log::Segment::verify) each segment in turn, and then the
-    /// [side files](Self::verify_side_files). Call those yourself to use several threads.
+    /// Verifies each [segment](crate::log::Segment::verify) in turn, and then the [side
+    /// files](Self::verify_side_files). To use several threads, call those two methods yourself.
+    ///
+    /// Every fault is passed to `report`, including I/O errors. Check [`Summary::is_sound`] for the
+    /// overall result.
     ///
     /// ```
     /// use kafka_records::log::{FaultKind, Partition, ReadOptions};
@@ -52,8 +55,8 @@ impl Partition {
 }
 
 impl LogDir {
-    /// [Verifies](Partition::verify) each current partition in turn, and then the directory's own
-    /// [files](Self::verify_side_files).
+    /// Verifies each current [partition](Partition::verify) in turn, and then the directory's own
+    /// [files](Self::verify_side_files). Every fault is passed to `report`.
     ///
     /// ```
     /// use kafka_records::log::{LogDir, ReadOptions};

@@ -1,4 +1,4 @@
-//! The work of verification that needs no other batch: checksums, and decoding the records.
+//! The checks that need only one batch, and so can run in parallel: checksums and decoding.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -10,7 +10,7 @@ use crate::log::error::Error;
 use crate::log::segment::{Entry, Part, Run};
 use crate::{Batch, BatchHeader};
 
-/// What [`Part::verify`] found, for [`Segment::verify_with`], which has an example.
+/// The result of [`Part::verify`], to pass to [`Segment::verify_with`], which has an example.
 ///
 /// [`Segment::verify_with`]: crate::log::Segment::verify_with
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub struct VerifiedPart {
     pub(super) batches: Vec<Decoded>,
 }
 
-/// What is kept of a batch for the checks that go in order.
+/// What the sequential checks need to know about a batch.
 #[derive(Debug)]
 pub(super) struct Decoded {
     position: u64,
@@ -31,14 +31,15 @@ pub(super) struct Decoded {
 
 #[derive(Debug)]
 enum Outline {
-    /// A batch of data, cut down to its header.
+    /// Only the header of a data batch.
     Header([u8; BatchHeader::SIZE]),
     Whole(Box<[u8]>),
 }
 
 impl Part {
-    /// Checks and decodes its batches. It reports nothing: a fault is left to be found again.
-    /// [`Segment::verify_with`](crate::log::Segment::verify_with) has an example.
+    /// Checks and decodes the part's batches. This reports no faults:
+    /// [`Segment::verify_with`](crate::log::Segment::verify_with), which has an example, reads a
+    /// faulty part again and reports them.
     pub fn verify(mut self) -> VerifiedPart {
         let (mut decompressor, empty) = (self.decompressor(), self.take_run());
         let mut batches = Vec::new();
@@ -69,7 +70,7 @@ impl Outline {
 }
 
 impl Decoded {
-    /// Only the records of a control batch can be read from it.
+    /// Returns the batch as an entry. Its records can be read only if it is a control batch.
     #[inline]
     pub(super) fn entry<'a>(&'a self, path: &'a Path) -> Result<Entry<'a>, Error> {
         let bytes = match &self.outline {

@@ -17,9 +17,10 @@ impl Partition {
                     earliest_open = entries.filter_map(|it| it.transaction_first_offset()).min();
                 }
                 Err(error) => {
-                    let forecast = GoesOn.because("it replays the log in place of a bad snapshot");
+                    let forecast =
+                        GoesOn.because("it ignores the bad snapshot and replays the log");
                     let broker = BrokerDir::serving(self.home()).filter(|_| error.is_damage());
-                    report.fault(error.into_fault().foretelling(broker.map(|_| forecast)));
+                    report.fault(error.into_fault().with_forecast(broker.map(|_| forecast)));
                 }
             }
         }
@@ -44,8 +45,8 @@ impl Partition {
         Some(Fault::new(FaultKind::HangingTransaction, self.path(), message))
     }
 
-    /// After a clean stop, `rebuildProducerState` takes the lack of any snapshot for an upgrade, and
-    /// does not read the log. Indexing a segment anew leaves it a snapshot.
+    /// After a clean shutdown with no snapshot at all, Kafka's `rebuildProducerState` assumes an
+    /// upgrade, and does not read the log. If it reindexes a segment, that creates a snapshot.
     fn missing_snapshot(&self, options: ReadOptions) -> Option<Fault> {
         let is_trusted = |segment| Loading::of(segment) == Some(Loading::Trusted);
         let is_unread = self.is_directory()

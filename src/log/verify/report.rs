@@ -5,7 +5,17 @@ use core::ops::AddAssign;
 use crate::log::error::Error;
 use crate::log::fault::Fault;
 
-/// What a verification or a repair went through. Summaries add up with `+=`.
+/// The totals of a verification or a repair. Add summaries together with `+=`.
+///
+/// ```
+/// use kafka_records::log::{Partition, ReadOptions};
+///
+/// let partition = Partition::open("testdata/corpus/damaged/flipped-bit")?;
+/// let summary = partition.verify(ReadOptions::new(), |fault| eprintln!("{fault}"));
+/// assert!(!summary.is_sound());
+/// assert_eq!((summary.segments(), summary.damage()), (1, 1));
+/// # Ok::<(), kafka_records::log::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub(crate) segments: u64,
@@ -19,48 +29,49 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// How many segments were read.
+    /// Returns the number of segments read.
     pub const fn segments(&self) -> u64 {
         self.segments
     }
 
-    /// How many batches are intact, control batches included.
+    /// Returns the number of intact batches, including control batches.
     pub const fn batches(&self) -> u64 {
         self.batches
     }
 
-    /// How many data records those hold.
+    /// Returns the number of data records in the intact batches.
     pub const fn records(&self) -> u64 {
         self.records
     }
 
-    /// Their size in bytes.
+    /// Returns the total size of the intact batches in bytes.
     pub const fn size(&self) -> u64 {
         self.bytes
     }
 
-    /// How many of the faults are [damage](crate::log::FaultKind::is_damage).
+    /// Returns the number of faults that are [damage](crate::log::FaultKind::is_damage).
     pub const fn damage(&self) -> u64 {
         self.damage
     }
 
-    /// How many of the faults kept something from being checked: I/O errors, limits, missing codecs.
+    /// Returns the number of faults that prevented a check, such as I/O errors, limits and missing
+    /// codecs.
     pub const fn obstacles(&self) -> u64 {
         self.obstacles
     }
 
-    /// How many of the faults are [notes](crate::log::FaultKind::is_note).
+    /// Returns the number of faults that are [notes](crate::log::FaultKind::is_note).
     pub const fn notes(&self) -> u64 {
         self.notes
     }
 
-    /// After a repair, how many of the faults the copy does not make good: lost records, and
-    /// transactions that ended in an unknown way.
+    /// Returns the number of faults that a repair could not fix in its copy: lost records, and
+    /// transactions whose outcome is unknown.
     pub const fn unmended(&self) -> u64 {
         self.unmended
     }
 
-    /// Whether everything could be checked, and nothing is damaged.
+    /// Returns whether everything could be checked, and nothing is damaged.
     pub const fn is_sound(&self) -> bool {
         self.damage == 0 && self.obstacles == 0
     }
@@ -79,7 +90,7 @@ impl AddAssign for Summary {
     }
 }
 
-/// Counts faults on their way to the caller.
+/// Counts faults and passes them to the caller.
 pub(crate) struct Report<'a> {
     pub(crate) summary: Summary,
     sink: &'a mut dyn FnMut(Fault),
@@ -109,7 +120,7 @@ impl Report<'_> {
         self.fault(fault);
     }
 
-    /// Reports an error as a fault.
+    /// Returns the value, or reports the error as a fault.
     pub(crate) fn ok<T>(&mut self, result: Result<T, Error>) -> Option<T> {
         result.map_err(|error| self.fault(error.into_fault())).ok()
     }

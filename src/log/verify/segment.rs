@@ -1,4 +1,4 @@
-//! One pass over a segment.
+//! Verifies a segment in one pass.
 
 use core::cmp::Ordering;
 use core::fmt;
@@ -21,15 +21,16 @@ use crate::log::segment::{Entry, Reader, Segment};
 use crate::log::store::side_file::SideFile;
 use crate::log::store::{LocalStore, Store};
 
-/// How often to open a segment that the cleaner keeps replacing.
+/// How many times to try opening a segment that the cleaner keeps replacing.
 const OPENING_ATTEMPTS: usize = 4;
 
 /// No clock or time zone is wrong by more than this.
 pub(crate) const CLOCK_TOLERANCE: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Segment {
-    /// Checks the framing, checksum, records and offsets of every batch, and each index entry
-    /// against the batches. It goes on after a fault, and passes each to `report`, I/O errors too.
+    /// Checks the framing, checksum, records and offsets of every batch, and checks each index
+    /// entry against the batches. It continues after a fault, and passes every fault to `report`,
+    /// including I/O errors.
     ///
     /// ```
     /// use kafka_records::log::{Partition, ReadOptions};
@@ -49,8 +50,9 @@ impl Segment {
         self.verify_with([], options, report)
     }
 
-    /// Like [`verify`](Self::verify), with the same faults and summary, but spared the work that
-    /// other threads have done on its [parts](Self::parts). They must come in order to be of use.
+    /// Like [`verify`](Self::verify), with the same faults and summary, but reuses the work that
+    /// other threads have done on the segment's [parts](Self::parts). Pass the parts in order, or
+    /// their work is repeated.
     ///
     /// ```
     /// use kafka_records::log::{Partition, ReadOptions};
@@ -89,7 +91,7 @@ impl Segment {
         let mut attempts = 1..OPENING_ATTEMPTS;
         loop {
             let reader = match self.reader(options.limits_only()) {
-                // The cleaner's output takes the name a moment after its input has lost it.
+                // The cleaner renames its output to this name just after it renames its input away.
                 Err(error) if error.is_missing() && attempts.next().is_some() => continue,
                 opened => opened?,
             };
@@ -97,7 +99,7 @@ impl Segment {
             if reader.is_in_place() {
                 return Ok((reader, indexes));
             }
-            // These indexes may be those of the file that has replaced it.
+            // The segment was replaced, so these indexes may belong to the new file.
             if attempts.next().is_none() {
                 return Ok((reader, Indexes::default()));
             }
@@ -106,7 +108,7 @@ impl Segment {
 }
 
 impl<R: Read> Reader<R> {
-    /// Checks the rest of the batches as [`Segment::verify`] does, with no index to compare.
+    /// Checks the remaining batches as [`Segment::verify`] does, but without indexes.
     pub fn verify(&mut self, report: impl FnMut(Fault)) -> Summary {
         let pass = Pass::new(self.options(), None, Indexes::default());
         Report::collect(report, |report| pass.run(self, &mut core::iter::empty(), report))
@@ -120,30 +122,34 @@ struct Pass<'a> {
     leader_epoch: i32,
     /// The offset of the last batch that has a leader epoch.
     epoch_offset: i64,
-    /// A later timestamp lies in the future.
-    tomorrow: i64,
+    /// The latest timestamp that is not reported as being in the future.
+    latest_plausible_timestamp: i64,
     is_never_compacted: Option<bool>,
-    /// The offset from which the segment's batches are read from elsewhere.
+    /// The offset from which another, overlapping segment supplies the batches.
     cut: Option<i64>,
-    /// The kinds that are reported once for a segment, and have been.
-    remarked: alloc::vec::Vec<FaultKind>,
+    /// The kinds that have been reported already, of those reported only once per segment.
+    reported_once: alloc::vec::Vec<FaultKind>,
 }
 
 impl<'a> Pass<'a> {
     fn new(options: ReadOptions, segment: Option<&'a Segment>, indexes: Indexes) -> Self {
         let decompressor = options.decompressor();
         let now = segment.map_or_else(|| LocalStore.now(), |segment| segment.store().now());
-        let tomorrow = now.duration_since(UNIX_EPOCH).unwrap_or_default() + CLOCK_TOLERANCE;
+        let latest_plausible_timestamp =
+            now.duration_since(UNIX_EPOCH).unwrap_or_default() + CLOCK_TOLERANCE;
         Self {
             segment,
             indexes,
             decompressor,
             leader_epoch: -1,
             epoch_offset: 0,
-            tomorrow: tomorrow.as_millis().try_into().unwrap_or(i64::MAX),
+            latest_plausible_timestamp: latest_plausible_timestamp
+                .as_millis()
+                .try_into()
+                .unwrap_or(i64::MAX),
             is_never_compacted: None,
             cut: segment.and_then(|segment| segment.remote()?.cut),
-            remarked: Default::default(),
+            reported_once: Default::default(),
         }
     }
 
@@ -176,11 +182,12 @@ impl<'a> Pass<'a> {
             }
         }
         if let Some(position) = reader.zero_tail().filter(|&it| Some(it) != last_damage) {
-            // A clean stop trims them, so after one a broker expects none.
+            // A clean shutdown trims the zeros, so after one a broker expects none.
             let (kind, message) = match self.segment.and_then(Loading::of) {
-                Some(Loading::Trusted) => {
-                    (FaultKind::Framing, "the rest of the file is zeros, in spite of a clean stop")
-                }
+                Some(Loading::Trusted) => (
+                    FaultKind::Framing,
+                    "the rest of the file is zeros, although the broker shut down cleanly",
+                ),
                 _ => (
                     FaultKind::ZeroTail,
                     "the rest of the file is zeros, as a broker preallocates them",
@@ -190,12 +197,12 @@ impl<'a> Pass<'a> {
         }
         let Some(segment) = self.segment else { return };
         self.check_last_epoch(segment).into_iter().for_each(|fault| report.fault(fault));
-        if !self.remarked.contains(&FaultKind::NotIndexable) {
+        if !self.reported_once.contains(&FaultKind::NotIndexable) {
             self.indexes.finish(segment, reader.options(), report);
         }
     }
 
-    /// Goes through the batches of a part, if they are the reader's next.
+    /// Checks the decoded batches of a part, if they are the reader's next batches.
     fn take_part<R: Read>(
         &mut self,
         part: &VerifiedPart,
@@ -211,7 +218,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A follower finds where it has diverged by the checkpoint, and not by the batches.
+    /// Checks the last batch's epoch against the checkpoint, which a follower uses to find where it
+    /// has diverged.
     fn check_last_epoch(&self, segment: &Segment) -> Option<Fault> {
         let (epoch, offset) = (self.leader_epoch, self.epoch_offset);
         if epoch < 0 || segment.is_closed() || segment.is_alone() {
@@ -231,8 +239,8 @@ impl<'a> Pass<'a> {
             Ordering::Greater => BrokerDir::serving(&segment.home).is_some(),
         };
         let message = format_args!(
-            "it does not have epoch {epoch} for offset {offset}, as the log does; \
-             a replica that has diverged may go unnoticed"
+            "the log has epoch {epoch} at offset {offset}, but this file does not; a replica that \
+             has diverged may go unnoticed"
         );
         stays.then(|| Fault::new(FaultKind::LeaderEpoch, &path, message))
     }
@@ -242,14 +250,15 @@ impl<'a> Pass<'a> {
         let batch = entry.batch();
         let decoded = Contents::of(entry, &mut self.decompressor);
         let is_intact = !decoded.as_ref().is_err_and(Error::is_damage);
-        let contents = report.ok(decoded).unwrap_or_else(|| Contents::unread(entry));
+        let contents = report.ok(decoded).unwrap_or_else(|| Contents::from_header(entry));
         if is_intact {
             self.count(entry, batch.size(), &contents, report);
         }
         self.compare(entry, &contents, next_base, report);
     }
 
-    /// Where the objects of a bucket overlap, each is checked whole, and one of them counts.
+    /// Adds a batch to the summary. Overlapping remote objects are each checked whole, but a shared
+    /// batch is counted once.
     #[inline]
     fn count(&self, entry: &Entry<'_>, size: usize, contents: &Contents, report: &mut Report<'_>) {
         if self.cut.is_none_or(|cut| entry.batch().last_offset() < cut) {
@@ -259,7 +268,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Holds a batch against those before it and the indexes. It needs no data record.
+    /// Checks a batch against the previous batches and the indexes. This does not read its data
+    /// records.
     #[inline]
     fn compare(
         &mut self,
@@ -273,23 +283,23 @@ impl<'a> Pass<'a> {
 
         let (first, last) =
             (batch.base_offset().unwrap_or(contents.records.first), batch.last_offset());
-        let mut remark = |kind, message: fmt::Arguments<'_>| {
-            if !self.remarked.contains(&kind) {
-                self.remarked.push(kind);
+        let mut report_once = |kind, message: fmt::Arguments<'_>| {
+            if !self.reported_once.contains(&kind) {
+                self.reported_once.push(kind);
                 report.fault(Fault::new(kind, entry.path(), message).at(entry.position()));
             }
         };
         if !contents.is_in_order {
             let message = format_args!("the records do not rise within offsets {first} to {last}");
-            remark(FaultKind::RecordOffsets, message);
+            report_once(FaultKind::RecordOffsets, message);
         }
         let stated = batch.max_timestamp();
-        if stated > self.tomorrow {
+        if stated > self.latest_plausible_timestamp {
             let message = format_args!(
                 "offset {last} ends a batch with the timestamp {stated}, which is far ahead; \
                  until then, retention by time keeps this segment and all later ones"
             );
-            remark(FaultKind::FutureTimestamp, message);
+            report_once(FaultKind::FutureTimestamp, message);
         }
         if contents.max_timestamp > stated.max(crate::NO_TIMESTAMP) {
             let message = format_args!(
@@ -297,14 +307,14 @@ impl<'a> Pass<'a> {
                  seeks by time miss that record",
                 contents.max_timestamp
             );
-            remark(FaultKind::MaxTimestamp, message);
+            report_once(FaultKind::MaxTimestamp, message);
         }
         if let epoch @ 0.. = batch.partition_leader_epoch() {
             let before = core::mem::replace(&mut self.leader_epoch, epoch);
             self.epoch_offset = last;
             if epoch < before {
                 let message = format_args!("the leader epoch falls from {before} to {epoch}");
-                remark(FaultKind::LeaderEpoch, message);
+                report_once(FaultKind::LeaderEpoch, message);
             }
         }
         let Some((segment, base)) = self.segment.and_then(|s| Some((s, s.base_offset()?))) else {
@@ -314,25 +324,26 @@ impl<'a> Pass<'a> {
             && *self.is_never_compacted.get_or_insert_with(|| segment.home.is_never_compacted())
         {
             let message = format_args!(
-                "offsets {} to {} are missing before this batch, and the cleaner has not been here",
+                "offsets {} to {} are missing before this batch, and the partition was never \
+                 compacted",
                 entry.floor(),
                 first - 1
             );
-            remark(FaultKind::OffsetGap, message);
+            report_once(FaultKind::OffsetGap, message);
         }
         if first < base && !segment.is_alone() {
             let message =
                 format_args!("the name says that offsets start at {base}, but here is {first}");
-            remark(FaultKind::SegmentRange, message);
+            report_once(FaultKind::SegmentRange, message);
         }
         if let Some(next) = next_base.filter(|&next| last >= next) {
             let message =
                 format_args!("here is offset {last}, but the next segment starts at {next}");
-            remark(FaultKind::SegmentRange, message);
+            report_once(FaultKind::SegmentRange, message);
         }
         if last.saturating_sub(base) > i32::MAX.into() || entry.position() > i32::MAX as u64 {
             let message = format_args!("no index of this segment can point to offset {last} here");
-            remark(FaultKind::NotIndexable, message);
+            report_once(FaultKind::NotIndexable, message);
         }
     }
 }

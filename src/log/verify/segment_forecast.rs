@@ -1,4 +1,4 @@
-//! What a starting broker makes of a fault in a segment or in its indexes.
+//! Predicts what a starting broker does about a fault in a segment or its indexes.
 
 use alloc::vec::Vec;
 use std::io;
@@ -17,24 +17,25 @@ use crate::log::store::side_file::SideFile;
 use crate::log::store::{Window, parent_of};
 
 const SKIPS: Forecast = ServesWrongly.because(
-    "consumers pass over the lost records without a word, and a transaction whose marker is lost \
-     ends as its producer's next one does",
+    "consumers silently skip the lost records, and a transaction whose marker is lost gets the \
+     outcome of its producer's next transaction",
 );
 pub(super) const REUSES_OFFSETS: Forecast =
-    ServesWrongly.because("it gives the lost offsets out again, to other records");
+    ServesWrongly.because("it reuses the lost offsets for other records");
 const REPLAYS_ACROSS: Forecast =
-    ServesWrongly.because("it replays across the gap, and so has other metadata than its cluster");
+    ServesWrongly.because("it replays across the gap, so its metadata differs from the cluster's");
 const FINDS_NO_END: Forecast = Halts.because(
-    "it looks for the log's end from the last index entry on, and meets a length that no batch has",
+    "it scans from the last index entry to the log's end, and finds an invalid batch length",
 );
 const FINDS_NO_TRANSACTION: Forecast = Halts.because(
-    "it looks for the start of the oldest open transaction, and meets a length that no batch has",
+    "it scans for the start of the oldest open transaction, and finds an invalid batch length",
 );
 
 /// Adds forecasts to the faults of one segment.
 pub(super) struct Forecaster<'a> {
     segment: &'a Segment,
-    /// How it is loaded, and how that fails. It is found at the first fault.
+    /// How a broker loads the segment, and whether that halts it. This is computed at the first
+    /// fault.
     start: Option<Option<(Loading, Option<Forecast>)>>,
 }
 
@@ -48,11 +49,11 @@ impl<'a> Forecaster<'a> {
         if !fault.kind().is_damage() && fault.kind() != Kind::Foreign {
             return fault;
         }
-        let start = || Loading::of(segment).map(|it| (it, halt_of(segment, it)));
+        let start = || Loading::of(segment).map(|it| (it, predict_halt(segment, it)));
         let Some((loading, halt)) = *self.start.get_or_insert_with(start) else { return fault };
         let forecast = match fault.kind() {
             Kind::MissingRecords if !leaves_zeros(segment, &fault) => {
-                of_loss(segment, &fault, loading)
+                predict_for_loss(segment, &fault, loading)
             }
             Kind::OffsetIndex | Kind::TimeIndex | Kind::TransactionIndex
                 if loading != Loading::Trusted =>
@@ -64,39 +65,40 @@ impl<'a> Forecaster<'a> {
             }
             Kind::TransactionIndex => ServesWrongly
                 .because("it trusts the index, so aborted records can be served as committed"),
-            Kind::OffsetOrder | Kind::SegmentRange => of_wrong_offset(segment, &fault, loading),
+            Kind::OffsetOrder | Kind::SegmentRange => {
+                predict_for_wrong_offset(segment, &fault, loading)
+            }
             Kind::Records if segment.home.is_metadata() => {
                 Halts.because("it cannot decode the batch, and so cannot replay the log")
             }
             Kind::Records => ServesWrongly.because("it serves the batch, and consumers fail on it"),
-            _ => of_bad_bytes(segment, &fault, loading),
+            _ => predict_for_bad_bytes(segment, &fault, loading),
         };
         let has_bad_length =
             [Kind::Framing, Kind::TornTail, Kind::MissingRecords, Kind::Foreign, Kind::OffsetIndex];
         let halt = halt.filter(|_| has_bad_length.contains(&fault.kind()));
-        fault.foretelling(halt.unwrap_or(forecast))
+        fault.with_forecast(halt.unwrap_or(forecast))
     }
 }
 
-/// Whether there are bytes in the place of missing records, which a broker stumbles on.
+/// Returns whether the missing records were replaced by bytes that a broker cannot parse.
 fn leaves_zeros(segment: &Segment, fault: &Fault) -> bool {
     let is_within = |position| segment.size().is_ok_and(|size| position < size);
     fault.position().is_some_and(|it| is_within(it) && !has_batch_at(segment, it))
 }
 
-fn of_bad_bytes(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
+fn predict_for_bad_bytes(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
     let end = fault.position().zip(fault.size()).map(|(start, size)| start.saturating_add(size));
     let has_more = || end.is_some_and(|end| has_batch_at(segment, end));
     match loading {
-        Loading::Trusted if !segment.is_closed() && fault.kind() == Kind::TornTail => {
-            ServesWrongly.because("it appends after the bad bytes, where no consumer can get")
-        }
+        Loading::Trusted if !segment.is_closed() && fault.kind() == Kind::TornTail => ServesWrongly
+            .because("it appends after the bad bytes, and no consumer can read past them"),
         Loading::Trusted if !segment.is_closed() => ServesWrongly.because(
             "consumers fail at the bad bytes, and the next recovery deletes all that follows them",
         ),
         Loading::Trusted => ServesWrongly.because(
-            "consumers fail at the bad bytes or pass over them, and a recovery of this segment \
-             would delete all that follows",
+            "consumers fail at the bad bytes or skip them, and a recovery of this segment would \
+             delete all that follows",
         ),
         Loading::Reindexed if has_more() => {
             Deletes.because("with no `.index` it reads the segment, and cuts it at the bad bytes")
@@ -104,13 +106,13 @@ fn of_bad_bytes(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast 
         Loading::Recovered if has_more() || has_later_batches(segment) => {
             Deletes.because("recovery cuts the log at the bad bytes, with all that follows them")
         }
-        _ if fault.lost_offsets().is_some() => of_loss(segment, fault, loading),
+        _ if fault.lost_offsets().is_some() => predict_for_loss(segment, fault, loading),
         _ => GoesOn.because("it cuts the bad bytes off, and no batch follows them"),
     }
 }
 
-fn of_wrong_offset(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
-    // It would split the segment, but does so only if the last batch is out of range.
+fn predict_for_wrong_offset(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
+    // A broker splits a segment whose offsets overflow, but only if its last batch is out of range.
     let overflows = || {
         let frame = Frame::read(&mut window_on(segment)?, fault.position()?).ok()?;
         let relative = frame.last_offset().saturating_sub(segment.base());
@@ -118,21 +120,21 @@ fn of_wrong_offset(segment: &Segment, fault: &Fault, loading: Loading) -> Foreca
     };
     match loading {
         Loading::Trusted => {
-            ServesWrongly.because("no checksum covers an offset, so it believes the wrong one")
+            ServesWrongly.because("no checksum covers a base offset, so it uses the wrong one")
         }
-        _ if overflows() == Some(true) => {
-            Halts.because("it reads the segment again, and no index can hold the wrong offset")
-        }
-        // That depends on `index.interval.bytes`, which the partition does not show.
+        _ if overflows() == Some(true) => Halts.because(
+            "it reindexes the segment, and the wrong offset does not fit in an index entry",
+        ),
+        // The outcome depends on `index.interval.bytes`, which is not stored in the partition.
         _ => ServesWrongly.because(
-            "it believes the wrong offset, and if its recovery puts that in an index, it cuts the \
-             log there or halts",
+            "it uses the wrong offset, and if recovery indexes that batch, it cuts the log there \
+             or halts",
         ),
     }
 }
 
-/// For records that are gone, or will be once the broker has started.
-fn of_loss(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
+/// Returns the forecast for records that are gone, or will be once the broker has started.
+fn predict_for_loss(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
     let is_at_end = fault.position().is_none_or(|position| !has_batch_at(segment, position))
         || fault.kind() != Kind::MissingRecords;
     let has_crashed = loading == Loading::Recovered
@@ -141,14 +143,15 @@ fn of_loss(segment: &Segment, fault: &Fault, loading: Loading) -> Forecast {
         (false, true) => REPLAYS_ACROSS,
         (false, false) => SKIPS,
         (true, _) if has_crashed => GoesOn.because(
-            "the log ends before the damage, and the rest comes back only if another replica leads",
+            "the log ends before the damage, and the rest is restored only if another replica is \
+             the leader",
         ),
         (true, _) => REUSES_OFFSETS,
     }
 }
 
-/// For a segment whose file is gone, or is one that a broker passes over.
-pub(super) fn of_missing_segment(is_metadata: bool, is_last: bool) -> Forecast {
+/// Returns the forecast for a segment whose file is gone, or is one that a broker ignores.
+pub(super) fn predict_for_missing_segment(is_metadata: bool, is_last: bool) -> Forecast {
     match (is_last, is_metadata) {
         (true, _) => REUSES_OFFSETS,
         (false, true) => REPLAYS_ACROSS,
@@ -171,8 +174,9 @@ fn has_batch_at(segment: &Segment, position: u64) -> bool {
     window_on(segment).and_then(frame).is_some()
 }
 
-/// A broker takes the segment on trust, but looks two offsets up in it.
-fn halt_of(segment: &Segment, loading: Loading) -> Option<Forecast> {
+/// Returns a forecast if the broker halts. It does not check a trusted segment, but looks up two
+/// offsets in it.
+fn predict_halt(segment: &Segment, loading: Loading) -> Option<Forecast> {
     if loading != Loading::Trusted {
         None
     } else if !segment.is_closed() && fails_to_find(segment, i64::MAX) {
@@ -186,7 +190,8 @@ fn halt_of(segment: &Segment, loading: Loading) -> Option<Forecast> {
 fn fails_to_find_transaction(segment: &Segment) -> bool {
     let offsets = segment.base()..segment.next_base().unwrap_or(i64::MAX);
     let fails = |first: i64| offsets.contains(&first) && fails_to_find(segment, first);
-    // The snapshot at the segment's end spares most faults a look at the whole partition.
+    // Check the snapshot at the segment's end first, which usually avoids reading the whole
+    // partition.
     let path = segment.path().with_file_name(name::file_name(offsets.end, name::PRODUCER_SNAPSHOT));
     if let Ok(Some(snapshot)) = ProducerSnapshot::<Vec<u8>>::read_in(segment.store(), &path)
         && !snapshot.entries().filter_map(|it| it.transaction_first_offset()).any(fails)
@@ -200,7 +205,7 @@ fn fails_to_find_transaction(segment: &Segment) -> bool {
 
 /// As in `LogSegment.translateOffset`, which follows the lengths and checks nothing else.
 fn fails_to_find(segment: &Segment, offset: i64) -> bool {
-    /// A broker takes fewer bytes than this for the end of the file.
+    /// A broker treats fewer bytes than this as the end of the file.
     const SHORTEST_HEADER: u64 = crate::batch::position::MAGIC as u64 + 2;
     let walk = || {
         let mut index = segment.index_if_readable::<OffsetEntry>(name::OFFSET_INDEX)?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::broker_dir::BrokerDir;
 use super::contents::Contents;
 use super::report::{Report, Summary};
-use super::segment_forecast::of_missing_segment;
+use super::segment_forecast::predict_for_missing_segment;
 use super::text::{self, Format};
 use crate::ControlType;
 use crate::log::error::{Error, unless_missing};
@@ -21,16 +21,19 @@ use crate::log::segment::Segment;
 use crate::log::store::{FileKind, Store};
 
 impl Partition {
-    /// Checks the snapshots, `leader-epoch-checkpoint`, `partition.metadata` and the outline of
-    /// `quorum-state`. It reports the segments that are missing and the names that halt a broker,
-    /// and notes the files that were passed over.
+    /// Checks the snapshots, `leader-epoch-checkpoint`, `partition.metadata` and `quorum-state`,
+    /// and passes each fault to `report`. It also reports missing segments, file names that would
+    /// stop a broker from starting, and skipped files.
+    ///
+    /// For `quorum-state`, it checks only that the file is one line with a JSON object that has a
+    /// `data_version`. That detects an empty, zeroed or truncated file, but not a wrong field.
     pub fn verify_side_files(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
         Report::collect(report, |report| {
             let last = self.segments().last().map(Segment::path);
             for fault in self.missing_segments() {
                 let is_last = Some(fault.path()) > last;
-                let forecast = of_missing_segment(self.home().is_metadata(), is_last);
-                report.fault(self.foretell(fault.clone(), forecast));
+                let forecast = predict_for_missing_segment(self.home().is_metadata(), is_last);
+                report.fault(self.add_forecast(fault.clone(), forecast));
             }
             self.check_producers(options, report);
             self.check_metadata_files(options, report);
@@ -43,7 +46,7 @@ impl Partition {
         })
     }
 
-    /// Checks what a broker reads even of a folder that it is about to delete.
+    /// Checks the files that a broker reads even in a directory that it is about to delete.
     pub(super) fn check_what_a_broker_parses(&self, report: &mut Report<'_>) {
         if !self.is_directory() {
             return;
@@ -54,19 +57,21 @@ impl Partition {
         let path = self.path().join(name::PARTITION_METADATA);
         text::check::<PartitionMetadata>(store, &path, Format::PartitionMetadata, broker, report);
         for path in self.unnumbered().iter().filter(|path| self.is_misnamed(path)) {
-            let message = "the name ends as a segment's files do, but starts with no offset";
+            let message =
+                "the name has a segment file's extension, but does not start with an offset";
             report.fault(Fault::new(FaultKind::Misnamed, path, message));
         }
     }
 
-    /// A broker writes the id only before the first record, and loses nothing with an empty log.
+    /// An empty log is not reported: a broker writes the id only just before the first record, and
+    /// has nothing to lose.
     fn missing_topic_id(&self) -> Option<Fault> {
         let is_stray = self.is_directory()
             && !self.home().is_metadata()
             && self.store().is_absent(&self.path().join(name::PARTITION_METADATA))
             && self.segments().iter().any(|segment| segment.size().is_ok_and(|size| size > 0))
             && BrokerDir::serving(self.home()).is_some_and(BrokerDir::is_kraft)
-            // A running broker may just have renamed the folder.
+            // A running broker may just have renamed the directory.
             && !self.store().is_absent(self.path());
         let message = "there is no `partition.metadata` with the topic's id";
         is_stray.then(|| Fault::new(FaultKind::Stray, self.path(), message))
@@ -78,11 +83,11 @@ impl Partition {
             && BrokerDir::above(self.home()).is_some()
     }
 
-    /// The files that only KRaft's log has.
+    /// Checks the files that only KRaft's metadata log has.
     fn check_metadata_files(&self, options: ReadOptions, report: &mut Report<'_>) {
         let mut check = |result: Result<(), Error>, forecast| {
             if let Err(error) = result {
-                report.fault(self.foretell(error.into_fault(), forecast));
+                report.fault(self.add_forecast(error.into_fault(), forecast));
             }
         };
         for file in self.metadata_snapshots() {
@@ -93,17 +98,20 @@ impl Partition {
             let result = check_metadata_snapshot(&self.home().store, file.path(), options);
             check(result.map(drop), forecast);
         }
-        check(self.check_metadata_start(), Halts.because("it has nothing to replay the log onto"));
+        check(
+            self.check_metadata_start(),
+            Halts.because("it has no snapshot to replay the log from"),
+        );
         check(self.quorum_state().map(drop), Halts.because("it cannot parse the file"));
     }
 
-    fn foretell(&self, fault: Fault, forecast: Forecast) -> Fault {
+    fn add_forecast(&self, fault: Fault, forecast: Forecast) -> Fault {
         let is_of_data = fault.kind().is_damage() || fault.kind() == FaultKind::Foreign;
         let applies = is_of_data && BrokerDir::serving(self.home()).is_some();
-        fault.foretelling(applies.then_some(forecast))
+        fault.with_forecast(applies.then_some(forecast))
     }
 
-    /// KRaft's log is of no use without a snapshot of all that came before it.
+    /// Checks that a snapshot covers everything before the metadata log's first segment.
     fn check_metadata_start(&self) -> Result<(), Error> {
         let start = self.segments().first().map_or(0, |segment| segment.base());
         let covered = self.metadata_snapshots().last().map_or(0, |file| file.end_offset());
@@ -115,7 +123,8 @@ impl Partition {
         Ok(())
     }
 
-    /// A snapshot given by its own path is verified as a segment, which misses only a lost footer.
+    /// Checks the footer of a metadata snapshot that was opened by its own path. Verifying it as a
+    /// segment checks everything else.
     fn check_lone_snapshot(&self, options: ReadOptions) -> Result<(), Error> {
         let name = self.path().file_name().and_then(|name| name.to_str());
         if name.and_then(name::parse_metadata_snapshot).is_some()
@@ -129,7 +138,8 @@ impl Partition {
     }
 }
 
-/// Checks a KRaft snapshot, and tells whether it exists. It is all or nothing: the first fault ends it.
+/// Checks a KRaft snapshot, and returns whether it exists. It stops at the first fault, since a
+/// partial snapshot is useless.
 pub(crate) fn check_metadata_snapshot(
     store: &Arc<dyn Store>,
     path: &Path,

@@ -1,4 +1,4 @@
-//! Reading a text file as strictly as a broker does. Our own parsers forgive more.
+//! Checks a text file as strictly as a broker does. This crate's parsers accept more.
 
 use alloc::vec::Vec;
 use std::path::Path;
@@ -14,12 +14,12 @@ use crate::log::store::side_file::SideFile;
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {
-    /// With the number of fields in an entry.
+    /// A checkpoint with this many fields per entry.
     Checkpoint(usize),
     PartitionMetadata,
 }
 
-/// Parses the file, if there is one, and reports what we or a broker would refuse in it.
+/// Parses the file, if it exists, and reports anything that this crate or a broker would reject.
 pub(super) fn check<'a, T: SideFile>(
     store: &(dyn Store + 'static),
     path: &Path,
@@ -41,17 +41,19 @@ pub(super) fn check<'a, T: SideFile>(
         }
         (Err(fault), _) => {
             let forecast = match (refused, format) {
-                (None, Format::Checkpoint(_)) => GoesOn.because("it makes do with this file"),
+                (None, Format::Checkpoint(_)) => {
+                    GoesOn.because("it can start in spite of this file")
+                }
                 _ => Halts.because("it cannot parse the file"),
             };
-            report.fault(fault.clone().foretelling(broker().map(|_| forecast)));
+            report.fault(fault.clone().with_forecast(broker().map(|_| forecast)));
         }
     }
     parsed.ok()
 }
 
 impl Format {
-    /// The number of the first line that a broker's reader throws on.
+    /// Returns the number of the first line that a broker's parser rejects.
     fn refused_line(self, bytes: &[u8]) -> Option<usize> {
         let text = |line| str::from_utf8(line).map(|it| it.trim_end_matches(['\r', '\n']));
         let lines: Vec<_> = split_lines(bytes).map(|line| text(line).unwrap_or("")).collect();
@@ -69,7 +71,7 @@ fn refused_in_checkpoint(lines: &[&str], fields: usize) -> Option<usize> {
         return Some(0);
     }
     let Ok(count) = lines.get(1)?.parse::<usize>() else { return Some(1) };
-    // Java's `split` gives an empty field for white space at the front, and none for that at the end.
+    // Java's `split` returns an empty field for leading white space, but not for trailing.
     let is_entry = |line: &str| {
         let words = line.split_ascii_whitespace();
         !line.starts_with(char::is_whitespace)

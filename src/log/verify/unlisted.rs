@@ -10,16 +10,16 @@ use crate::log::options::ReadOptions;
 use crate::log::segment::Segment;
 use crate::log::store::side_file::SideFile;
 
-/// The abort markers of a segment that have neither an index entry nor data before them in it.
+/// The abort markers of a segment that have no index entry, and no earlier data in that segment.
 ///
-/// Most are harmless: a marker can come twice, end an empty transaction, or outlast the data that
-/// the cleaner removed. The others end a transaction that began in an earlier segment.
+/// Most are harmless: a marker can be written twice, end an empty transaction, or remain after the
+/// cleaner removed its data. The others end a transaction that began in an earlier segment.
 #[derive(Default)]
-pub(super) struct BareAborts {
+pub(super) struct UnmatchedAborts {
     first_by_producer: BTreeMap<i64, i64>,
 }
 
-impl BareAborts {
+impl UnmatchedAborts {
     pub(super) fn add(&mut self, marker: &Batch<'_>) {
         // The cleaner sets the horizon once the transaction's data is gone.
         if marker.delete_horizon().is_none() {
@@ -27,7 +27,8 @@ impl BareAborts {
         }
     }
 
-    /// The first that needs an entry, as the snapshot at the start of the segment proves.
+    /// Returns the offset of the first marker that needs an entry, according to the snapshot at the
+    /// start of the segment.
     pub(super) fn first_unlisted(self, segment: &Segment, limits: ReadOptions) -> Option<i64> {
         self.first_by_producer.first_key_value()?;
         // Before Kafka 3.1 the cleaner set no horizon.
@@ -37,14 +38,15 @@ impl BareAborts {
         }
         let path = segment.index_path(name::PRODUCER_SNAPSHOT)?;
         let snapshot = ProducerSnapshot::<Vec<u8>>::read_in(segment.store(), &path).ok()??;
-        // Where objects overlap, the snapshot also has transactions that began in this one.
+        // Where remote objects overlap, the snapshot also lists transactions that began in this
+        // segment.
         let is_earlier = |first| first < segment.base();
         let open =
             snapshot.entries().filter(|it| it.transaction_first_offset().is_some_and(is_earlier));
         let mut suspects: BTreeMap<_, _> =
             open.filter_map(|it| self.first_by_producer.get_key_value(&it.producer_id())).collect();
-        // Only a producer's first marker ends that transaction. Reading again in this rare case
-        // spares every healthy segment a set of its producers.
+        // Only a producer's first marker ends that transaction. Reading the segment again in this
+        // rare case avoids tracking the producers of every healthy segment.
         let mut reader = segment.reader(limits).ok()?;
         while !suspects.is_empty() {
             let batch = reader.next_batch().ok()??.batch();

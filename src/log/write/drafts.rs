@@ -1,6 +1,6 @@
 //! The names of the files that exist only while a writer has a partition open.
 //!
-//! They end in `.cleaned`, because readers pass over such files and a starting broker removes them.
+//! They end in `.cleaned`, because readers ignore such files and a starting broker removes them.
 
 use alloc::format;
 use std::path::{Path, PathBuf};
@@ -16,13 +16,13 @@ pub(super) fn final_path(dir: &Path, offset: i64, extension: &str) -> PathBuf {
     dir.join(name::file_name(offset, extension))
 }
 
-/// Where a file stands until it is complete.
+/// Returns the temporary path that a file has until it is complete.
 pub(super) fn draft_path(dir: &Path, offset: i64, extension: &str) -> PathBuf {
     final_path(dir, offset, &format!("{extension}.cleaned"))
 }
 
-/// An empty file whose name says that all below `offset` is durable. It tells a write that a crash
-/// cut short from damage.
+/// Returns the path of the flush mark: an empty file whose name says that everything below `offset`
+/// is durable. It distinguishes a write that a crash interrupted from damage.
 pub(super) fn flush_mark(dir: &Path, offset: i64) -> PathBuf {
     draft_path(dir, offset, FLUSH_MARK)
 }

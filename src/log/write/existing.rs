@@ -1,4 +1,4 @@
-//! The writer's calls for a partition that goes on.
+//! The writer's methods that change an existing partition in place.
 
 use alloc::sync::Arc;
 use std::path::Path;
@@ -6,20 +6,24 @@ use std::path::Path;
 use super::in_place::{InPlace, refusal};
 use super::options::WriteOptions;
 use super::segments::Segments;
-use super::writer::{PartitionWriter, Place, tried_compressor};
+use super::writer::{PartitionWriter, Place, checked_compressor};
 use crate::log::error::Error;
 use crate::log::fault::Fault;
 use crate::log::store::{Store, local};
 
 impl PartitionWriter {
-    /// Opens a partition to go on with it where it stands. Nothing is changed before the first
-    /// write, and a reader that [follows](crate::log::ReadOptions::follow) it gets whole batches.
+    /// Opens an existing partition to change it in place. Nothing changes before the first write. A
+    /// reader that [follows](crate::log::ReadOptions::follow) the partition sees only whole
+    /// batches.
     ///
-    /// What a crash left unfinished at the end is [left out](Self::unfinished_write). Any other
-    /// fault in what has to be read is an [error](Error::is_damage): that is the last segment, and
-    /// whatever a starting broker would recover. While another writer has the partition, or a broker
-    /// has its log directory, the error's [cause](Error::io_error) is of the kind
-    /// [`WouldBlock`](std::io::ErrorKind::WouldBlock). No broker can start until the writer is gone.
+    /// This reads the last segment, any segments that a starting broker would recover, and any that
+    /// no producer snapshot covers. If a crash left an [unfinished write](Self::unfinished_write)
+    /// at the end, the first write truncates it. Any other [damage](Error::is_damage) in those
+    /// segments is an error.
+    ///
+    /// The writer locks the partition, and keeps a broker from starting on its log directory. If
+    /// another writer or a running broker has the lock, the error's [cause](Error::io_error) is of
+    /// kind [`WouldBlock`](std::io::ErrorKind::WouldBlock).
     ///
     /// ```
     /// use kafka_records::NewRecord;
@@ -47,41 +51,47 @@ impl PartitionWriter {
         dir: impl AsRef<Path>,
         options: WriteOptions,
     ) -> Result<Self, Error> {
-        let compressor = tried_compressor(options)?;
+        let compressor = checked_compressor(options)?;
         let (in_place, segments) = InPlace::open(store, dir.as_ref(), options)?;
         Ok(Self::new(segments, Place::Existing(in_place.into()), compressor))
     }
 
-    /// The bytes that [`open`](Self::open) found a crash to have left after the last whole batch.
-    /// The first write cuts the segment at their [position](Fault::position).
+    /// Returns a fault for the bytes that a crash left after the last whole batch, if
+    /// [`open`](Self::open) found any. The first write truncates the segment at the fault's
+    /// [position](Fault::position).
     pub fn unfinished_write(&self) -> Option<&Fault> {
         let Place::Existing(in_place) = &self.place else { return None };
         in_place.cut.as_ref()
     }
 
-    /// Makes all that was written durable, and gives the offset below which no crash can lose a
-    /// record. [`open`](Self::open) has an example.
+    /// Makes everything written so far durable, and returns the offset below which no crash can
+    /// lose a record. It takes two syncs, and two more in a new leader epoch. [`open`](Self::open)
+    /// has an example.
     ///
-    /// A partition that was [created](Self::create) appears now, and the writer goes on as if it had
-    /// been finished and opened. The same holds for [`truncate`](Self::truncate) and
-    /// [`delete_segments_before`](Self::delete_segments_before).
+    /// On a writer from [`create`](Self::create), this first moves the partition into place. The
+    /// writer then continues as if it had been finished and opened again.
+    /// [`truncate`](Self::truncate) and [`delete_segments_before`](Self::delete_segments_before) do
+    /// the same.
     pub fn flush(&mut self) -> Result<i64, Error> {
         self.write_open_batch()?;
         self.change_in_place(InPlace::flush)?;
         Ok(self.next_offset)
     }
 
-    /// Ends the segment, unless it is empty, and starts one at the next offset.
+    /// Starts a new segment at the next offset, unless the current segment is empty.
     /// [`delete_segments_before`](Self::delete_segments_before) has an example.
     pub fn roll(&mut self) -> Result<(), Error> {
         self.skip_to(self.next_offset)
     }
 
-    /// Removes every batch that holds `offset` or a later one, as a follower does, and gives the
-    /// next offset. Producers, transactions and leader epochs go back with the log, and so do the
-    /// checkpoints of its log directory. All that stays is durable afterwards.
+    /// Removes every batch that contains `offset` or a later offset, as a follower does, and
+    /// returns the new next offset.
     ///
-    /// It is [refused](crate::log::FaultKind::Refused) if the log would end below its start.
+    /// Producer state, transactions, leader epochs and the log directory's checkpoints are rolled
+    /// back too. The remaining log is durable afterwards.
+    ///
+    /// The call is [refused](crate::log::FaultKind::Refused) if the log would end below its start
+    /// offset.
     ///
     /// ```
     /// # use kafka_records::NewRecord;
@@ -102,7 +112,7 @@ impl PartitionWriter {
             return self.flush();
         }
         self.write_open_batch()?;
-        // A plan that fails has changed nothing, so the writer can go on.
+        // A failed plan has changed nothing, so it must not mark the writer as failed.
         let plan = self.change_in_place(|in_place, segments| {
             in_place.prepare_truncation(segments)?;
             Ok(in_place.plan_truncation(segments, offset))
@@ -112,8 +122,11 @@ impl PartitionWriter {
         Ok(self.next_offset)
     }
 
-    /// Deletes the segments that lie wholly below `offset`, as retention does, and gives the base
-    /// offset of the first that stays. The last segment always stays.
+    /// Deletes the segments that are entirely below `offset`, as retention does, and returns the
+    /// base offset of the first remaining segment.
+    ///
+    /// The last segment is never deleted. A tiered partition keeps the leader epochs of the deleted
+    /// segments.
     ///
     /// ```
     /// # use kafka_records::NewRecord;
@@ -134,8 +147,8 @@ impl PartitionWriter {
         self.change_in_place(|in_place, segments| in_place.delete_before(segments, offset))
     }
 
-    /// Writes the topic id that was set, if the partition exists and has none. It comes before any
-    /// other change, and another topic's id stays set, so that a second attempt is refused too.
+    /// Writes the pending topic id, if the partition exists and has none. This runs before any
+    /// other change. A mismatched id stays pending, so that a second attempt is refused too.
     pub(super) fn store_metadata(&mut self) -> Result<(), Error> {
         let Place::Existing(in_place) = &self.place else { return Ok(()) };
         let Some(metadata) = self.metadata.clone() else { return Ok(()) };
@@ -153,7 +166,7 @@ impl PartitionWriter {
         Ok(())
     }
 
-    /// Runs a change of the partition in its place, to which a new one is moved first.
+    /// Runs a change in place. A new partition is moved out of its staging directory first.
     pub(super) fn change_in_place<T>(
         &mut self,
         change: impl FnOnce(&mut InPlace, &mut Segments) -> Result<T, Error>,

@@ -1,11 +1,11 @@
-//! Changing a partition where it stands.
+//! Changes an existing partition in place.
 //!
-//! A crash may come between any two steps, and undo any change to the directory since it was last
-//! synced. So the steps keep these true at every moment:
+//! A crash may happen between any two steps, and undo any change to the directory since its last
+//! sync. So every step keeps these invariants:
 //!
 //! - A segment that is being changed has no `.index`, so a broker recovers it.
 //! - No index, snapshot, checkpoint or flush mark names an offset that the durable log lacks.
-//! - Only the last segment holds bytes that are not synced.
+//! - Only the last segment contains bytes that are not synced.
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
@@ -19,7 +19,7 @@ use super::drafts::{INDEXES, draft_path, final_path, flush_mark, is_flush_mark};
 use super::log_dir::{lock, lower_checkpoints, replace_text};
 use super::options::WriteOptions;
 use super::recovery::{Goal, Plan, Recovery, recover};
-use super::segment::{ActiveSegment, Setting};
+use super::segment::{ActiveSegment, Placement};
 use super::segments::Segments;
 use crate::Decompressor;
 use crate::log::error::{Error, IoContext};
@@ -34,12 +34,13 @@ use crate::log::store::{Lock, Store};
 pub(super) struct InPlace {
     store: Arc<dyn Store>,
     dir: PathBuf,
-    /// It is carried out before the first change, so that opening alone changes nothing.
+    /// The pending recovery. It runs before the first change, so that opening alone changes
+    /// nothing.
     plan: Option<Plan>,
     pub(super) cut: Option<Fault>,
     flush_mark: Option<i64>,
     snapshot_offset: i64,
-    /// Snapshots that no segment starts at. The next one makes them useless.
+    /// The offsets of snapshots at which no segment starts. The next snapshot makes them obsolete.
     stray_snapshots: Vec<i64>,
     stored_epochs: Option<LeaderEpochs>,
     _locks: Vec<Box<dyn Lock>>,
@@ -55,7 +56,7 @@ impl InPlace {
         dir: &Path,
         options: WriteOptions,
     ) -> Result<(Self, Segments), Error> {
-        // First, since a pipe in the directory's place would block the attempt to lock it.
+        // List first, since locking would block if the path were a pipe.
         store.sorted_names(dir)?;
         let (dir, _locks) = lock(&*store, dir)?;
         let (partition, names) =
@@ -100,18 +101,20 @@ impl InPlace {
         self.store.remove_if_there(&final_path(&self.dir, offset, extension))
     }
 
-    /// Makes the files fit the state, and opens the last segment, unless that is done.
+    /// Runs the pending recovery, if any: updates the files to match the state, and opens the last
+    /// segment.
     pub(super) fn resume(&mut self, segments: &mut Segments) -> Result<(), Error> {
         let Some(plan) = self.plan.take() else { return Ok(()) };
-        // What a killed writer did must be durable before anything builds on it.
+        // Make a killed writer's changes durable before building on them.
         self.sync_dir()?;
         let base = plan.last.base_offset;
-        self.clear_away(&plan, segments.next_offset())?;
+        self.remove_leftovers(&plan, segments.next_offset())?;
         if self.store.is_absent(&final_path(&self.dir, base, name::LOG)) {
             self.store.write_file(&final_path(&self.dir, base, name::LOG), &[])?;
             self.sync_dir()?;
         }
-        // A broker will not look for the epochs of a segment that has its indexes.
+        // Write the epochs first, since a broker does not recover them from a segment that has
+        // indexes.
         if !plan.unindexed.is_empty() {
             self.store_epochs(segments)?;
         }
@@ -123,9 +126,9 @@ impl InPlace {
         self.flush(segments)
     }
 
-    /// Removes the indexes that are to be written anew, what interrupted work has left, and
-    /// whatever lies beyond `end`.
-    fn clear_away(&mut self, plan: &Plan, end: i64) -> Result<(), Error> {
+    /// Removes the indexes that will be rebuilt, the leftovers of interrupted work, and every file
+    /// beyond `end`.
+    fn remove_leftovers(&mut self, plan: &Plan, end: i64) -> Result<(), Error> {
         let (names, last_base) = (self.store.sorted_names(&self.dir)?, plan.last.base_offset);
         let is_log = |file: &FileName<'_>| (file.extension, file.stage) == (name::LOG, Stage::Live);
         let logs = numbered(&names).filter(|(_, file)| is_log(file));
@@ -140,7 +143,7 @@ impl InPlace {
             let FileName { offset, extension, stage } = file;
             let round = match extension {
                 _ if is_flush_mark(&file) && Some(offset) == self.flush_mark => continue,
-                // Until its indexes are gone, this is what shows that no segment was lost.
+                // Remove this after its indexes, or they would suggest a lost segment.
                 name::LOG if stage == Stage::Deleted => 2,
                 _ if stage != Stage::Live => 1,
                 name::OFFSET_INDEX if !keeps_indexes(offset) => 0,
@@ -158,7 +161,7 @@ impl InPlace {
             };
             rounds[round].push(name);
         }
-        // From the end backwards, so that no gap opens.
+        // Remove later segments from the end backwards, so that a crash leaves no gap.
         for round in rounds.iter().chain(later_logs.iter().rev()).filter(|it| !it.is_empty()) {
             round.iter().try_for_each(|name| self.store.remove_if_there(&self.dir.join(name)))?;
             self.sync_dir()?;
@@ -218,8 +221,8 @@ impl InPlace {
         Ok(())
     }
 
-    /// The snapshot comes first: after a clean stop, a broker that finds none and nothing to recover
-    /// takes every transaction as committed.
+    /// Writes the snapshot before closing the segment. After a clean shutdown, a broker that finds
+    /// no snapshot and nothing to recover treats every transaction as committed.
     fn close_segment(&mut self, segments: &mut Segments) -> Result<(), Error> {
         self.flush(segments)?;
         self.take_snapshot(segments)?;
@@ -235,7 +238,7 @@ impl InPlace {
             return Ok(());
         };
         self.close_segment(segments)?;
-        segments.start_segment(base_offset, Setting::InPlace)?;
+        segments.start_segment(base_offset, Placement::InPlace)?;
         self.sync_dir()?;
         self.stray_snapshots.retain(|&stray| stray != end);
         self.stray_snapshots.extend((old_base < end && end < base_offset).then_some(end));
@@ -243,15 +246,15 @@ impl InPlace {
         self.take_snapshot(segments)
     }
 
-    /// Leaves the partition as a broker does when it stops.
+    /// Leaves the partition as a broker's clean shutdown does.
     pub(super) fn close(&mut self, segments: &mut Segments) -> Result<(), Error> {
         self.close_segment(segments)?;
         self.store.remove_if_there(&flush_mark(&self.dir, segments.next_offset()))?;
         self.sync_dir()
     }
 
-    /// Puts all that a truncation reads into the files. It does not resume, since that takes space,
-    /// and the disk may be full of what is to go.
+    /// Flushes everything that a truncation reads. This does not call `resume`, which needs free
+    /// space, because the disk may be full of the data to be truncated.
     pub(super) fn prepare_truncation(&mut self, segments: &mut Segments) -> Result<(), Error> {
         let Some(active) = &mut segments.active else { return self.sync_dir() };
         active.flush_indexes()?;
@@ -289,13 +292,14 @@ impl InPlace {
         self.resume(segments)
     }
 
-    /// Gives the base offset of the first segment that stays.
+    /// Deletes the segments below `offset`, and returns the base offset of the first remaining one.
     pub(super) fn delete_before(
         &mut self,
         segments: &mut Segments,
         offset: i64,
     ) -> Result<i64, Error> {
-        // Resuming takes space, and the disk may be full. So it waits, unless it needs these segments.
+        // Resuming needs free space, and the disk may be full. So defer it, unless it needs these
+        // segments.
         if self
             .plan
             .as_ref()
@@ -310,8 +314,9 @@ impl InPlace {
         let (deleted, kept) = bases.split_at(count);
         let start = kept.first().copied().unwrap_or(segments.next_offset());
         let Some(&old_start) = deleted.first() else { return Ok(start) };
-        // A broker deletes the remote segments whose epochs it does not know. Only the checkpoint
-        // of a tiered partition lies at or below its first segment.
+        // Keep a tiered partition's epochs, since a broker deletes remote segments whose epochs it
+        // does not know. Only a tiered partition has a checkpointed start at or below its first
+        // segment.
         let is_tiered = partition.home().checkpointed_start()?.is_some_and(|it| it <= old_start)
             || segments.state.epochs.iter().next().is_some_and(|(_, first)| first < old_start);
         deleted.iter().try_for_each(|&base| self.delete_segment(base))?;
@@ -326,7 +331,8 @@ impl InPlace {
         self.sync_dir().map(|()| start)
     }
 
-    /// An index without a `.log` of any name would be the trace of a lost segment.
+    /// Renames the `.log` first and removes it last, since an index without any `.log` file would
+    /// suggest a lost segment.
     fn delete_segment(&self, base: i64) -> Result<(), Error> {
         let path = final_path(&self.dir, base, name::LOG);
         let deleted = path.with_extension("log.deleted");

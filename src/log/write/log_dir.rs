@@ -1,4 +1,4 @@
-//! The log directory around a partition that is written in place: its lock and its checkpoints.
+//! The lock and the checkpoints of the log directory that contains a partition being changed.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -10,21 +10,21 @@ use crate::log::error::{Error, IoContext};
 use crate::log::files::{CheckpointKind, OffsetCheckpoint, name};
 use crate::log::segment::Home;
 use crate::log::store::side_file::SideFile;
-use crate::log::store::{Lock, Store, is_brokers, parent_of};
+use crate::log::store::{Lock, Store, is_broker_dir, parent_of};
 
-/// How long to wait for the writer of another partition to be done with the checkpoints.
+/// How many times to pause while another partition's writer is updating the checkpoints.
 const PAUSES: usize = 3000;
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// Keeps brokers and other writers out of a partition. With the locks comes the path by which a
-/// broker knows it, which is another if `dir` is a link into a log directory.
+/// Locks brokers and other writers out of a partition. Also returns the path by which a broker
+/// knows the partition, which differs from `dir` if that is a link into a log directory.
 pub(super) fn lock(
     store: &(dyn Store + 'static),
     dir: &Path,
 ) -> Result<(PathBuf, Vec<Box<dyn Lock>>), Error> {
     let paths = [store.named_path(dir), store.canonicalize(dir).in_file(dir)?];
     let mut known_as =
-        paths.into_iter().filter(|path| is_brokers(store, parent_of(path))).peekable();
+        paths.into_iter().filter(|path| is_broker_dir(store, parent_of(path))).peekable();
     let path = known_as.peek().map_or(dir, PathBuf::as_path).to_path_buf();
     let mut locks = Vec::new();
     for file in known_as.map(|path| path.with_file_name(name::LOCK)) {
@@ -34,17 +34,18 @@ pub(super) fn lock(
     Ok((path, locks))
 }
 
-/// The offset from which a broker that starts here will recover the partition, if it will.
+/// Returns the offset from which a starting broker would recover the partition, or `None` if it
+/// would not recover it.
 pub(super) fn recovery_point(home: &Home) -> Result<Option<i64>, Error> {
     let Some(dir) = home.checkpoints.as_ref().map(|it| it.dir()) else { return Ok(None) };
-    if !is_brokers(&*home.store, dir) || !home.store.is_absent(&dir.join(name::CLEAN_SHUTDOWN)) {
+    if !is_broker_dir(&*home.store, dir) || !home.store.is_absent(&dir.join(name::CLEAN_SHUTDOWN)) {
         return Ok(None);
     }
     Ok(Some(home.look_up(CheckpointKind::RecoveryPoint)?.flatten().unwrap_or(0)))
 }
 
-/// Brings the partition's checkpoints down to `end`, ahead of a truncation. Otherwise a broker would
-/// take what is written there next as flushed, replicated and compacted.
+/// Lowers the partition's checkpoints to `end` before a truncation. Otherwise a broker would treat
+/// the next records written there as already flushed, replicated and compacted.
 pub(super) fn lower_checkpoints(home: &Home, end: i64) -> Result<(), Error> {
     let mut kinds = Vec::new();
     for kind in CheckpointKind::ALL {
@@ -67,7 +68,7 @@ pub(super) fn lower_checkpoints(home: &Home, end: i64) -> Result<(), Error> {
     store.sync_dir(dir).in_file(dir)
 }
 
-/// Replaces one of Kafka's text files by way of a `.tmp`, as Kafka does.
+/// Replaces a text file by renaming a `.tmp` file, as Kafka does.
 pub(super) fn replace_text(
     store: &(dyn Store + 'static),
     path: &Path,

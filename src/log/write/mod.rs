@@ -1,6 +1,7 @@
-//! Writing a partition: a new one in a staging directory, or one that exists in its place.
+//! Writes a new partition in a staging directory, or changes an existing partition in place.
 
 mod drafts;
+mod existing;
 mod in_place;
 mod log_dir;
 mod options;
@@ -10,7 +11,6 @@ mod segment;
 mod segments;
 mod staging;
 mod trim;
-mod upkeep;
 mod writer;
 
 pub use options::WriteOptions;

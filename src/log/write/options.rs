@@ -1,6 +1,6 @@
 use crate::{BatchOptions, Codec};
 
-/// How a [`PartitionWriter`](super::PartitionWriter) lays out its files. That type has an example.
+/// Options for a [`PartitionWriter`](super::PartitionWriter), which has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct WriteOptions {
@@ -12,8 +12,8 @@ pub struct WriteOptions {
 }
 
 impl WriteOptions {
-    /// A broker's defaults, segments of 1 GiB and an index entry every 4 KiB, with uncompressed
-    /// batches of 16 KiB in leader epoch 0.
+    /// Returns the defaults: segments of 1 GiB and an index entry every 4 KiB, as in Kafka, and
+    /// uncompressed batches of 16 KiB in leader epoch 0.
     pub const fn new() -> Self {
         let batch = BatchOptions::new().partition_leader_epoch(0);
         Self {
@@ -25,36 +25,38 @@ impl WriteOptions {
         }
     }
 
-    /// Kafka's `segment.bytes`, which is below 2 GiB whatever is given. A batch that is larger gets
-    /// a segment of its own.
+    /// Sets the segment size, like Kafka's `segment.bytes`. It is capped at 2^31 - 1 bytes. A batch
+    /// that is larger than this size gets its own segment.
+    ///
+    /// The writer also starts a new segment when an offset would not fit in an index entry.
     pub const fn segment_size(self, bytes: u64) -> Self {
         const LARGEST: u64 = i32::MAX as u64;
         Self { segment_size: if bytes < LARGEST { bytes } else { LARGEST }, ..self }
     }
 
-    /// Kafka's `index.interval.bytes`.
+    /// Sets the number of bytes between index entries, like Kafka's `index.interval.bytes`.
     pub const fn index_interval(self, bytes: u64) -> Self {
         Self { index_interval: bytes, ..self }
     }
 
-    /// The size, before compression, up to which [`push`](super::PartitionWriter::push) fills a batch. A
-    /// record that is larger gets a batch of its own.
+    /// Sets the size, before compression, up to which [`push`](super::PartitionWriter::push) fills
+    /// a batch. A larger record gets its own batch.
     pub const fn batch_size(self, bytes: usize) -> Self {
         Self { batch_size: bytes, ..self }
     }
 
-    /// The codec of the batches that [`push`](super::PartitionWriter::push) makes.
+    /// Sets the codec of the batches that [`push`](super::PartitionWriter::push) builds.
     pub const fn codec(self, codec: Codec) -> Self {
         Self { batch: self.batch.codec(codec), ..self }
     }
 
-    /// The level of that codec, as in [`BatchOptions::compression_level`].
+    /// Sets the codec's compression level, as [`BatchOptions::compression_level`] does.
     pub const fn compression_level(self, level: i32) -> Self {
         Self { batch: self.batch.compression_level(level), ..self }
     }
 
-    /// Lets [`push`](super::PartitionWriter::push) take timestamps below -1. Kafka's Java client
-    /// refuses them, but others send them and a broker stores them.
+    /// Lets [`push`](super::PartitionWriter::push) accept timestamps below -1. Kafka's Java client
+    /// rejects them, but other clients send them and a broker stores them.
     pub const fn any_timestamp(self, is_allowed: bool) -> Self {
         Self { batch: self.batch.any_timestamp(is_allowed), ..self }
     }

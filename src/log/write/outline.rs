@@ -1,4 +1,4 @@
-//! What a writer must know of a segment to go on with it.
+//! What a writer must know about a segment to append to it.
 
 use alloc::vec::Vec;
 use std::path::PathBuf;
@@ -13,12 +13,12 @@ use crate::log::error::{Error, unless_missing};
 use crate::log::store::Store;
 use crate::log::store::side_file::BINARY_LIMIT;
 
-/// The size and the index entries of the batches that are to stay.
+/// The size and the index entries of the batches that will be kept.
 #[derive(Debug)]
 pub(super) struct Outline {
     pub(super) base_offset: i64,
     pub(super) size: u64,
-    /// How many of those bytes must never be given up.
+    /// How many of those bytes were flushed, and so must never be truncated.
     pub(super) flushed_size: u64,
     pub(super) indexer: Indexer,
     pub(super) offsets: Vec<OffsetEntry>,
@@ -47,12 +47,12 @@ impl Outline {
         self.indexer.resume(self.times.last());
     }
 
-    /// Takes the entries below `end` from the segment's files instead, if these were closed and fit
-    /// the batches. A broker keeps them too, and they cannot always be made again: the start of an
-    /// aborted transaction may be in remote storage.
+    /// Replaces the computed entries with those below `end` in the segment's index files, if the
+    /// files were closed and match the batches. A broker keeps them too, and they cannot always be
+    /// rebuilt: the start of an aborted transaction may be in remote storage.
     ///
-    /// Only a truncation may leave entries out.
-    pub(super) fn prefer_files(
+    /// Files with entries beyond `end` are accepted only during a truncation.
+    pub(super) fn adopt_index_files(
         &mut self,
         store: &(dyn Store + 'static),
         path_of: impl Fn(&str) -> PathBuf,

@@ -1,4 +1,4 @@
-//! Finding out where a partition goes on, after a clean stop or a crash. Nothing here writes.
+//! Finds where to continue a partition after a clean shutdown or a crash. Nothing here writes.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -18,7 +18,7 @@ use crate::log::recover::Span;
 use crate::log::segment::{Reader, Segment};
 use crate::log::state::LogState;
 
-/// A writer takes batches of any size, so it must be able to read them again.
+/// A writer accepts batches of any size, so it must be able to read them back.
 const READING: ReadOptions = ReadOptions::new().max_batch_size(i32::MAX as usize);
 
 /// Where the log is to end.
@@ -30,13 +30,13 @@ pub(super) enum Goal {
     Truncation { offset: i64, open_base: Option<i64> },
 }
 
-/// What must be done before anything is appended.
+/// The work to do before anything is appended.
 #[derive(Debug)]
 pub(super) struct Plan {
     /// Earlier segments that lack their indexes.
     pub(super) unindexed: Vec<Outline>,
     pub(super) last: Outline,
-    /// The producers at the start of the last segment, if no snapshot has them.
+    /// A producer snapshot for the start of the last segment, if none exists yet.
     pub(super) snapshot: Option<Vec<u8>>,
 }
 
@@ -44,9 +44,9 @@ pub(super) struct Plan {
 pub(super) struct Recovery {
     pub(super) state: LogState,
     pub(super) plan: Plan,
-    /// The offset of the latest sound snapshot, or else of the first segment.
+    /// The offset of the latest valid snapshot, or else of the first segment.
     pub(super) snapshot_offset: i64,
-    /// The unfinished write at the end, which is left out.
+    /// The unfinished write at the end of the log, which will be truncated.
     pub(super) cut: Option<Fault>,
 }
 
@@ -58,14 +58,14 @@ struct Replay<'a> {
     flush_mark: Option<i64>,
     index_interval: u64,
     state: LogState,
-    /// The snapshots that are still to come, the earliest last.
+    /// The snapshots that have not been reached yet, the earliest last.
     ahead: Vec<Snapshot>,
     snapshot_offset: i64,
     cut: Option<Fault>,
 }
 
-/// Reads the last segment, those that a starting broker would recover, and those after the latest
-/// snapshot before them. A broker would cut such a segment at damage, and all that follows with it.
+/// Replays the last segment and those that a starting broker would recover, beginning at the latest
+/// snapshot before them. Damage there is an error, since a broker would truncate the log at it.
 pub(super) fn recover(
     partition: &Partition,
     goal: Goal,
@@ -77,8 +77,8 @@ pub(super) fn recover(
     }
     let limit = if let Goal::Truncation { offset, .. } = goal { offset } else { i64::MAX };
     let all = partition.segments();
-    let holding = |offset| all.partition_point(|it| it.base() <= offset).saturating_sub(1);
-    let segments = all.get(..=holding(limit)).unwrap_or_default();
+    let index_containing = |offset| all.partition_point(|it| it.base() <= offset).saturating_sub(1);
+    let segments = all.get(..=index_containing(limit)).unwrap_or_default();
     let first_base = segments.first().map_or(partition.log_start_offset()?, Segment::base);
     let last_base = segments.last().map_or(first_base, Segment::base);
     let lacks_index = |segment: &Segment| {
@@ -87,7 +87,8 @@ pub(super) fn recover(
     };
     let unindexed = segments.iter().find(|it| lacks_index(it)).map(Segment::base);
     let unflushed = recovery_point(partition.home())?;
-    let unflushed = unflushed.and_then(|offset| all.get(holding(offset))).map(Segment::base);
+    let unflushed =
+        unflushed.and_then(|offset| all.get(index_containing(offset))).map(Segment::base);
     let from = unindexed.into_iter().chain(unflushed).fold(last_base, i64::min);
 
     let opening = latest_snapshot(partition, first_base..=from)?;
@@ -104,7 +105,7 @@ pub(super) fn recover(
 
     let last = Outline::new(last_base, index_interval);
     let mut plan = Plan { unindexed: Vec::new(), last, snapshot: None };
-    for segment in segments.iter().skip(holding(start)) {
+    for segment in segments.iter().skip(index_containing(start)) {
         replay.enter(segment)?;
         if segment.base() < last_base {
             let outline = replay.read(segment)?;
@@ -120,7 +121,7 @@ pub(super) fn recover(
     replay.finish(plan)
 }
 
-/// A broker passes over a snapshot that is damaged, and reads the log instead.
+/// Returns the latest valid snapshot within `offsets`. Like a broker, this skips damaged snapshots.
 fn latest_snapshot(
     partition: &Partition,
     offsets: RangeInclusive<i64>,
@@ -150,10 +151,11 @@ impl Replay<'_> {
         Ok(())
     }
 
-    /// A snapshot outranks the batches before it: it also knows those that are deleted.
+    /// Advances to `offset`. A snapshot on the way replaces the replayed state, since it also
+    /// covers deleted batches.
     fn move_to(&mut self, offset: i64) {
         while let Some((at, snapshot)) = self.ahead.pop_if(|(at, _)| *at <= offset) {
-            // One that lies within a batch says nothing of that batch.
+            // Ignore a snapshot whose offset is inside a batch, since it does not cover that batch.
             if at >= self.state.next_offset() {
                 (self.state.ledger, self.snapshot_offset) =
                     (Ledger::restored(snapshot.entries()), at);
@@ -197,7 +199,8 @@ impl Replay<'_> {
         Ok(outline)
     }
 
-    /// The file knows better where an epoch began than the batches that compaction has left.
+    /// Records only new epochs. The checkpoint file has the true start of a known epoch, whose
+    /// first batches compaction may have removed.
     fn observe_epoch(&mut self, batch: &Batch<'_>, first_offset: i64) {
         let (epochs, epoch) = (&mut self.state.epochs, batch.partition_leader_epoch());
         if epoch > epochs.last().map_or(-1, |(latest, _)| latest) {
@@ -206,7 +209,8 @@ impl Replay<'_> {
         }
     }
 
-    /// Whether the error is what a crash leaves at the end of a log, and so may be cut off.
+    /// Returns whether a crash can have left this error at the end of the log, so that it may be
+    /// truncated.
     fn is_unfinished_write(&self, error: &Error, segment: &Segment, reader: &mut Reader) -> bool {
         let end = self.state.next_offset();
         if segment.is_closed()
@@ -219,7 +223,8 @@ impl Replay<'_> {
         match self.flush_mark {
             // Pages that were never synced can be lost in any order.
             Some(mark) => end >= mark,
-            // Nothing tells what was synced, so only the front of a last batch may go.
+            // Without a flush mark it is unknown what was synced, so only a torn last batch may be
+            // truncated.
             None => {
                 reader.skip_damage();
                 error.kind() == FaultKind::TornTail && matches!(reader.next_batch(), Ok(None))
@@ -242,26 +247,27 @@ impl Replay<'_> {
         if self.cut.is_none() {
             let path = if is_draft { draft_path } else { final_path };
             let path_of = |extension: &str| path(dir, base, extension);
-            plan.last.prefer_files(self.partition.store(), path_of, end, is_truncating)?;
+            plan.last.adopt_index_files(self.partition.store(), path_of, end, is_truncating)?;
         }
         let Self { state, snapshot_offset, cut, .. } = self;
         Ok(Recovery { state, plan, snapshot_offset, cut })
     }
 
-    /// Writing on from a log that has lost its end would give offsets out twice.
+    /// Fails if the log has lost its end, since appending would then reuse offsets.
     fn check_nothing_is_lost(&self) -> Result<(), Error> {
         use CheckpointKind::{HighWatermark, LogStart, RecoveryPoint};
         let (partition, end) = (self.partition, self.state.next_offset());
-        let mut witnesses = Vec::from_iter(self.flush_mark.map(|mark| (mark, "its last flush")));
+        let mut evidence = Vec::from_iter(self.flush_mark.map(|mark| (mark, "its last flush")));
         for kind in [RecoveryPoint, HighWatermark, LogStart] {
             let offset = partition.home().look_up(kind)?.flatten();
-            witnesses.extend(offset.map(|offset| (offset, kind.file_name())));
+            evidence.extend(offset.map(|offset| (offset, kind.file_name())));
         }
-        let Some((reached, witness)) = witnesses.into_iter().max().filter(|it| it.0 > end) else {
+        let Some((reached, witness)) = evidence.into_iter().max().filter(|it| it.0 > end) else {
             return Ok(());
         };
-        let message =
-            format_args!("the log ends before offset {end}, but {witness} has it reach {reached}");
+        let message = format_args!(
+            "the log ends at offset {end}, but {witness} shows that it reached {reached}"
+        );
         let fault = Fault::new(FaultKind::MissingRecords, partition.path(), message);
         Err(self
             .cut

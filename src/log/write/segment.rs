@@ -16,12 +16,12 @@ use crate::log::store::{NewFile, Store};
 const LOG_BUFFER: usize = 256 << 10;
 const INDEX_BUFFER: usize = 8 << 10;
 
-/// Whether a reader or a broker can come upon the segment before it is closed.
+/// Whether a reader or a broker can see the segment before it is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Setting {
+pub(super) enum Placement {
     Staged,
-    /// The indexes are drafts until then. A broker recovers a segment that has no `.index`, whatever
-    /// its recovery point and its mark of a clean shutdown say.
+    /// The indexes have temporary names until the segment is closed. A broker recovers a segment
+    /// that has no `.index`, regardless of its recovery point and its clean shutdown file.
     InPlace,
 }
 
@@ -29,11 +29,11 @@ pub(super) enum Setting {
 pub(super) struct ActiveSegment {
     pub(super) base_offset: i64,
     pub(super) size: u64,
-    /// The time to give the `.log`, instead of the present.
+    /// The modification time to set on the `.log`, instead of the current time.
     pub(super) modified: Option<SystemTime>,
     flushed_size: u64,
     dir: PathBuf,
-    setting: Setting,
+    placement: Placement,
     log: Output,
     offsets: Output,
     times: Output,
@@ -41,7 +41,7 @@ pub(super) struct ActiveSegment {
     indexer: Indexer,
 }
 
-impl Setting {
+impl Placement {
     fn create_index(
         self,
         store: &dyn Store,
@@ -62,18 +62,18 @@ impl ActiveSegment {
         store: &dyn Store,
         dir: &Path,
         empty: Outline,
-        setting: Setting,
+        placement: Placement,
     ) -> Result<Self, Error> {
         let path = final_path(dir, empty.base_offset, name::LOG);
         let log = Output::new(store.create(&path).in_file(&path)?, path, LOG_BUFFER);
-        Self::with_log(store, dir, log, empty, setting)
+        Self::with_log(store, dir, log, empty, placement)
     }
 
-    /// Cuts a segment that has no indexes to its outline, and goes on from there.
+    /// Reopens a segment that has no indexes for appending, truncated to the outline's size.
     pub(super) fn reopen(store: &dyn Store, dir: &Path, outline: Outline) -> Result<Self, Error> {
         let path = final_path(dir, outline.base_offset, name::LOG);
         let log = Output::new(store.reopen(&path, outline.size).in_file(&path)?, path, LOG_BUFFER);
-        Self::with_log(store, dir, log, outline, Setting::InPlace)
+        Self::with_log(store, dir, log, outline, Placement::InPlace)
     }
 
     fn with_log(
@@ -81,7 +81,7 @@ impl ActiveSegment {
         dir: &Path,
         log: Output,
         outline: Outline,
-        setting: Setting,
+        placement: Placement,
     ) -> Result<Self, Error> {
         let Outline { base_offset, size, flushed_size, indexer, offsets, times, aborts } = outline;
         let mut segment = Self {
@@ -90,10 +90,10 @@ impl ActiveSegment {
             modified: None,
             flushed_size,
             dir: dir.into(),
-            setting,
+            placement,
             log,
-            offsets: setting.create_index(store, dir, base_offset, name::OFFSET_INDEX)?,
-            times: setting.create_index(store, dir, base_offset, name::TIME_INDEX)?,
+            offsets: placement.create_index(store, dir, base_offset, name::OFFSET_INDEX)?,
+            times: placement.create_index(store, dir, base_offset, name::TIME_INDEX)?,
             aborts: None,
             indexer,
         };
@@ -106,7 +106,8 @@ impl ActiveSegment {
     pub(super) fn append(&mut self, batch: &Batch<'_>, last_offset: i64) -> Result<(), Error> {
         self.log.write(batch.as_bytes())?;
         self.size += batch.size() as u64;
-        // Only a legacy wrapper can span more than an entry can express, and it ends its segment.
+        // Only a legacy wrapper can span more offsets than an entry can express, and it ends its
+        // segment.
         let Ok((offset, time)) = self.indexer.append_up_to(&batch.header(), last_offset) else {
             return Ok(());
         };
@@ -134,10 +135,10 @@ impl ActiveSegment {
         store: &dyn Store,
         entry: TransactionEntry,
     ) -> Result<(), Error> {
-        let Self { setting, dir, base_offset, .. } = self;
+        let Self { placement, dir, base_offset, .. } = self;
         let aborts = match &mut self.aborts {
             Some(aborts) => aborts,
-            none => none.insert(setting.create_index(
+            none => none.insert(placement.create_index(
                 store,
                 dir,
                 *base_offset,
@@ -151,8 +152,9 @@ impl ActiveSegment {
     pub(super) fn sync_log(&mut self, store: &dyn Store) -> Result<(), Error> {
         self.log.flush()?;
         if let Err(error) = self.log.sync(self.modified) {
-            // The system may keep the bytes readable and never write them, so that the next writer
-            // would build on a hole. The first error is the one to tell.
+            // After a failed sync the kernel may keep the bytes readable but never write them.
+            // Truncate them, so that the next writer does not append after a hole. Report the first
+            // error.
             let _ = store.reopen(&self.log.path, self.flushed_size);
             return Err(error);
         }
@@ -160,7 +162,7 @@ impl ActiveSegment {
         Ok(())
     }
 
-    /// Makes the indexes readable as far as they go.
+    /// Flushes the buffered index entries to their files.
     pub(super) fn flush_indexes(&mut self) -> Result<(), Error> {
         self.indexes().try_for_each(Output::flush)
     }
@@ -176,14 +178,15 @@ impl ActiveSegment {
         self.index_time(closing)?;
         self.flush_indexes()?;
         self.indexes().try_for_each(|index| index.sync(None))?;
-        if self.setting == Setting::Staged {
+        if self.placement == Placement::Staged {
             return Ok(());
         }
         let publish = |index: &Output| {
             store.rename(&index.path, &index.path.with_extension("")).in_file(&index.path)
         };
         [&self.times].into_iter().chain(&self.aborts).try_for_each(publish)?;
-        // A broker takes the `.index` as the sign that the other two are complete.
+        // Rename the `.index` last, since a broker takes it to mean that the other two are
+        // complete.
         store.sync_dir(&self.dir).in_file(&self.dir)?;
         publish(&self.offsets)?;
         store.sync_dir(&self.dir).in_file(&self.dir)

@@ -1,4 +1,4 @@
-//! Batches into segments, with the producer snapshots that a broker would take.
+//! Writes batches into segments, with the producer snapshots that a broker would take.
 
 use alloc::sync::Arc;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::options::WriteOptions;
 use super::outline::Outline;
-use super::segment::{ActiveSegment, Setting};
+use super::segment::{ActiveSegment, Placement};
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
@@ -16,7 +16,7 @@ use crate::log::store::Store;
 use crate::{Batch, Decompressor};
 
 /// With more producers than this, a roll takes a snapshot only after as many batches as there are
-/// producers. Else many small segments would take quadratic space.
+/// producers. Otherwise many small segments would take quadratic space.
 const FEW_PRODUCERS: usize = 1024;
 
 /// The segments of one partition, written into a directory that exists.
@@ -52,7 +52,7 @@ impl Segments {
         }
     }
 
-    /// The lowest offset that the next batch may have.
+    /// Returns the lowest offset that the next batch may have.
     pub(crate) fn next_offset(&self) -> i64 {
         self.state.next_offset()
     }
@@ -61,12 +61,12 @@ impl Segments {
         self.active.is_some()
     }
 
-    /// The batch's offsets, if they can come next.
+    /// Returns the batch's offsets, or an error if the batch cannot be appended next.
     pub(crate) fn admit(&mut self, batch: &Batch<'_>) -> Result<Span, Error> {
         self.admit_from(batch, self.next_offset())
     }
 
-    /// The same, when the offsets below `next` are taken.
+    /// Like [`admit`](Self::admit), with `next` as the lowest free offset.
     pub(crate) fn admit_from(&mut self, batch: &Batch<'_>, next: i64) -> Result<Span, Error> {
         let span = Span::of(batch, &mut self.decompressor);
         if span.is_valid() && span.first >= next {
@@ -92,20 +92,20 @@ impl Segments {
         if self.state.ledger.producer_count() <= FEW_PRODUCERS.max(self.batches_since_snapshot) {
             self.take_snapshot(None)?;
         }
-        self.start_segment(base_offset, Setting::Staged)
+        self.start_segment(base_offset, Placement::Staged)
     }
 
     pub(super) fn start_segment(
         &mut self,
         base_offset: i64,
-        setting: Setting,
+        placement: Placement,
     ) -> Result<(), Error> {
         let empty = Outline::new(base_offset, self.options.index_interval);
-        self.active = Some(ActiveSegment::create(&*self.store, &self.dir, empty, setting)?);
+        self.active = Some(ActiveSegment::create(&*self.store, &self.dir, empty, placement)?);
         Ok(())
     }
 
-    /// Sets the modification time that the active segment is to have.
+    /// Raises the modification time that the active segment will get to at least `time`.
     pub(crate) fn set_modified(&mut self, time: Option<SystemTime>) {
         self.active.iter_mut().for_each(|active| active.modified = active.modified.max(time));
     }
@@ -129,7 +129,8 @@ impl Segments {
         aborted.map_or(Ok(()), |entry| active.index_abort(&*self.store, entry))
     }
 
-    /// Writes the producer snapshot for the next offset, from these bytes if they are given.
+    /// Writes the producer snapshot for the next offset. With `None`, it is built from the current
+    /// state.
     pub(crate) fn take_snapshot(&mut self, bytes: Option<&[u8]>) -> Result<(), Error> {
         let offset = self.next_offset();
         if self.snapshot_offset >= Some(offset) {

@@ -1,4 +1,4 @@
-//! Making a directory appear whole or not at all.
+//! Creates a directory atomically.
 
 use alloc::format;
 use alloc::string::String;
@@ -11,17 +11,21 @@ use crate::log::error::{Error, IoContext};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
 use crate::log::partition::incomplete;
-use crate::log::store::{FileKind, Store, is_brokers, local, parent_of};
+use crate::log::store::{FileKind, Store, is_broker_dir, local, parent_of};
 
-/// A directory whose name marks it as incomplete, until its contents move to their target.
+/// A temporary directory whose contents move to a target directory all together or not at all. If
+/// it is dropped before [`finish`](Self::finish), it is removed.
 ///
-/// For a new target it stands beside that, and is renamed. An empty target that exists may be a
-/// mount point, so it stands within, and goes last. Dropped unfinished, it is removed.
+/// Its name ends in `.incomplete`. Its location depends on the target:
 ///
-/// A broker halts on a folder in its log directory that has no partition's name. So there it stands
-/// inside a folder that ends in `-delete`, which a starting broker removes.
+/// - If the target does not exist, it is beside the target, and is renamed.
+/// - If the target is an empty directory, which may be a mount point, it is inside the target. Its
+///   contents are moved up, and it is removed last.
+/// - If the target is a new directory in a broker's log directory, it is inside a directory that
+///   ends in `-delete`, which a starting broker removes. Any name that is not a partition's would
+///   stop the broker from starting.
 ///
-/// With one, several partitions appear together or not at all:
+/// Use it to make several partitions appear together:
 ///
 /// ```
 /// use kafka_records::log::{PartitionWriter, Staging, WriteOptions};
@@ -43,12 +47,13 @@ pub struct Staging {
     path: PathBuf,
     target: PathBuf,
     is_within: bool,
-    /// What to remove at the end: the directory itself, or the one that hides it from a broker.
+    /// The directory to remove on drop: the staging directory, or the `-delete` directory around
+    /// it.
     outermost: Option<PathBuf>,
 }
 
 impl Staging {
-    /// Starts the contents of `target`, which must be empty or not yet exist.
+    /// Creates a staging directory for `target`, which must be empty or not yet exist.
     pub fn create(target: impl AsRef<Path>) -> Result<Self, Error> {
         Self::create_in(local(), target)
     }
@@ -58,7 +63,7 @@ impl Staging {
         // Nothing can be renamed to a path that ends in `/.`.
         let target: PathBuf = target.as_ref().components().collect();
         let is_within = match store.sorted_names(&target) {
-            // A link that leads nowhere is in the way.
+            // `is_absent` is false for a broken link, which would block the rename.
             Err(error) if error.is_missing() && store.is_absent(&target) => false,
             Err(error) => return Err(error),
             Ok(names) if names.iter().any(|name| name == name::INCOMPLETE) => {
@@ -74,7 +79,7 @@ impl Staging {
             (target.join(name::INCOMPLETE), target.join(name::INCOMPLETE))
         } else {
             create_dirs(&*store, parent_of(&target)).in_file(&target)?;
-            places_beside(&*store, &target)
+            paths_beside(&*store, &target)
         };
         store.create_dir(&outermost).in_file(&target)?;
         let staging = Self { store, path, target, is_within, outermost: Some(outermost) };
@@ -82,7 +87,7 @@ impl Staging {
         Ok(staging)
     }
 
-    /// Where to put the contents.
+    /// Returns the directory to write the contents into.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -97,11 +102,11 @@ impl Staging {
         let sync = |dir: &Path| store.sync_dir(dir).in_file(dir);
         sync(path)?;
         if !*is_within {
-            // This fails if something has been put there meanwhile.
+            // This fails if another process has filled the target meanwhile.
             store.rename(path, target).in_file(target)?;
             return sync(parent_of(target));
         }
-        // From here on the marker must outlive a failure, since part of the files are in place.
+        // From here on, keep `.incomplete` after a failure, since only some files will be in place.
         *outermost = None;
         for name in store.sorted_names(path)? {
             let to = target.join(&name);
@@ -119,25 +124,26 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         if let Some(path) = &self.outermost {
-            // If this fails, the name still says what it is.
+            // If this fails, the name still marks the directory as incomplete.
             let _ = self.store.remove(path);
         }
     }
 }
 
-/// The directory to create beside `target`, and the one to fill, which may lie within that.
-fn places_beside(store: &(dyn Store + 'static), target: &Path) -> (PathBuf, PathBuf) {
+/// Returns the directory to create beside `target`, and the staging directory, which is the same or
+/// inside it.
+fn paths_beside(store: &(dyn Store + 'static), target: &Path) -> (PathBuf, PathBuf) {
     // The target's own name may already be as long as a name can be.
-    let own_name = target.file_name().unwrap_or_default().to_string_lossy();
-    let front: String = own_name.chars().take(48).collect();
+    let base_name = target.file_name().unwrap_or_default().to_string_lossy();
+    let front: String = base_name.chars().take(48).collect();
     let nanos = store.now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let unique = format!("{}-{nanos}", std::process::id());
     let name = format!("{front}.{unique}{}", name::INCOMPLETE);
-    if !is_brokers(store, parent_of(target)) {
+    if !is_broker_dir(store, parent_of(target)) {
         return (target.with_file_name(&name), target.with_file_name(name));
     }
-    let shelter = target.with_file_name(format!("{}-0.{unique}-delete", name::STAGING_TOPIC));
-    (shelter.clone(), shelter.join(name))
+    let wrapper = target.with_file_name(format!("{}-0.{unique}-delete", name::STAGING_TOPIC));
+    (wrapper.clone(), wrapper.join(name))
 }
 
 fn create_dirs(store: &(dyn Store + 'static), dir: &Path) -> io::Result<()> {

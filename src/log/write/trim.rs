@@ -1,12 +1,12 @@
-//! Cutting the deleted records off the batch in which a log starts.
+//! Removes the deleted records from the batch that contains the log start offset.
 
 use alloc::vec::Vec;
 
 use crate::log::error::Error;
 use crate::{Batch, BatchBuilder, BatchOptions, Compressor, Decompressor, NewRecord};
 
-/// The batch from offset `start` on, which lies within it. It keeps its last offset and its last
-/// sequence number, so its producer can go on.
+/// Encodes the batch again without the records below `start`. It keeps its last offset and last
+/// sequence number, so that its producer can continue.
 pub(super) fn trimmed(
     batch: &Batch<'_>,
     start: i64,

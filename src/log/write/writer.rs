@@ -18,16 +18,16 @@ use crate::log::store::{Store, local};
 use crate::{Batch, BatchBuilder, Compressor, Decompressor, NewRecord};
 
 /// Writes a partition directory that a broker can load: segments, their three indexes, producer
-/// snapshots and `leader-epoch-checkpoint`. It [creates](Self::create) a new one, or
-/// [opens](Self::open) one to go on with it.
+/// snapshots and `leader-epoch-checkpoint`. It [creates](Self::create) a new partition, or
+/// [opens](Self::open) an existing one.
 ///
-/// The files of a new one stay in a directory whose name ends in `.incomplete` until
-/// [`finish`](Self::finish) or [`flush`](Self::flush) has synced them all. A writer that is dropped
-/// before that removes them. Dropping it later is like a crash: only what was flushed is sure to
-/// stay.
+/// A new partition stays in a directory whose name ends in `.incomplete` until
+/// [`finish`](Self::finish) or [`flush`](Self::flush) has synced all its files. Dropping the writer
+/// before that removes the directory. Dropping it later is like a crash: only flushed records are
+/// sure to survive.
 ///
-/// Once a write or a sync has failed, the writer takes nothing more. Drop it, and open the partition
-/// again.
+/// After a write or a sync has failed, the writer accepts no more changes. Drop it, and open the
+/// partition again.
 ///
 /// ```
 /// use kafka_records::NewRecord;
@@ -45,7 +45,8 @@ use crate::{Batch, BatchBuilder, Compressor, Decompressor, NewRecord};
 /// ```
 #[derive(Debug)]
 pub struct PartitionWriter {
-    // Before `place`, so that the files are closed when that is removed or unlocked.
+    // Declared before `place`, so that the files are closed before the directory is removed or
+    // unlocked.
     pub(super) segments: Segments,
     pub(super) place: Place,
     options: WriteOptions,
@@ -62,12 +63,13 @@ pub struct PartitionWriter {
 pub(super) enum Place {
     Staged(Staging),
     Existing(Box<InPlace>),
-    /// It has left its staging directory, and could not be opened.
+    /// The partition has left its staging directory, and could not be opened in place.
     Lost,
 }
 
-/// Tries the codec and its level, or else the first full batch would be blamed for them.
-pub(super) fn tried_compressor(options: WriteOptions) -> Result<Compressor, Error> {
+/// Returns a compressor after testing the codec and level, so that a bad setting fails now and not
+/// at the first full batch.
+pub(super) fn checked_compressor(options: WriteOptions) -> Result<Compressor, Error> {
     let mut compressor = Compressor::new();
     let mut builder = BatchBuilder::new(Vec::new(), options.batch);
     builder.push(NewRecord::new(0))?;
@@ -76,7 +78,7 @@ pub(super) fn tried_compressor(options: WriteOptions) -> Result<Compressor, Erro
 }
 
 impl PartitionWriter {
-    /// Starts a partition in `dir`, which must be empty or not yet exist.
+    /// Creates a new partition in `dir`, which must be empty or not yet exist.
     pub fn create(dir: impl AsRef<Path>, options: WriteOptions) -> Result<Self, Error> {
         Self::create_in(local(), dir, options)
     }
@@ -87,7 +89,7 @@ impl PartitionWriter {
         dir: impl AsRef<Path>,
         options: WriteOptions,
     ) -> Result<Self, Error> {
-        let compressor = tried_compressor(options)?;
+        let compressor = checked_compressor(options)?;
         let staging = Staging::create_in(store.clone(), dir)?;
         let segments = Segments::new(store, staging.path(), options, Decompressor::new());
         Ok(Self::new(segments, Place::Staged(staging), compressor))
@@ -108,16 +110,20 @@ impl PartitionWriter {
         }
     }
 
-    /// Gives the partition a `partition.metadata`. A Kafka 4 broker sets aside a directory that
-    /// lacks its topic's id. If an opened partition has another id, whatever would change its files
-    /// is [refused](FaultKind::Refused) until its own is set.
+    /// Sets the topic id to write to `partition.metadata`. A Kafka 4 broker does not serve a
+    /// directory without its topic's id, and renames it `-stray`.
+    ///
+    /// If an opened partition already has a different id, every change is
+    /// [refused](FaultKind::Refused) until you set that id.
     pub fn set_metadata(&mut self, metadata: PartitionMetadata) {
         self.metadata = Some(metadata);
     }
 
     /// Makes the log start at `offset`, so that a copy does not bring deleted records back.
-    /// [`append`](Self::append) then leaves out what lies below, and encodes anew the batch that
-    /// holds records on both sides. It is [refused](FaultKind::Refused) once anything is written.
+    ///
+    /// [`append`](Self::append) then skips batches below `offset`, and re-encodes a batch that
+    /// spans it without the earlier records. The call is [refused](FaultKind::Refused) once
+    /// anything has been written.
     pub fn set_log_start_offset(&mut self, offset: i64) -> Result<(), Error> {
         let is_new = matches!(self.place, Place::Staged(_)) && !self.segments.has_segment();
         if !is_new || self.builder.record_count() > 0 {
@@ -130,13 +136,14 @@ impl PartitionWriter {
         Ok(())
     }
 
-    /// Makes `offset` the next, so that a broker does not give out the offsets below it again. One
-    /// that lies below the [next offset](Self::next_offset) is [refused](FaultKind::Refused).
+    /// Makes `offset` the next offset, so that a broker does not reuse the offsets below it. An
+    /// offset below the [next offset](Self::next_offset) is [refused](FaultKind::Refused).
     pub fn set_end_offset(&mut self, offset: i64) -> Result<(), Error> {
         if offset == self.next_offset { Ok(()) } else { self.skip_to(offset) }
     }
 
-    /// Only a segment's name can hold an offset that no batch reaches.
+    /// Rolls to `offset`. A segment's name is the only way to store an end offset that no batch
+    /// reaches.
     pub(super) fn skip_to(&mut self, offset: i64) -> Result<(), Error> {
         self.check_offset(offset)?;
         self.write_open_batch()?;
@@ -156,13 +163,13 @@ impl PartitionWriter {
         Err(refusal(format_args!("offset {offset} cannot follow where {next} is the next")))
     }
 
-    /// The transactions that have no marker yet, earliest first. A consumer that reads committed
-    /// records gets none from the first of them on.
+    /// Returns the transactions that have no marker yet, earliest first. A read-committed consumer
+    /// gets no records from the start of the first one on.
     pub fn open_transactions(&self) -> impl Iterator<Item = OpenTransaction> {
         self.segments.state.open_transactions()
     }
 
-    /// Where each leader epoch began.
+    /// Returns the offset at which each leader epoch began.
     pub fn leader_epochs(&self) -> &LeaderEpochs {
         self.segments.state.leader_epochs()
     }
@@ -171,20 +178,22 @@ impl PartitionWriter {
         self.segments.state.epochs.last().map_or(0, |(epoch, _)| epoch)
     }
 
-    /// The lowest offset that can be written next.
+    /// Returns the lowest offset that can be written next.
     pub fn next_offset(&self) -> i64 {
         self.next_offset
     }
 
-    /// Adds a record, and gives its offset: the record's own, which may leave a gap, or else the
-    /// next. It gets the latest leader epoch. A record that is [refused](FaultKind::Refused)
-    /// changes nothing.
+    /// Adds a record in the latest leader epoch, and returns its offset. That is the record's own
+    /// offset if it has one, which may leave a gap, or else the next offset.
+    ///
+    /// The record is buffered, and is not durable before [`flush`](Self::flush) or
+    /// [`finish`](Self::finish). A [refused](FaultKind::Refused) record changes nothing.
     pub fn push(&mut self, record: NewRecord<'_>) -> Result<i64, Error> {
         let offset = record.get_offset().unwrap_or(self.next_offset);
         self.check_offset(offset)?;
         let record = record.offset(offset);
         if !self.builder.size_with(record).is_ok_and(|size| size <= self.options.batch_size) {
-            // A record that even a batch of its own refuses must not end the open one.
+            // Check the record alone first, so that a refused record does not end the open batch.
             self.options.batch.batch_size([record])?;
             self.write_open_batch()?;
         }
@@ -197,9 +206,12 @@ impl PartitionWriter {
         Ok(offset)
     }
 
-    /// Adds a batch of any magic, byte for byte. It is [refused](FaultKind::Refused), and changes
-    /// nothing, if its checksum or its marker is bad, if its offsets do not lie above those written
-    /// so far, or if its leader epoch is lower than theirs.
+    /// Adds a batch of any magic, byte for byte. It is not durable before [`flush`](Self::flush) or
+    /// [`finish`](Self::finish).
+    ///
+    /// The batch is [refused](FaultKind::Refused), and nothing changes, if its checksum or marker
+    /// is invalid, if its offsets are not above those already written, or if its leader epoch is
+    /// lower than the latest.
     pub fn append(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         batch.check_crc().map_err(refusal)?;
         let start = self.log_start_offset;
@@ -219,7 +231,7 @@ impl PartitionWriter {
     fn append_whole(&mut self, batch: &Batch<'_>) -> Result<(), Error> {
         let span = self.segments.admit_from(batch, self.next_offset)?;
         let (epoch, latest) = (batch.partition_leader_epoch(), self.leader_epoch());
-        // Old formats have no epoch, and give -1.
+        // Legacy formats have no epoch, and return -1.
         if (0..latest).contains(&epoch) {
             return Err(refusal(format_args!("leader epoch {epoch} cannot follow epoch {latest}")));
         }
@@ -249,7 +261,8 @@ impl PartitionWriter {
         Ok(())
     }
 
-    /// Runs a change of the files. After one that failed, nobody knows what they hold.
+    /// Runs a change to the files. After a failed change their contents are unknown, so later
+    /// changes are refused.
     pub(super) fn change<T>(
         &mut self,
         change: impl FnOnce(&mut Place, &mut Segments) -> Result<T, Error>,
@@ -261,15 +274,16 @@ impl PartitionWriter {
     }
 
     pub(super) fn failed(segments: &Segments) -> Error {
-        let reason = "an earlier write failed, so this writer cannot go on";
+        let reason = "an earlier write failed; drop this writer and open the partition again";
         Fault::new(FaultKind::Io, &segments.dir, reason).into()
     }
 
-    /// Completes the indexes, syncs every file, and moves those of a new partition into place.
+    /// Completes the indexes, syncs every file, and moves a new partition into place. The files are
+    /// left as after a broker's clean shutdown.
     ///
-    /// A new one is [refused](FaultKind::Refused) if transactional batches were appended and no marker
-    /// was, since none of them could be read as committed. Append the control batches too, or see
-    /// [`WriteOptions::allow_open_transactions`].
+    /// A new partition is [refused](FaultKind::Refused) if it has transactional batches and no
+    /// marker at all, since none of them could be read as committed. Append the control batches
+    /// too, or see [`WriteOptions::allow_open_transactions`].
     pub fn finish(mut self) -> Result<(), Error> {
         if !matches!(self.place, Place::Staged(_)) {
             self.flush()?;
