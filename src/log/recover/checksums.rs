@@ -1,8 +1,8 @@
-//! The checksum of any range of a file in constant time.
+//! Computes the checksum of any range of a file in constant time.
 //!
 //! A file can be full of headers that each claim a long body, and checking them one by one would
 //! take quadratic time. But a CRC is linear: `crc(a ++ b) = shift(crc(a), len(b)) ^ crc(b)`. So one
-//! pass notes the running checksum at every block boundary, and a range then costs two partial
+//! pass records the running checksum at every block boundary, and a range then costs two partial
 //! blocks and two shifts.
 
 use alloc::collections::VecDeque;
@@ -14,7 +14,7 @@ use crate::log::store::Window;
 
 const BLOCK: u64 = 1024;
 
-/// The running values of one CRC over a stretch of the file.
+/// The running values of one CRC over a range of the file.
 #[derive(Debug)]
 pub(crate) struct Checksums {
     algorithm: &'static Algorithm,
@@ -38,7 +38,7 @@ impl Checksums {
         self.running.clear();
     }
 
-    /// Prepares for ranges that start at or after `position`.
+    /// Drops the running values before `position`. Later ranges must not start before it.
     pub(crate) fn start_at(&mut self, position: u64) {
         let block = position.div_ceil(BLOCK);
         let passed = block.wrapping_sub(self.first_block).min(self.running.len() as u64);
@@ -46,7 +46,7 @@ impl Checksums {
         self.first_block = block;
     }
 
-    /// The checksum of `range`, or `None` if the file ends first.
+    /// Returns the checksum of `range`, or `None` if the file ends before the range does.
     pub(crate) fn of<R: Read>(
         &mut self,
         window: &mut Window<R>,
@@ -130,7 +130,7 @@ impl Algorithm {
     }
 }
 
-/// The product of two polynomials, whose x^0 is bit 31, modulo a third.
+/// Multiplies two polynomials modulo a third. Bit 31 is the coefficient of x^0.
 const fn multiply(mut a: u32, mut b: u32, polynomial: u32) -> u32 {
     let mut product = 0;
     while a != 0 {

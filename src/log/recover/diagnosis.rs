@@ -1,4 +1,4 @@
-//! Saying what is wrong with bytes that are no sound batch.
+//! Classifies bytes that are not a valid batch.
 
 use alloc::format;
 use alloc::string::String;
@@ -8,22 +8,22 @@ use super::frame::{Frame, PREFIX_SIZE};
 use crate::batch::position as at;
 use crate::log::fault::FaultKind;
 
-/// The offset, the length, and up to the magic.
-pub(super) const SHORTEST_FRAME: u64 = at::MAGIC as u64 + 1;
+/// The size of a header up to and including the magic.
+pub(super) const SIZE_THROUGH_MAGIC: u64 = at::MAGIC as u64 + 1;
 
-/// What was gathered about the bytes.
+/// The facts that the scanner collected about the damaged bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Symptoms {
     pub(super) frame: Frame,
     pub(super) extent: Extent,
     /// Whether a broker could have written the header.
     pub(super) is_plausible: bool,
-    /// Whether zeros begin within the batch, and go on to the end of the file.
+    /// Whether zeros begin within the batch and continue to the end of the file.
     pub(super) is_cut_by_zeros: bool,
-    /// Whether zeros go on from the batch's last byte to an end of the file that lies beyond it.
+    /// Whether the file extends beyond the batch, and is all zeros from the batch's last byte on.
     pub(super) runs_into_zeros: bool,
-    /// Whether the batch is longer than a pipe may hold, so that nothing could be checked.
-    pub(super) outgrew_pipe: bool,
+    /// Whether the batch is too long to buffer from a pipe, so that it could not be checked.
+    pub(super) exceeds_pipe_buffer: bool,
     pub(super) max_batch_size: usize,
 }
 
@@ -33,23 +33,25 @@ pub(super) struct Diagnosis {
     pub(super) kind: FaultKind,
     pub(super) message: String,
     pub(super) header: Header,
-    /// Whether a write that is still under way would look the same.
+    /// Whether a write in progress would look the same.
     pub(super) may_be_unfinished: bool,
 }
 
-/// What the header at the start of the damage is worth as a witness to the lost offsets.
+/// How far the header at the start of the damage can be trusted to name the lost offsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Header {
-    /// The checksum vouches for it, as a batch of this magic.
+    /// The checksum confirms the header, read as a batch of this magic.
     Proven(u8),
-    /// The damage is this one batch.
+    /// The damage covers exactly this one batch.
     Whole,
-    /// The damage begins with it.
+    /// The damage starts with this header, and may cover more or less than its batch.
     Front,
 }
 
-/// The checksum is the strongest evidence, so what it proves comes first. A torn tail comes before
-/// a bad checksum, since a crash explains it and a broker cuts it off by itself.
+/// Chooses the fault's kind and message.
+///
+/// A matching checksum is the strongest evidence, so those cases come first. A torn tail takes
+/// precedence over a bad checksum, since a crash explains it and a broker truncates it by itself.
 pub(super) fn diagnose(symptoms: &Symptoms) -> Diagnosis {
     let Symptoms { frame, extent, .. } = *symptoms;
     let (Extent::Proven { end, .. } | Extent::Until(end) | Extent::ToEnd(end)) = extent;
@@ -72,8 +74,8 @@ pub(super) fn diagnose(symptoms: &Symptoms) -> Diagnosis {
             (FaultKind::Framing, message, Header::Proven(magic))
         }
         Extent::Proven { magic, .. } => (FaultKind::Limit, too_large(), Header::Proven(magic)),
-        _ if symptoms.outgrew_pipe => (FaultKind::Limit, too_large(), Header::Whole),
-        Extent::ToEnd(_) if size < SHORTEST_FRAME => {
+        _ if symptoms.exceeds_pipe_buffer => (FaultKind::Limit, too_large(), Header::Whole),
+        Extent::ToEnd(_) if size < SIZE_THROUGH_MAGIC => {
             (FaultKind::TornTail, format!("the file ends {size} bytes into a batch"), Header::Front)
         }
         Extent::ToEnd(_) if claimed > Some(end) && frame.magic() <= 2 => {
@@ -88,16 +90,17 @@ pub(super) fn diagnose(symptoms: &Symptoms) -> Diagnosis {
             (FaultKind::Crc, "the batch's checksum does not match its bytes".into(), Header::Whole)
         }
         _ => {
-            let message = format!("{size} bytes hold no sound batch: {}", why_not(frame));
+            let message = format!("{size} bytes hold no sound batch: {}", why_invalid(frame));
             (FaultKind::Framing, message, Header::Front)
         }
     };
-    let end = claimed.filter(|_| symptoms.outgrew_pipe).map_or(end, |claimed| claimed.max(end));
+    let end =
+        claimed.filter(|_| symptoms.exceeds_pipe_buffer).map_or(end, |claimed| claimed.max(end));
     let may_be_unfinished = kind == FaultKind::TornTail || symptoms.runs_into_zeros;
     Diagnosis { end, kind, message, header, may_be_unfinished }
 }
 
-fn why_not(frame: Frame) -> String {
+fn why_invalid(frame: Frame) -> String {
     match (frame.end(), frame.magic()) {
         _ if frame.is_zeros() => "they begin with zeros".into(),
         (None, _) => format!("the length is {}", frame.length()),
@@ -111,7 +114,7 @@ mod tests {
     use super::super::finding::fixtures::frame;
     use super::*;
 
-    /// Of a batch that claims the bytes from 0 to 100.
+    /// Returns the symptoms of a batch that claims the bytes from 0 to 100.
     fn symptoms(extent: Extent) -> Symptoms {
         Symptoms {
             frame: frame(0, 100, 5, 9),
@@ -119,7 +122,7 @@ mod tests {
             is_plausible: true,
             is_cut_by_zeros: false,
             runs_into_zeros: false,
-            outgrew_pipe: false,
+            exceeds_pipe_buffer: false,
             max_batch_size: 80,
         }
     }

@@ -1,8 +1,8 @@
-//! Telling a batch of the log from one that a producer sent as a value.
+//! Distinguishes a batch of the log from a batch that a producer sent as a record's value.
 //!
-//! Both have good checksums, so only the surroundings differ. A real batch is followed by another,
-//! or by the end of the file. One in a value is preceded by the value's length, and followed by the
-//! rest of its record.
+//! Both have valid checksums, so only the surrounding bytes differ. A real batch is followed by
+//! another batch or by the end of the file. An embedded batch is preceded by the value's length,
+//! and followed by the rest of its record.
 
 use std::io::{self, Read};
 
@@ -10,7 +10,7 @@ use super::frame::{Frame, HEADER_SIZE, PAGE_SIZE};
 use super::search::Search;
 use crate::varint;
 
-/// A run of sound batches this long is taken for the log itself.
+/// A run of valid batches of this many bytes is assumed to be part of the log.
 const CONVINCING_RUN: u64 = 4 << 20;
 const LONGEST_VARINT: usize = 10;
 /// Attributes, two deltas, two lengths and a header count.
@@ -18,39 +18,40 @@ const SMALLEST_RECORD: i64 = 6;
 
 pub(crate) enum Verdict {
     Real,
-    /// Part of a value, up to `end` at least.
+    /// The run is part of a value that extends at least to `end`.
     Embedded {
         end: u64,
     },
-    /// The run breaks off at `end`: in a value or at more damage. Later offsets will tell.
+    /// The run stops at `end`, either inside a value or at more damage. Later offsets decide which.
     Doubtful {
         end: u64,
         lowest_offset: i64,
     },
 }
 
-/// Where a chain of record lengths led.
+/// The result of following a chain of record lengths.
 pub(crate) struct Walk {
     start: u64,
     stop: u64,
-    /// Where the record ends within which the file does.
+    /// If the file ends within a record, the position at which that record should end.
     cut_record_end: Option<u64>,
 }
 
 impl Walk {
-    /// The end of the last record, if there was one.
+    /// Returns the end of the last complete record, if there is one.
     pub(crate) fn end(&self) -> Option<u64> {
         (self.stop > self.start).then_some(self.stop)
     }
 
-    /// Whether the file ended among records that fit a batch which ends at `claimed_end`.
+    /// Whether the file ends within a record that would fit a batch ending at `claimed_end`.
     pub(crate) fn is_cut_off(&self, claimed_end: u64) -> bool {
         self.cut_record_end.is_some_and(|end| end <= claimed_end)
     }
 }
 
 impl<R: Read> Search<'_, R> {
-    /// Follows well-formed records from `start`. A batch begins with a zero byte, which is none.
+    /// Follows well-formed records from `start`. This stops at the next batch, which begins with a
+    /// zero byte: no record has a length of zero.
     pub(crate) fn walk_records(&mut self, start: u64) -> io::Result<Walk> {
         let mut walk = Walk { start, stop: start, cut_record_end: None };
         loop {
@@ -69,18 +70,18 @@ impl<R: Read> Search<'_, R> {
         }
     }
 
-    /// Judges the run of sound batches, perhaps empty, that begins at `start`.
-    pub(crate) fn judge(&mut self, start: u64) -> io::Result<Verdict> {
+    /// Decides whether the run of valid batches at `start` is real or embedded. It may be empty.
+    pub(crate) fn classify_run(&mut self, start: u64) -> io::Result<Verdict> {
         if let Some(end) = self.legacy_value_end(start)? {
             return Ok(Verdict::Embedded { end });
         }
-        // Any one base offset may be wrecked too, so the lowest speaks for the run.
+        // Any one base offset may be corrupt too, so the run is compared by its lowest offset.
         let (mut end, mut lowest_offset) = (start, i64::MAX);
         let followed_by_frame = loop {
             let Some(frame) = Frame::plausible_at(self.window, end)? else { break false };
             match frame.end() {
-                Some(next) if self.is_sound(frame)? => {
-                    // No value leads up to the next segment's name, whatever junk follows it.
+                Some(next) if self.is_valid(frame)? => {
+                    // A run that ends exactly at the next segment's base offset is real.
                     if self.next_base == Some(frame.last_offset().saturating_add(1)) {
                         return Ok(Verdict::Real);
                     }
@@ -88,7 +89,7 @@ impl<R: Read> Search<'_, R> {
                 }
                 _ => break true,
             }
-            if end - start >= CONVINCING_RUN || !self.memory.try_spend_steps(1, self.origin) {
+            if end - start >= CONVINCING_RUN || !self.cache.try_spend_steps(1, self.origin) {
                 return Ok(Verdict::Real);
             }
         };
@@ -98,14 +99,14 @@ impl<R: Read> Search<'_, R> {
         let outer = self.damaged;
         let outer_end = if self.trusts_header()? { outer.end() } else { None };
         let at_end_of_file = !self.window.reaches(end + 1)?;
-        // The value is the run. Or it goes on beyond it, within what the outer header claims.
+        // The value is exactly the run, or is longer and ends within the outer batch.
         let in_value = self
             .value_ends(start)?
             .any(|value_end| value_end == end || (value_end > end && Some(value_end) <= outer_end));
         let in_outer = Some(end) < outer_end
             && (!(at_end_of_file || followed_by_frame)
                 || Frame::read(self.window, start)?.last_offset() <= outer.last_offset());
-        // The next header was cut by the edge of a page or zeroed, so more damage explains the break.
+        // If the next header is zeroed or crosses a page boundary, damage explains the run's end.
         let meets_damage = end.next_multiple_of(PAGE_SIZE) - end < HEADER_SIZE as u64
             || Frame::read(self.window, end)?.is_zeros();
         Ok(if in_value || in_outer || self.is_rest_of_batch(end)? {
@@ -117,7 +118,8 @@ impl<R: Read> Search<'_, R> {
         })
     }
 
-    /// Where a value at `start` would end, for each way to read the bytes before it as a varint.
+    /// Returns the possible ends of a value at `start`: one for each way to read the bytes before
+    /// it as a varint length.
     fn value_ends(&mut self, start: u64) -> io::Result<impl Iterator<Item = u64> + use<R>> {
         let before = self.four_bytes_before(start)?;
         Ok((0..before.len()).filter_map(move |skip| {
@@ -126,15 +128,17 @@ impl<R: Read> Search<'_, R> {
         }))
     }
 
-    /// Nothing follows the value of a legacy message, so there the length is the only sign.
+    /// Returns the end of the legacy message's value that begins at `start`, if there seems to be
+    /// one. No field follows such a value, so its length prefix is the only evidence.
     fn legacy_value_end(&mut self, start: u64) -> io::Result<Option<u64>> {
         if !self.damaged.is_legacy() && self.damaged.is_plausible(self.window)? {
             return Ok(None);
         }
         let end = start + u64::from(u32::from_be_bytes(self.four_bytes_before(start)?));
-        let holds_batch = Frame::read(self.window, start)?.end().is_some_and(|first| first <= end);
+        let contains_batch =
+            Frame::read(self.window, start)?.end().is_some_and(|first| first <= end);
         let is_near = end - start <= CONVINCING_RUN;
-        Ok((holds_batch && is_near && self.is_boundary(end, false)?).then_some(end))
+        Ok((contains_batch && is_near && self.is_boundary(end, false)?).then_some(end))
     }
 
     pub(super) fn four_bytes_before(&mut self, position: u64) -> io::Result<[u8; 4]> {
@@ -142,8 +146,8 @@ impl<R: Read> Search<'_, R> {
         Ok(self.window.peek(start, 4)?.first_chunk().copied().unwrap_or_default())
     }
 
-    /// Whether a record's headers begin at `position`, and only records lie between them and the
-    /// next batch.
+    /// Whether a record's headers begin at `position`, and only records lie between those headers
+    /// and the next batch.
     fn is_rest_of_batch(&mut self, position: u64) -> io::Result<bool> {
         let mut fields = Fields::new(self, position);
         let has_headers = fields.headers().is_some();
@@ -152,20 +156,21 @@ impl<R: Read> Search<'_, R> {
             return Ok(false);
         }
         let end = self.walk_records(record_end)?.stop;
-        // One zero and a shifted view of a real header can pass for this too.
+        // A real batch header also matches: its first zero reads as a header count.
         let is_shifted =
             end == position + 1 && Frame::plausible_at(self.window, position)?.is_some();
-        // So can the zeros that an offset begins with, where a stray page cuts it short.
+        // So does the first zero of a base offset, if a stray page overwrites the rest.
         let is_cut_offset = end.is_multiple_of(PAGE_SIZE) && end == position + 1;
         Ok(!is_shifted && !is_cut_offset && self.is_boundary(end, false)?)
     }
 }
 
-/// Steps over the fields of a record, reading only their lengths. `None` means that they are none.
+/// Skips the fields of a record, reading only their lengths. A method returns `None` if the bytes
+/// are not a valid field.
 struct Fields<'s, 'a, R> {
     search: &'s mut Search<'a, R>,
     position: u64,
-    /// Whether the file ended within them.
+    /// Whether the file ended within a field.
     is_cut: io::Result<bool>,
 }
 
@@ -179,7 +184,7 @@ impl<'s, 'a, R: Read> Fields<'s, 'a, R> {
     }
 
     fn number(&mut self) -> Option<i64> {
-        self.search.memory.try_spend_steps(1, self.search.origin).then_some(())?;
+        self.search.cache.try_spend_steps(1, self.search.origin).then_some(())?;
         let bytes = self.search.window.peek(self.position, LONGEST_VARINT);
         let bytes = bytes.map_err(|error| self.is_cut = Err(error)).ok()?;
         let Ok((value, size)) = varint::decode_i64(bytes) else {
@@ -190,7 +195,7 @@ impl<'s, 'a, R: Read> Fields<'s, 'a, R> {
         Some(value)
     }
 
-    /// A length or count of at least `least`. The -1 of a null counts as 0.
+    /// Reads a length or count of at least `least`. The -1 of a null is returned as 0.
     fn length(&mut self, least: i64) -> Option<u64> {
         self.number().filter(|n| (least..=i32::MAX.into()).contains(n)).map(|n| n.max(0) as u64)
     }

@@ -1,32 +1,33 @@
-//! Finding where damage ends.
+//! Finds where damage ends.
 //!
 //! The evidence, from strongest to weakest:
 //!
-//! 1. The stored checksum matches the bytes up to some point. Only the length or the magic was hit.
+//! 1. The stored checksum matches the bytes up to some position, so only the length or the magic
+//!    is corrupt.
 //! 2. The length field, or else the chain of record lengths, leads to the start of a batch.
-//! 3. A search finds a batch with a good checksum that is not embedded in a value.
+//! 3. A search finds a batch with a valid checksum that is not embedded in a value.
 
 use std::io::{self, Read};
 
 use super::embedded::Verdict;
 use super::finding::Span;
 use super::frame::{Frame, HEADER_SIZE, PREFIX_SIZE};
-use super::search::{OWN_ZEROS, Search, leading_zeros};
+use super::search::{MAX_TRAILING_ZEROS, Search, leading_zeros};
 use crate::log::store::Window;
 
-/// Where a stretch of damage ends.
+/// Where a damaged range ends.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Extent {
-    /// One batch whose checksum holds, as that of this magic, up to here.
+    /// The damage is one batch that ends at `end`. Its checksum matches under this magic.
     Proven { end: u64, magic: u8 },
     /// Another batch, the zero tail or the end of the file begins here.
     Until(u64),
-    /// Nothing sound follows, and the file ends here.
+    /// No valid batch follows, and the file ends here.
     ToEnd(u64),
 }
 
 impl<R: Read> Search<'_, R> {
-    /// Finds the end of the damage. A batch that does not pass `seen_offset` is not the next one.
+    /// Finds the end of the damage. Only a batch that ends above `seen_offset` can end it.
     pub(crate) fn extent(&mut self, seen_offset: Option<i64>) -> io::Result<Extent> {
         let frame = self.damaged;
         if self.origin > frame.position {
@@ -35,7 +36,7 @@ impl<R: Read> Search<'_, R> {
         let plausible = self.trusts_header()?;
         let walk = self.walk_records(frame.position + HEADER_SIZE as u64)?;
         let (claimed, legacy_end) = (frame.end(), frame.legacy_end(self.window)?);
-        // A wild length could lead far away, so the cheaper evidence comes first.
+        // A corrupt length could point far away, so the cheaper evidence is tried first.
         for end in [walk.end(), legacy_end, claimed].into_iter().flatten() {
             if let Some(proven) = self.prove(end)? {
                 return Ok(proven);
@@ -43,10 +44,11 @@ impl<R: Read> Search<'_, R> {
         }
         let walked = legacy_end.filter(|&end| Some(end) == claimed).or(walk.end());
         if let Some(end) = claimed {
-            // What wrecked the rest of a header may have left a length that fits by chance.
+            // In a corrupt header, the length may point to a batch by chance.
             let trusted = plausible || (walked == claimed && !self.may_be_stray);
             if self.is_boundary(end, trusted)?
-                && (walked == claimed || !matches!(self.judge(end)?, Verdict::Embedded { .. }))
+                && (walked == claimed
+                    || !matches!(self.classify_run(end)?, Verdict::Embedded { .. }))
             {
                 return if trusted {
                     self.proven_before(end)
@@ -54,15 +56,15 @@ impl<R: Read> Search<'_, R> {
                     self.search(seen_offset, Some(end))
                 };
             }
-            // These bytes could be the front of a healthy batch, whatever its values look like.
+            // These bytes could be the start of a torn batch, whatever its values contain.
             let body_agrees = frame.is_legacy() || (!frame.is_compressed() && walk.is_cut_off(end));
-            // But no write is cut short in a closed segment, so there the header may be a stray.
+            // A closed segment has no torn writes, so there the header may be from a stray page.
             if plausible && body_agrees && self.next_base.is_none() && !self.window.reaches(end)? {
                 return Ok(Extent::ToEnd(self.end_of_file(frame.position)?));
             }
         }
         match walk.end() {
-            // A write can stop between two records, also in a batch that a gap makes suspect.
+            // A write can stop between two records, even if an offset gap makes the header suspect.
             Some(end)
                 if self.next_base.is_none()
                     && claimed > Some(end)
@@ -86,7 +88,8 @@ impl<R: Read> Search<'_, R> {
         })
     }
 
-    /// The damage ends at `limit`, unless the length grew to take in whole batches.
+    /// Returns an extent up to `limit`, unless the checksum proves an earlier end. A corrupt length
+    /// can cover several whole batches.
     fn proven_before(&mut self, limit: u64) -> io::Result<Extent> {
         let mut scan = Scan::from(self.damaged.position + 1);
         while let Some(frame) = scan.next(self.window, limit)? {
@@ -97,17 +100,19 @@ impl<R: Read> Search<'_, R> {
         Ok(self.prove_last(scan.data_end)?.unwrap_or(Extent::Until(limit)))
     }
 
-    /// Tries the ends that a batch can have whose last byte other than zero is before `data_end`.
+    /// Checks the checksum for each possible end of a batch that has only zeros from `data_end` on.
     fn prove_last(&mut self, data_end: u64) -> io::Result<Option<Extent>> {
-        (data_end..=data_end + OWN_ZEROS).find_map(|end| self.prove(end).transpose()).transpose()
+        (data_end..=data_end + MAX_TRAILING_ZEROS)
+            .find_map(|end| self.prove(end).transpose())
+            .transpose()
     }
 
-    /// Looks for the next real batch, and settles for one that is claimed at `fallback`.
+    /// Searches for the next real batch. A plausible header at `fallback` is accepted unchecked.
     fn search(&mut self, seen_offset: Option<i64>, fallback: Option<u64>) -> io::Result<Extent> {
         let mut scan = Scan::from(self.origin.max(self.damaged.position + 1));
         let mut doubtful: Option<(u64, i64)> = None;
         loop {
-            let limit = self.origin + self.memory.reach;
+            let limit = self.origin + self.cache.reach;
             let Some(frame) = scan.next(self.window, limit)? else {
                 if scan.position < limit || doubtful.is_some() {
                     break;
@@ -122,12 +127,12 @@ impl<R: Read> Search<'_, R> {
                 return Ok(Extent::Until(frame.position));
             }
             if seen_offset.is_some_and(|seen| frame.last_offset() <= seen)
-                || !self.is_sound(frame)?
+                || !self.is_valid(frame)?
                 || self.has_zeroed_offset(frame)?
             {
                 continue;
             }
-            match (self.judge(frame.position)?, doubtful) {
+            match (self.classify_run(frame.position)?, doubtful) {
                 (Verdict::Embedded { end }, _) => scan.position = end,
                 (_, Some((start, lowest_offset))) if lowest_offset < frame.last_offset() => {
                     return Ok(Extent::Until(start));
@@ -163,18 +168,20 @@ impl<R: Read> Search<'_, R> {
     }
 }
 
-/// Zeros that run into a batch's offset leave its checksum good, even that of a message within a
-/// wrapper. So offset 0 after zeros counts only if the next batch goes on from it, or has 0 too.
+/// Whether a batch's offset of 0 was caused by the zeroed bytes before it.
+///
+/// No checksum covers the offset, even for a message inside a wrapper. So offset 0 after zeros is
+/// trusted only if the next batch continues from it, or also has offset 0.
 fn is_offset_zeroed(before: [u8; 4], frame: &Frame, next: Option<Frame>) -> bool {
-    let bears_out =
+    let confirms =
         |next: Frame| [0, frame.last_offset() + 1].contains(&Span::claimed_by(&next).first);
-    before == [0; 4] && frame.stored_offset() == 0 && !next.is_some_and(bears_out)
+    before == [0; 4] && frame.stored_offset() == 0 && !next.is_some_and(confirms)
 }
 
 /// Tries every position in turn for a plausible frame.
 struct Scan {
     position: u64,
-    /// One past the last byte passed that was not zero.
+    /// The position after the last non-zero byte that was scanned.
     data_end: u64,
 }
 
@@ -186,7 +193,7 @@ impl Scan {
     fn next<R: Read>(&mut self, window: &mut Window<R>, limit: u64) -> io::Result<Option<Frame>> {
         while self.position < limit {
             let bytes = window.load(self.position, 2 * HEADER_SIZE)?;
-            // A header may straddle the end of the window, but not that of the file.
+            // A header that crosses the end of the window is tried after the next load.
             let starts = match bytes.len() {
                 0 => break,
                 len if len < 2 * HEADER_SIZE => len,

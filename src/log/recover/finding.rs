@@ -1,4 +1,4 @@
-//! The facts that verdicts are drawn from.
+//! The facts that recovery decisions are based on.
 
 use super::diagnosis::Diagnosis;
 use super::frame::Frame;
@@ -12,7 +12,8 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    /// A legacy wrapper that cannot be opened counts as its last offset alone.
+    /// Returns the offsets of `batch`. For a legacy wrapper that cannot be decompressed, the span
+    /// is its last offset alone.
     pub(crate) fn of(batch: &Batch<'_>, decompressor: &mut Decompressor) -> Self {
         let last = batch.last_offset();
         let inner = || {
@@ -26,7 +27,8 @@ impl Span {
         stated.or_else(inner).unwrap_or(Self { first: last, last })
     }
 
-    /// What a header says. That of a legacy wrapper gives only the last offset.
+    /// Returns the offsets that a header claims. A legacy wrapper's header has only the last
+    /// offset.
     pub(crate) fn claimed_by(frame: &Frame) -> Self {
         let last = frame.last_offset();
         Self { first: frame.first_offset().unwrap_or(last), last }
@@ -36,7 +38,7 @@ impl Span {
         self.last.saturating_sub(self.first).saturating_add(1)
     }
 
-    /// The offset after the last.
+    /// Returns the offset after the last.
     pub(crate) fn end(self) -> i64 {
         self.last.saturating_add(1)
     }
@@ -49,30 +51,30 @@ impl Span {
 /// What is known about the offsets at a reader's position.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Bounds {
-    /// From the file's name.
+    /// The offset in the file's name.
     pub(crate) base_offset: Option<i64>,
-    /// Whether that name places the file among other segments.
+    /// Whether the file is read as a segment of a partition, and not alone.
     pub(crate) in_partition: bool,
     /// The offset after the segments that were read before.
     pub(crate) previous_end: Option<i64>,
-    /// From the name of the next segment.
+    /// The offset in the next segment's name.
     pub(crate) next_base: Option<i64>,
-    /// The offset after the last batch that was believed.
+    /// The offset after the last accepted batch.
     pub(crate) next_offset: Option<i64>,
-    /// The offset after that batch, or after the damage that followed it.
+    /// The offset after the last accepted batch, or after the damage that followed it.
     pub(crate) passed_offset: Option<i64>,
-    /// Whether a batch was believed that no producer could have sent as it is.
+    /// Whether an accepted batch had an offset that only a broker assigns: neither 0 nor -1.
     pub(crate) is_numbered: bool,
 }
 
 impl Bounds {
-    /// The lowest offset that the next batch may have.
+    /// Returns the lowest offset that the next batch may have.
     #[inline]
     pub(crate) fn lowest(&self) -> i64 {
         self.next_offset.or(self.base_offset).unwrap_or(0)
     }
 
-    /// The lowest offset that is not yet accounted for.
+    /// Returns the lowest offset that is neither read nor reported as lost.
     #[inline]
     pub(crate) fn floor(&self) -> i64 {
         self.passed_offset.or(self.base_offset).unwrap_or(0)
@@ -86,19 +88,19 @@ impl Bounds {
     }
 }
 
-/// A sound batch, or a stretch of damage. Those of a file lie end to end.
+/// A valid batch, or a damaged range. The findings of a file are contiguous.
 #[derive(Clone, Debug)]
 pub(super) struct Finding {
-    /// The bytes that it begins with.
+    /// Its first bytes.
     pub(super) frame: Frame,
     pub(super) end: u64,
     /// The offsets that it claims, if it has a header that a broker could have written.
     pub(super) span: Option<Span>,
-    /// `None` for a batch with a good checksum.
+    /// `None` for a batch with a valid checksum.
     pub(super) damage: Option<Diagnosis>,
-    /// Whether an entry of the offset index has its position and its last offset.
+    /// Whether an entry of the offset index confirms its position and offset.
     pub(super) is_indexed: bool,
-    /// Whether the files beside the segment show that it came from elsewhere.
+    /// Whether the segment names or the indexes show that it came from a stray page.
     pub(super) is_refuted: bool,
 }
 
@@ -112,15 +114,16 @@ impl Finding {
         Self { frame, end, span, damage, is_indexed: false, is_refuted: false }
     }
 
-    /// The offsets of a batch with a good checksum, if a log can hold them.
-    pub(super) fn sound_span(&self) -> Option<Span> {
-        // The messages in a wrapper of magic 0 have offsets of their own. Producers leave it at 0.
+    /// Returns the offsets of a batch with a valid checksum, if they are possible in a log.
+    pub(super) fn valid_span(&self) -> Option<Span> {
+        // The messages in a magic 0 wrapper have absolute offsets. Producers leave the wrapper's at
+        // 0.
         let agrees = |span: &Span| [span.last, 0].contains(&self.frame.last_offset());
         self.span.filter(|span| self.damage.is_none() && span.is_valid() && agrees(span))
     }
 }
 
-/// Findings made to order, for the tests of the verdicts.
+/// Synthetic findings for unit tests.
 #[cfg(test)]
 pub(super) mod fixtures {
     use alloc::string::String;
@@ -131,7 +134,7 @@ pub(super) mod fixtures {
     use crate::batch::position as at;
     use crate::log::fault::FaultKind;
 
-    /// A magic 2 header for these offsets, of a batch of `size` bytes.
+    /// Builds a magic 2 header with these offsets, for a batch of `size` bytes.
     pub(crate) fn frame(position: u64, size: i32, first: i64, last: i64) -> Frame {
         let mut bytes = [0; 61];
         let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
@@ -143,8 +146,8 @@ pub(super) mod fixtures {
         Frame::new(position, &bytes)
     }
 
-    /// Findings of 100 bytes each from `start` on. In the text, `5` and `5-9` are sound batches,
-    /// `!` marks one that is indexed, `x` one with a bad checksum, and `?` is noise.
+    /// Builds findings of 100 bytes each from `start` on. In the text, `5` and `5-9` are valid
+    /// batches, `!` marks an indexed batch, `x` marks a bad checksum, and `?` is noise.
     pub(crate) fn findings_at(start: u64, text: &str) -> Vec<Finding> {
         let finding = |(word, position): (&str, u64)| {
             let offsets = word.trim_matches(['!', 'x', '?']);
@@ -175,7 +178,7 @@ pub(super) mod fixtures {
         findings_at(100, text)
     }
 
-    /// The bounds after a batch that ended before `offset`.
+    /// Returns the bounds after a batch that ended just before `offset`.
     pub(crate) fn after(offset: i64) -> Bounds {
         let next_offset = Some(offset);
         Bounds { next_offset, passed_offset: next_offset, is_numbered: true, ..Bounds::default() }

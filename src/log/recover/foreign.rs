@@ -1,4 +1,4 @@
-//! Telling bytes that were never a Kafka log from a damaged one.
+//! Distinguishes a damaged Kafka log from a file that never was one.
 
 use alloc::format;
 use alloc::string::String;
@@ -6,10 +6,10 @@ use alloc::string::String;
 use super::finding::Finding;
 use crate::crc::crc32c;
 
-/// The smallest unit that a disk writes. This much of a file's front is looked at.
+/// The smallest unit that a disk writes. This many bytes at the start of a file are examined.
 pub(super) const SECTOR_SIZE: usize = 512;
 
-const PACKERS: [(usize, &[u8], &str); 8] = [
+const ARCHIVE_SIGNATURES: [(usize, &[u8], &str); 8] = [
     (0, b"\x1f\x8b\x08", "gzip"),
     (0, b"\x28\xb5\x2f\xfd", "zstd"),
     (0, b"\xfd7zXZ\0", "xz"),
@@ -20,10 +20,11 @@ const PACKERS: [(usize, &[u8], &str); 8] = [
     (257, b"ustar", "tar"),
 ];
 
-/// What a file seems to be, if not a log. `front` and `findings` are from its first byte on.
+/// Describes the file if it seems not to be a log. `front` and `findings` start at its first byte.
 ///
-/// A disk can put a page of any file into a segment, and then the batches after it must be saved.
-/// So a segment's name counts for a log wherever the bytes allow, and `is_indexed` even more.
+/// A disk can write a page of any file into a segment, and the batches after that page must still
+/// be salvaged. So a file with a segment's name counts as a log wherever its bytes allow that. An
+/// index beside it (`is_indexed`) is even stronger evidence.
 pub(super) fn identify(
     front: &[u8],
     findings: &[Finding],
@@ -31,16 +32,16 @@ pub(super) fn identify(
     is_indexed: bool,
 ) -> Option<String> {
     let first = findings.first().filter(|first| first.damage.is_some())?;
-    let is_sound = |finding: &Finding| finding.damage.is_none();
-    let has_batches = findings.iter().any(is_sound);
+    let is_valid = |finding: &Finding| finding.damage.is_none();
+    let has_batches = findings.iter().any(is_valid);
     let signed = |&(at, signature, _): &(usize, &[u8], &str)| {
         front.get(at..).is_some_and(|bytes| bytes.starts_with(signature))
     };
-    if let Some((_, _, packer)) = PACKERS.into_iter().find(signed) {
-        // A packer stores batches that it cannot shrink as they are, but breaks them into blocks.
-        let is_one_bad_page = first.end >= SECTOR_SIZE as u64 && findings[1..].iter().all(is_sound);
+    if let Some((_, _, archive_type)) = ARCHIVE_SIGNATURES.into_iter().find(signed) {
+        // A compressor stores incompressible batches unchanged, but splits them into blocks.
+        let is_one_bad_page = first.end >= SECTOR_SIZE as u64 && findings[1..].iter().all(is_valid);
         return (!(is_named && has_batches && is_one_bad_page))
-            .then(|| format!("this is {packer} data, not a Kafka log; unpack it first"));
+            .then(|| format!("this is {archive_type} data, not a Kafka log; unpack it first"));
     }
     if is_redpanda_header(front) {
         return Some("this is a Redpanda segment, which has another format than Kafka's".into());
@@ -51,7 +52,7 @@ pub(super) fn identify(
     if is_text(front) {
         return Some("this is text, not a Kafka log".into());
     }
-    let is_short = first.end < super::diagnosis::SHORTEST_FRAME;
+    let is_short = first.end < super::diagnosis::SIZE_THROUGH_MAGIC;
     (!is_named && !is_short && findings.iter().all(|finding| finding.span.is_none()))
         .then(|| "this is not a Kafka log: there is no batch in it".into())
 }
@@ -62,10 +63,10 @@ fn is_redpanda_header(front: &[u8]) -> bool {
     header.is_some_and(|(stored, rest)| u32::from_le_bytes(*stored) == crc32c(rest))
 }
 
-/// Every batch has zeros in its length, and text has none.
+/// Whether `front` is text. Every batch has zeros in its length field, and text has no zeros.
 fn is_text(front: &[u8]) -> bool {
     let valid = front.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    // The front may end within a character.
+    // `front` may end within a multi-byte character.
     front.len() - valid.len() < 4
         && valid.len() >= 4
         && valid.chars().all(|letter| !letter.is_control() || letter.is_whitespace())
@@ -77,7 +78,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_signature_names_the_packer_unless_it_came_with_one_page() {
+    fn a_signature_names_the_archive_type_unless_it_is_on_one_stray_page() {
         let gzip = b"\x1f\x8b\x08\0\0\0";
         assert!(identify(gzip, &findings_at(0, "?"), true, true).unwrap().contains("gzip"));
         assert!(identify(gzip, &findings_at(0, "? 0 1 ? 3"), true, true).is_some());

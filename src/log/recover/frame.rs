@@ -1,4 +1,4 @@
-//! The front of what may be a batch, read with no trust in any field.
+//! The header of a possible batch. Any of its fields may be corrupt.
 
 use std::io::{self, Read};
 
@@ -6,7 +6,7 @@ use crate::BatchHeader;
 use crate::batch::position as at;
 use crate::log::store::Window;
 
-/// The offset and the length, which every magic begins with.
+/// The size of the offset and length fields, which a batch of any magic begins with.
 pub(crate) const PREFIX_SIZE: u64 = at::PREFIX_END as u64;
 /// The header of magic 2, which is the longest.
 pub(crate) const HEADER_SIZE: usize = BatchHeader::SIZE;
@@ -14,7 +14,8 @@ pub(crate) const HEADER_SIZE: usize = BatchHeader::SIZE;
 pub(crate) const SMALLEST_BATCH: u64 = at::MAGIC_0_KEY as u64 + 8;
 /// The unit in which file systems write, and so lose or misplace, data.
 pub(crate) const PAGE_SIZE: u64 = 4096;
-/// A longer legacy key is taken for noise, which spares a search a far look at every hundredth byte.
+/// A longer legacy key is treated as noise. Otherwise a search would have to read far ahead at
+/// about every hundredth byte.
 const LONGEST_KEY: u64 = 1 << 20;
 
 /// The first bytes at some position, padded with zeros where the file ends.
@@ -29,7 +30,7 @@ impl Frame {
 
     #[inline]
     pub(crate) fn new(position: u64, front: &[u8]) -> Self {
-        // A copy of a fixed length is no call, and the reads that follow need not wait for it.
+        // A fixed-length copy is inlined, so the reads that follow need not wait for a call.
         let padded = || core::array::from_fn(|at| front.get(at).copied().unwrap_or(0));
         Self { position, bytes: front.first_chunk().copied().unwrap_or_else(padded) }
     }
@@ -38,7 +39,7 @@ impl Frame {
         Ok(Self::new(position, window.peek(position, HEADER_SIZE)?))
     }
 
-    /// The frame at `position`, if it is [plausible](Self::is_plausible).
+    /// Reads the frame at `position`, if it is [plausible](Self::is_plausible).
     pub(crate) fn plausible_at<R: Read>(
         window: &mut Window<R>,
         position: u64,
@@ -47,7 +48,7 @@ impl Frame {
         Ok(frame.is_plausible(window)?.then_some(frame))
     }
 
-    /// The size that the first bytes of a batch claim, unless no batch can have it.
+    /// Returns the size that the first bytes of a batch claim, unless that size is impossible.
     #[inline]
     pub(crate) fn claimed_size(front: &[u8]) -> Option<u64> {
         let length = i32::from_be_bytes(*front.get(at::LENGTH..)?.first_chunk()?);
@@ -55,7 +56,7 @@ impl Frame {
         (size >= SMALLEST_BATCH).then_some(size)
     }
 
-    /// A quick test that turns away nearly every position of a search.
+    /// Whether a batch may start here. This quick test rejects nearly every position of a search.
     #[inline]
     pub(crate) fn may_start(front: &[u8]) -> bool {
         front.get(at::MAGIC).is_some_and(|&magic| magic <= 2)
@@ -71,19 +72,19 @@ impl Frame {
         i32::from_be_bytes(self.field(at))
     }
 
-    /// The first offset under magic 2, and the last one before it.
+    /// Returns the offset field: the first offset under magic 2, and the last under magic 0 and 1.
     #[inline]
     pub(crate) fn stored_offset(&self) -> i64 {
         i64::from_be_bytes(self.field(at::OFFSET))
     }
 
-    /// Whether it has the base offset that a producer gives a batch.
+    /// Whether the offset field is 0 or -1, as a producer leaves it.
     #[inline]
     pub(crate) fn is_unnumbered(&self) -> bool {
         matches!(self.stored_offset(), -1 | 0)
     }
 
-    /// -1 under magic 0.
+    /// Returns the largest timestamp, or -1 under magic 0.
     #[inline]
     pub(crate) fn max_timestamp(&self) -> i64 {
         match self.magic() {
@@ -110,20 +111,21 @@ impl Frame {
             != 0
     }
 
-    /// How far it is to the end of the disk's page in which it starts.
+    /// Returns the number of bytes from the frame's start to the end of its disk page.
     #[inline]
     pub(crate) fn rest_of_page(&self) -> u64 {
         PAGE_SIZE - self.position % PAGE_SIZE
     }
 
-    /// Whether a page of the disk begins within the bytes that no checksum covers: if so, how many
-    /// of them lie before it.
+    /// If a page boundary lies within the fields that no checksum covers, returns the number of
+    /// bytes before that boundary.
     #[inline]
     pub(crate) fn bytes_before_page(&self) -> Option<u64> {
         Some(self.rest_of_page()).filter(|&bytes| bytes <= at::CRC as u64)
     }
 
-    /// Compares all up to the end of the checksum. What follows may lie beyond a short message.
+    /// Compares two headers up to the end of the checksum. Later bytes may lie beyond a short
+    /// message.
     pub(crate) fn is_same_batch(&self, other: &Self) -> bool {
         self.field::<{ at::ATTRIBUTES }>(0) == other.field(0)
     }
@@ -132,19 +134,19 @@ impl Frame {
         self.bytes == [0; HEADER_SIZE]
     }
 
-    /// Where the length field says that the batch ends.
+    /// Returns the position at which the batch ends, according to its length field.
     #[inline]
     pub(crate) fn end(&self) -> Option<u64> {
         Some(self.position + Self::claimed_size(&self.bytes)?)
     }
 
-    /// The stored checksum, and where what it covers begins.
+    /// Returns the stored checksum, and the position of the first byte that it covers.
     pub(crate) fn checksum(&self, legacy: bool) -> (u32, u64) {
         let at = if legacy { at::LEGACY_CRC } else { at::CRC };
         (u32::from_be_bytes(self.field(at)), self.position + at as u64 + 4)
     }
 
-    /// `None` for a legacy wrapper, which does not say.
+    /// Returns the first offset, or `None` for a legacy wrapper, whose header lacks it.
     #[inline]
     pub(crate) fn first_offset(&self) -> Option<i64> {
         (!self.is_legacy() || !self.is_compressed()).then(|| self.stored_offset())
@@ -156,7 +158,7 @@ impl Frame {
         self.stored_offset().saturating_add(delta.into())
     }
 
-    /// Whether the record count bears out the last offset, as it does until compaction.
+    /// Whether the record count agrees with the last offset delta, as it does before compaction.
     pub(crate) fn is_dense(&self) -> bool {
         self.is_legacy() || self.record_count().wrapping_sub(1) == self.last_offset_delta()
     }
@@ -169,13 +171,13 @@ impl Frame {
         self.int(at::RECORD_COUNT)
     }
 
-    /// The same bytes with another magic.
+    /// Returns the same frame with another magic.
     pub(crate) fn with_magic(mut self, magic: u8) -> Self {
         self.bytes[at::MAGIC] = magic;
         self
     }
 
-    /// Where the value length of a legacy message lies.
+    /// Returns the position of a legacy message's value length.
     fn value_length_at(&self) -> Option<u64> {
         let key_at = if self.magic() == 0 { at::MAGIC_0_KEY } else { at::MAGIC_1_KEY };
         Some(
@@ -186,7 +188,7 @@ impl Frame {
         )
     }
 
-    /// Where a legacy message ends by the lengths of its key and value.
+    /// Returns the end of a legacy message, according to the lengths of its key and value.
     pub(crate) fn legacy_end<R: Read>(&self, window: &mut Window<R>) -> io::Result<Option<u64>> {
         let Some(at) = self.value_length_at().filter(|_| self.is_legacy()) else { return Ok(None) };
         let length = window.peek(at, 4)?.first_chunk().copied().map(i32::from_be_bytes);
@@ -211,13 +213,14 @@ impl Frame {
         }
     }
 
-    /// Whether a broker could have written these fields, the offset apart. The body may be cut off.
+    /// Whether a broker could have written these fields. The offset is not checked, and the body
+    /// may be truncated.
     pub(crate) fn is_plausible<R: Read>(&self, window: &mut Window<R>) -> io::Result<bool> {
         Ok(self.fields_agree() && (!self.is_legacy() || self.legacy_end(window)? == self.end()))
     }
 }
 
-/// The size of a legacy key or value, where -1 stands for null.
+/// Returns the size of a legacy key or value. A length of -1 means null.
 fn field_size(length: i32) -> Option<u64> {
     (length >= -1).then(|| length.max(0) as u64)
 }

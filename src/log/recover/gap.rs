@@ -1,8 +1,8 @@
-//! The cheap check of a gap in the offsets, which spares a compacted log a full survey.
+//! A cheap check of a gap in the offsets, so that a compacted log needs no full survey.
 //!
-//! No checksum covers a base offset. A batch that starts too high looks like a gap from
-//! compaction, and would make every sound batch after it seem too low. So a gap is believed only
-//! once the headers after it are seen to go on rising.
+//! No checksum covers a base offset. A batch that starts too high looks like a gap from compaction,
+//! and would make every valid batch after it seem too low. So a gap is accepted only if the offsets
+//! in the following headers keep rising.
 
 use std::io::{self, Read};
 
@@ -10,12 +10,12 @@ use super::finding::{Bounds, Span};
 use super::frame::Frame;
 use crate::log::store::Window;
 
-/// A misplaced run of pages that is shorter than this is always seen to end.
-pub(super) const LEAST_AHEAD: u64 = 32 << 10;
-/// A wide gap is checked further, up to this.
-pub(super) const MOST_AHEAD: u64 = 4 << 20;
+/// The minimum look-ahead. Any shorter run of stray pages ends within it.
+pub(super) const MIN_LOOK_AHEAD: u64 = 32 << 10;
+/// The maximum look-ahead, which only a wide gap needs.
+pub(super) const MAX_LOOK_AHEAD: u64 = 4 << 20;
 
-/// How far the headers are known to rise. Each is read once.
+/// How far the offsets in the headers are known to rise. Each header is read only once.
 #[derive(Debug, Default)]
 pub(crate) struct GapCheck {
     position: u64,
@@ -25,8 +25,8 @@ pub(crate) struct GapCheck {
 }
 
 impl GapCheck {
-    /// Whether what follows the sound batch at `frame` bears out its offsets. If not, it takes a
-    /// survey to tell. With `may_block` false, a pipe is not read for this.
+    /// Whether the following headers confirm the offsets of the valid batch at `frame`. If not, a
+    /// survey must decide. If `may_block` is false, no further bytes are read from a pipe.
     pub(crate) fn confirms<R: Read>(
         &mut self,
         window: &mut Window<R>,
@@ -39,14 +39,14 @@ impl GapCheck {
             *self = Self { position: end, next_offset: span.end(), starts: [0; 2] };
         }
         if may_block {
-            window.load(frame.position, (end - frame.position + LEAST_AHEAD) as usize)?;
+            window.load(frame.position, (end - frame.position + MIN_LOOK_AHEAD) as usize)?;
         }
-        // Were the batch misplaced, the log would come back within the offsets that it leapt over.
-        let leap = bounds.next_offset.or(bounds.base_offset).map_or(0, |from| span.first - from);
+        // If the batch is misplaced, the real offsets resume within the gap.
+        let gap = bounds.next_offset.or(bounds.base_offset).map_or(0, |from| span.first - from);
         loop {
             let ahead = self.position - end;
-            let has_covered_leap = self.next_offset - span.first >= leap || ahead >= MOST_AHEAD;
-            if ahead >= LEAST_AHEAD && self.starts[0] >= end && has_covered_leap {
+            let has_covered_gap = self.next_offset - span.first >= gap || ahead >= MAX_LOOK_AHEAD;
+            if ahead >= MIN_LOOK_AHEAD && self.starts[0] >= end && has_covered_gap {
                 return Ok(true);
             }
             if !may_block && window.held(self.position).len() < Frame::SIZE {
@@ -58,7 +58,7 @@ impl GapCheck {
                 Some(next_end)
                     if claimed.first >= self.next_offset
                         && bounds.admits(claimed)
-                        && next_end - end <= 16 * MOST_AHEAD =>
+                        && next_end - end <= 16 * MAX_LOOK_AHEAD =>
                 {
                     let starts = [self.starts[1], next.position];
                     *self = Self { position: next_end, next_offset: claimed.end(), starts };

@@ -1,4 +1,4 @@
-//! Sharing out the offsets that are missing between two batches among the faults there.
+//! Assigns the offsets that are missing between two batches to the faults that lie between them.
 
 use alloc::vec::Vec;
 
@@ -10,18 +10,19 @@ use crate::log::fault::{FaultKind, LostOffsets};
 /// The offsets on either side of a group of faults.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Hole {
-    /// The first offset that is not accounted for.
+    /// The first offset that is neither read nor reported as lost.
     pub(super) floor: i64,
     pub(super) end: HoleEnd,
-    /// Whether a batch that is kept follows in the same file.
+    /// Whether an accepted batch follows in the same file.
     pub(super) is_before_batch: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum HoleEnd {
-    /// The next batch, the next segment or a snapshot of the end has this offset.
+    /// The next batch, the next segment or the final producer snapshot has this offset.
     At(i64),
-    /// The log ends here, and an index shows that it reached this offset.
+    /// No batch follows, and an index or a snapshot shows that the log reached at least this
+    /// offset.
     AtLeast(i64),
     Unknown,
 }
@@ -29,17 +30,17 @@ pub(super) enum HoleEnd {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Loss {
     pub(super) offsets: Option<LostOffsets>,
-    /// Whether these are the offsets of one batch, which is what the fault covers.
+    /// Whether the fault covers exactly one batch, and these are its offsets.
     pub(super) is_one_batch: bool,
 }
 
-/// The loss of each fault. A fault is one stretch of damage, or a run of misplaced batches.
+/// Returns the loss of each fault. A fault is one damaged range, or a run of misplaced batches.
 ///
-/// Where each fault is one batch with a credible header, each loses what that header says.
-/// Otherwise any header may be a stray, so the first loses the whole hole.
-pub(super) fn apportion(faults: &[&[Finding]], hole: Hole) -> Vec<Loss> {
+/// If every fault is one batch with a credible header, each loses the offsets in its header.
+/// Otherwise any header may be from a stray page, so the whole hole is assigned to the first fault.
+pub(super) fn assign_losses(faults: &[&[Finding]], hole: Hole) -> Vec<Loss> {
     let limit = if let HoleEnd::At(end) = hole.end { end } else { i64::MAX };
-    // Backwards, so that each header is held against the next that fits.
+    // Iterate backwards, so that each header is compared with the next one that fits.
     let mut next = limit;
     let mut claims: Vec<Option<Span>> = Vec::new();
     for fault in faults.iter().rev() {
@@ -54,7 +55,7 @@ pub(super) fn apportion(faults: &[&[Finding]], hole: Hole) -> Vec<Loss> {
         .iter()
         .zip(&claims)
         .all(|(fault, claim)| claim.is_some() && fault.first().is_some_and(is_one_credible_batch));
-    // The active segment has no gaps, so at the end of the log a header that leaps is a stray's.
+    // The active segment has no gaps, so at the end of the log a header after a gap is a stray.
     let is_unbroken = claims
         .iter()
         .try_fold(hole.floor, |from, claim| claim.filter(|span| span.first == from).map(Span::end));
@@ -63,13 +64,13 @@ pub(super) fn apportion(faults: &[&[Finding]], hole: Hole) -> Vec<Loss> {
     let mut floor = hole.floor;
     let lose = |(fault, claim): (&&[Finding], Option<Span>)| {
         let (first, last) = match claim {
-            // A legacy message's own bytes say whether it is a wrapper, and they may be damaged.
+            // Only its possibly corrupt attributes say whether a legacy message is a wrapper.
             Some(span) if is_all_exact && !fault[0].frame.is_legacy() => {
                 (span.first, Some(span.last))
             }
             Some(span) if is_all_exact => (floor, Some(span.last)),
             _ if limit < i64::MAX => (floor, Some(limit.saturating_sub(1))),
-            _ => (floor, last_of_log(fault, claim, hole).filter(|_| faults.len() == 1)),
+            _ => (floor, last_lost_at_end_of_log(fault, claim, hole).filter(|_| faults.len() == 1)),
         };
         let reached = if let HoleEnd::AtLeast(end) = hole.end { Some(end) } else { None };
         let offsets = match last {
@@ -84,8 +85,10 @@ pub(super) fn apportion(faults: &[&[Finding]], hole: Hole) -> Vec<Loss> {
     faults.iter().zip(claims).map(lose).collect()
 }
 
-/// Whether a sound batch is all that the hole held, and only its offset is wrong. At the end of a
-/// file it may be a stray with zeros or a cut behind it, so there it must have offsets enough.
+/// Whether the hole consists of one valid batch whose offset alone is wrong.
+///
+/// At the end of a file, the batch could instead be a stray that is followed by zeros or a
+/// truncation. So there it must have enough offsets to fill the hole.
 fn fills_hole(finding: &Finding, hole: Hole) -> bool {
     let has_enough =
         |end: i64| finding.span.is_some_and(|it| it.count() >= end.saturating_sub(hole.floor));
@@ -99,8 +102,10 @@ fn fills_hole(finding: &Finding, hole: Hole) -> bool {
         }
 }
 
-/// A bad checksum may mean a bad last offset, unless the record count bears it out. A page
-/// that begins within the header may have brought both.
+/// Whether the damage is one batch whose header can be trusted for its offsets.
+///
+/// With a bad checksum the last offset may be corrupt, unless the record count confirms it. A stray
+/// page that begins within the header may have replaced both fields.
 fn is_one_credible_batch(finding: &Finding) -> bool {
     finding.damage.as_ref().is_some_and(|damage| match damage.header {
         Header::Proven(_) => true,
@@ -111,11 +116,11 @@ fn is_one_credible_batch(finding: &Finding) -> bool {
     })
 }
 
-/// The last offset that the one fault at the end of the log took, if anything tells. An index does
-/// not: bad bytes may have held batches after its last entry.
-fn last_of_log(fault: &[Finding], claim: Option<Span>, hole: Hole) -> Option<i64> {
+/// Returns the last offset lost to the only fault at the end of the log, if that can be known. An
+/// index alone is not enough: the damage may cover batches after its last entry.
+fn last_lost_at_end_of_log(fault: &[Finding], claim: Option<Span>, hole: Hole) -> Option<i64> {
     let own_last = match fault {
-        // The active segment has no gaps, so a header that leaps came from elsewhere.
+        // The active segment has no gaps, so a header after a gap came from elsewhere.
         [one] if one.damage.as_ref().is_some_and(|it| it.kind == FaultKind::TornTail) => {
             claim.filter(|span| one.frame.is_dense() && span.first == hole.floor)?.last
         }
@@ -141,7 +146,7 @@ mod tests {
     use super::super::finding::fixtures::findings;
     use super::*;
 
-    /// What each fault loses after offset 9.
+    /// Formats the loss of each fault in a hole that starts at offset 10.
     fn losses(text: &str, end: HoleEnd) -> Vec<String> {
         let findings = findings(text);
         let is_run = |a: &Finding, b: &Finding| a.damage.is_none() && b.damage.is_none();
@@ -151,7 +156,7 @@ mod tests {
             Some((first, None)) => format!("{first}-"),
             None => String::new(),
         };
-        apportion(&faults, Hole { floor: 10, end, is_before_batch: false })
+        assign_losses(&faults, Hole { floor: 10, end, is_before_batch: false })
             .iter()
             .map(show)
             .collect()
@@ -184,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn the_end_of_the_log_is_open_unless_a_witness_bounds_it() {
+    fn a_loss_at_the_end_of_the_log_is_open_unless_evidence_bounds_it() {
         assert_eq!(losses("? ?", HoleEnd::Unknown), ["10-", ""]);
         assert_eq!(losses("? 70x", HoleEnd::Unknown), ["10-", ""]);
         assert_eq!(losses("70x", HoleEnd::Unknown), ["10-"]);

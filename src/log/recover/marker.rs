@@ -1,4 +1,4 @@
-//! Reading what is left of a batch that has the size of a transaction marker.
+//! Decodes a damaged batch that has the size of a transaction marker.
 
 use alloc::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,7 +18,8 @@ pub(crate) enum Remains {
     Marker { producer_id: i64, producer_epoch: i16, marker: Marker, timestamp: i64 },
 }
 
-/// For each change of one byte, what it does to the checksum. That does not depend on the batch.
+/// Maps each change in the checksum to the one-byte change that causes it: its position and its
+/// flipped bits. A CRC is linear, so the map is the same for every batch of this size.
 static CHANGES: LazyLock<BTreeMap<u32, (usize, u8)>> = LazyLock::new(|| {
     let changes = (0..COVERED).flat_map(|at| (1..=u8::MAX).map(move |bits| (at, bits)));
     let effect = |(at, bits): (usize, u8)| {
@@ -29,8 +30,8 @@ static CHANGES: LazyLock<BTreeMap<u32, (usize, u8)>> = LazyLock::new(|| {
     changes.map(effect).collect()
 });
 
-/// What the batch said, if at most one byte of its checksum and of what that covers is wrong.
-/// Wider damage passes for such a byte once in 270,000 times.
+/// Decodes the batch, if at most one byte is wrong in its checksum and the bytes that this covers.
+/// Wider damage is mistaken for one wrong byte once in 270,000 times.
 pub(crate) fn read(mut bytes: [u8; SIZE]) -> Option<Remains> {
     let stored = u32::from_be_bytes(*bytes[at::CRC..].first_chunk()?);
     let difference = stored ^ crc32c(&bytes[at::ATTRIBUTES..]);
@@ -69,7 +70,7 @@ mod tests {
     }
 
     #[test]
-    fn any_one_wrong_byte_is_put_right() {
+    fn any_one_wrong_byte_is_corrected() {
         let marker = Marker::commit(5);
         let said = Remains::Marker { producer_id: 7, producer_epoch: 3, marker, timestamp: 1000 };
         for (position, bits) in (0..SIZE).flat_map(|at| [(at, 0x01), (at, 0xff)]) {

@@ -1,8 +1,8 @@
-//! Choosing the sound batches that belong to the log.
+//! Chooses the valid batches that belong to the log.
 //!
-//! A good checksum proves a batch's records, but neither its base offset nor that it stands where
-//! it was written. A flipped bit, or a page that landed in the wrong place, thus allows several
-//! readings of a file. Each reading is a chain of batches with rising offsets, and the best wins.
+//! A valid checksum proves a batch's records, but neither its base offset nor its position. So a
+//! flipped bit or a stray page allows several interpretations of a file. Each interpretation is a
+//! chain of batches with rising offsets, and the chain with the best score is kept.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
@@ -10,38 +10,39 @@ use core::cmp::Reverse;
 
 use super::finding::{Bounds, Finding, Span};
 
-/// What makes one chain better than another, in order of weight.
+/// The score of a chain. The fields are in order of importance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
-    /// The index saw these batches when they were written, so no number of strays outweighs one.
+    /// The batches that the index confirms. One of them outweighs any number of strays.
     indexed: u32,
     batches: u32,
     /// How well each batch fits the one before it.
     fit: i64,
 }
 
-/// A chain, by its last batch. Of two that score the same, the one that ends earlier wins.
+/// A chain, identified by its last batch. Of two with the same score, the earlier one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Chain {
     score: Score,
     /// `None` for the chain that has no batch yet.
     last: Reverse<Option<usize>>,
-    /// The offset after it.
+    /// The offset after the last batch.
     end: i64,
 }
 
-/// For each finding, whether it is a batch to keep. `known_end` is where the indexes or a snapshot
-/// say that the log ends, if the findings reach the end of the file. `final_end` is the same, if
-/// the broker stopped there.
+/// Returns, for each finding, whether it is a batch to keep.
+///
+/// `known_end` is the end offset according to the indexes or a snapshot, if the findings reach the
+/// end of the file. `final_end` is the same offset, but only if the broker stopped cleanly there.
 pub(super) fn choose(
     findings: &[Finding],
     bounds: &Bounds,
     known_end: Option<i64>,
     final_end: Option<i64>,
 ) -> Vec<bool> {
-    let is_sound = |finding: &Finding| finding.damage.is_none();
+    let is_valid = |finding: &Finding| finding.damage.is_none();
     if is_produce_payload(findings, bounds) {
-        return findings.iter().map(is_sound).collect();
+        return findings.iter().map(is_valid).collect();
     }
     let lowest = if is_misnamed(findings, bounds) { 0 } else { bounds.lowest() };
     let end = bounds.next_base.or(known_end);
@@ -60,25 +61,28 @@ pub(super) fn choose(
     kept
 }
 
-/// A producer leaves every base offset at 0 or -1. A segment's name rules that out.
+/// Whether the batches are as a producer sent them, with every base offset 0 or -1. A file with a
+/// segment's name never counts as such.
 fn is_produce_payload(findings: &[Finding], bounds: &Bounds) -> bool {
-    let mut sound = findings.iter().filter(|finding| finding.damage.is_none());
+    let mut valid = findings.iter().filter(|finding| finding.damage.is_none());
     bounds.base_offset.is_none()
         && !bounds.is_numbered
-        && sound.all(|finding| finding.frame.is_unnumbered())
+        && valid.all(|finding| finding.frame.is_unnumbered())
 }
 
-/// Whether first batches that lie below the file's name are right, and the name wrong. One batch
-/// may have a wrecked offset, and a run that breaks off in damage may be a stray page.
+/// Whether the first batches lie below the file's name because the name is wrong.
+///
+/// The alternatives are that a single batch has a corrupt offset, or that a run which ends in
+/// damage is a stray page.
 fn is_misnamed(findings: &[Finding], bounds: &Bounds) -> bool {
     let (Some(base), None, [first, rest @ ..]) = (bounds.base_offset, bounds.next_offset, findings)
     else {
         return false;
     };
-    let Some(span) = first.sound_span().filter(|span| span.first < base) else { return false };
-    let mut later = findings.iter().skip_while(|it| it.sound_span().is_some_and(|s| s.last < base));
+    let Some(span) = first.valid_span().filter(|span| span.first < base) else { return false };
+    let mut later = findings.iter().skip_while(|it| it.valid_span().is_some_and(|s| s.last < base));
     let is_stray_run = later.next().is_some_and(|after| after.damage.is_some())
-        && later.find_map(Finding::sound_span).is_some_and(|next| next.first >= base);
+        && later.find_map(Finding::valid_span).is_some_and(|next| next.first >= base);
     let is_continued = match rest.first().and_then(|next| next.span) {
         Some(next) => next.first == span.end() || next.first < base,
         None => !bounds.in_partition || bounds.next_base == Some(span.end()),
@@ -86,7 +90,7 @@ fn is_misnamed(findings: &[Finding], bounds: &Bounds) -> bool {
     Some(span.first) >= bounds.previous_end && is_continued && !is_stray_run && !first.is_refuted
 }
 
-/// The best chain from offset `lowest` on, in `n log n` steps.
+/// Finds the best chain from offset `lowest` on, in `n log n` steps.
 fn best_chain(
     findings: &[Finding],
     lowest: i64,
@@ -94,23 +98,24 @@ fn best_chain(
     end: Option<i64>,
     final_end: Option<i64>,
 ) -> Vec<bool> {
-    // A broker numbers every wrapper, so in its directory one that disagrees with itself was hit.
+    // A broker sets every wrapper's offset, so in a partition a mismatch with its messages is
+    // damage.
     let is_eligible = |finding: &Finding, span: Span| {
         !finding.is_refuted && (span.last == finding.frame.last_offset() || !bounds.in_partition)
     };
     let empty = Chain { score: Score::default(), last: Reverse(None), end: lowest };
-    // By the offset after them. In `best_up_to`, a chain that ends higher is there only if better.
+    // Chains by end offset. `best_up_to` has a chain only if it beats all that end lower.
     let mut best_at = BTreeMap::from([(lowest, empty)]);
     let mut best_up_to = best_at.clone();
     let mut before = alloc::vec![None; findings.len()];
     let (mut nearest, mut winner) = ([Some(empty), None], empty);
     for (index, finding) in findings.iter().enumerate() {
         let chain =
-            finding.sound_span().filter(|span| is_eligible(finding, *span)).and_then(|span| {
+            finding.valid_span().filter(|span| is_eligible(finding, *span)).and_then(|span| {
                 let below = best_up_to.range(..=span.first).next_back().map(|(_, chain)| *chain);
                 let options = [below, best_at.get(&span.first).copied(), nearest[0], nearest[1]];
-                // No leap is believed past the next segment's name.
-                // Nor past where the broker stopped, unless several batches bear it out.
+                // A gap may not lead past the next segment's base offset. Nor may it lead past
+                // `final_end`, unless several batches follow.
                 let limit = bounds.next_base.or(final_end.filter(|_| index + 2 >= findings.len()));
                 let is_past = limit.is_some_and(|limit| span.last >= limit);
                 let may_precede =
@@ -151,23 +156,24 @@ fn best_chain(
     kept
 }
 
-/// How well `span` follows a batch that ends before offset `end`, with `between` left out.
+/// Scores how well `span` follows a batch that ends before offset `end`, if `between` is skipped.
 fn fit_of(end: i64, between: &[Finding], span: Span) -> i64 {
     let gap = span.first.saturating_sub(end);
     match between {
         [] if gap == 0 => 4,
-        // The batch that is left out has just the size of the hole, so its offset was hit.
+        // The skipped batch has exactly the size of the gap, so only its offset is corrupt.
         [one] if one.span.is_some_and(|left_out| left_out.count() == gap) => 4,
         _ if gap == 0 => 2,
-        // No index could span it.
+        // An index entry cannot represent so wide a gap.
         _ if gap > i32::MAX.into() => -8,
         [] => 1,
         _ => 0,
     }
 }
 
-/// Whether damage that ends at the edge of a page took the front of this batch with it. Only the
-/// next batch can then vouch for the offset. The first four bytes are zeros in most logs.
+/// Whether the damage before this batch ends at a page boundary inside its base offset or later,
+/// and the next batch does not confirm that offset. The first four bytes are zeros in most logs, so
+/// they are ignored.
 fn has_offset_in_damage(
     findings: &[Finding],
     kept: &[bool],
@@ -181,8 +187,8 @@ fn has_offset_in_damage(
         && finding.span.map(Span::end) != next_offset
 }
 
-/// Whether a stray page begins just after this batch's offset. Where batches are all of one size,
-/// the page can complete the header with the checksum and records of another batch.
+/// Whether a stray page begins just after this batch's offset field. If all batches have one size,
+/// such a page can complete the header with the checksum and records of another batch.
 fn has_body_of_a_stray(findings: &[Finding], kept: &[bool], index: usize) -> bool {
     let (finding, Some(next)) = (&findings[index], findings.get(index + 1)) else { return false };
     let is_left_out = |index: usize| kept.get(index) == Some(&false);
@@ -199,8 +205,8 @@ fn has_body_of_a_stray(findings: &[Finding], kept: &[bool], index: usize) -> boo
         && next.span.is_some_and(is_stray)
 }
 
-/// Whether the last batch of the log leaves a gap, and would without it end just where the log is
-/// known to. Nothing follows that could show it up.
+/// Whether the log's last batch follows a gap, and without that gap would end exactly at
+/// `known_end`. No later batch exists that could expose its wrong offset.
 fn is_raised_last_batch(
     findings: &[Finding],
     kept: &[bool],
@@ -213,7 +219,7 @@ fn is_raised_last_batch(
         None => Some(bounds.floor()),
     };
     let is_raised = |(span, from): (Span, i64)| {
-        // The cleaner leaves such gaps, and an old broker's index names a batch by its first offset.
+        // The cleaner leaves such gaps, and an old broker indexes a batch by its first offset.
         let may_be_named = bounds.next_base.is_some() && Some(span.first) < known_end;
         span.first > from
             && known_end.is_some()
@@ -223,7 +229,8 @@ fn is_raised_last_batch(
     findings[index].span.zip(from).is_some_and(is_raised) && !kept[index + 1..].contains(&true)
 }
 
-/// Whether the last batch follows damage, and with one other bit would end where the broker stopped.
+/// Whether the last batch follows damage, and would end at `final_end` with one bit of its offset
+/// flipped.
 fn is_one_bit_from_the_end(findings: &[Finding], index: usize, final_end: Option<i64>) -> bool {
     let is_flipped = |(span, end): (Span, i64)| {
         (span.first ^ end.saturating_sub(span.count())).count_ones() == 1
@@ -239,7 +246,7 @@ mod tests {
     use super::super::finding::fixtures::{after, findings, findings_at};
     use super::*;
 
-    /// A `+` for each finding that is kept.
+    /// Returns a `+` for each finding that is kept.
     fn verdicts(findings: &[Finding], bounds: Bounds, known_end: Option<i64>) -> String {
         choose(findings, &bounds, known_end, known_end)
             .iter()
@@ -252,7 +259,7 @@ mod tests {
     }
 
     #[test]
-    fn the_reading_that_keeps_more_batches_wins() {
+    fn the_chain_that_keeps_more_batches_wins() {
         assert_eq!(from_10("10 ? 50 51 ? 14 15 16"), "+----+++");
         assert_eq!(from_10("10 ? 2 3 4 5 ? 14"), "+------+");
         assert_eq!(from_10("20 35 70"), "+++");
@@ -271,7 +278,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_run_with_no_leap_goes_past_the_next_segments_name() {
+    fn only_a_run_with_no_gap_goes_past_the_next_segments_name() {
         let bounds = Bounds { next_base: Some(12), ..after(10) };
         assert_eq!(verdicts(&findings("10 11 12 13"), bounds, None), "++++");
         assert_eq!(verdicts(&findings("10 ? 50 51 52"), bounds, None), "+----");
@@ -299,13 +306,13 @@ mod tests {
     }
 
     #[test]
-    fn a_batch_that_a_stray_page_completes_is_not_believed() {
+    fn a_batch_that_a_stray_page_completes_is_rejected() {
         assert_eq!(verdicts(&findings_at(4086, "10 3 4 ? 14"), after(10), None), "----+");
         assert_eq!(verdicts(&findings_at(4086, "10 3 12"), after(10), None), "+-+");
     }
 
     #[test]
-    fn a_run_below_the_name_is_believed_unless_the_named_offsets_follow_damage() {
+    fn a_run_below_the_name_is_kept_unless_the_named_offsets_follow_damage() {
         let bounds = Bounds { base_offset: Some(10), in_partition: true, ..Bounds::default() };
         assert_eq!(verdicts(&findings("3 4 5"), bounds, None), "+++");
         assert_eq!(verdicts(&findings("3 4 5 ? 14"), bounds, None), "----+");

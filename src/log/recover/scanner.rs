@@ -1,50 +1,50 @@
-//! Finding out what stands at one position of a file.
+//! Determines what is at one position of a file: a valid batch, damage or zeros.
 
 use std::io::{self, Read};
 
-use super::diagnosis::{Header, SHORTEST_FRAME, Symptoms, diagnose};
+use super::diagnosis::{Header, SIZE_THROUGH_MAGIC, Symptoms, diagnose};
 use super::extent::Extent;
 use super::finding::{Finding, Span};
 use super::frame::Frame;
-use super::search::{OWN_ZEROS, SearchMemory};
+use super::search::{MAX_TRAILING_ZEROS, SearchCache};
 use crate::log::options::ReadOptions;
 use crate::log::store::Window;
 use crate::{Batch, Decompressor};
 
-/// A batch above this size must show a good checksum before it is loaded, since a wrecked length
-/// field would otherwise decide how much memory is used.
-const LOADED_ON_TRUST: u64 = 4 << 20;
-/// How far a follower looks into zeros. It comes back often, and they may go on for a gigabyte.
+/// A batch above this size is loaded only after its checksum is verified. Otherwise a corrupt
+/// length field would decide how much memory is used.
+const LARGEST_UNCHECKED_LOAD: u64 = 4 << 20;
+/// How many zeros a following reader checks. It polls often, and there may be a gigabyte of them.
 const ZEROS_WHEN_FOLLOWING: u64 = 256 << 10;
 
-/// The bytes of a file, with what is needed to check them in linear time however damaged they are.
+/// The bytes of a file, with the state needed to check them in linear time despite any damage.
 #[derive(Debug)]
 pub(crate) struct Scanner<R> {
     pub(crate) window: Window<R>,
     pub(crate) options: ReadOptions,
-    memory: SearchMemory,
-    /// The furthest end of a batch that failed. Up to there checksums go through `memory`.
+    cache: SearchCache,
+    /// The furthest claimed end of an invalid batch. Before it, checksums are computed by `cache`.
     suspect_until: u64,
-    /// Opens legacy wrappers, whose first offset is inside.
+    /// Decompresses legacy wrappers, whose first offset is in the payload.
     wrappers: Decompressor,
 }
 
 impl<R: Read> Scanner<R> {
     pub(crate) fn new(mut window: Window<R>, options: ReadOptions) -> Self {
-        let memory = SearchMemory::new(options.max_batch_size as u64);
-        window.hold_at_most(memory.most_held());
-        Self { window, options, memory, suspect_until: 0, wrappers: options.decompressor() }
+        let cache = SearchCache::new(options.max_batch_size as u64);
+        window.hold_at_most(cache.max_buffered());
+        Self { window, options, cache, suspect_until: 0, wrappers: options.decompressor() }
     }
 
     /// Drops everything that was read ahead, since a broker may have written over it.
     pub(crate) fn forget(&mut self) {
         self.window.forget();
-        self.memory.forget();
+        self.cache.forget();
     }
 
-    /// Loads the batch at `position`, if it is whole, sound and within the limit.
+    /// Loads the batch at `position`, if it is complete, valid and within the size limit.
     #[inline]
-    pub(crate) fn load_sound(&mut self, position: u64) -> io::Result<Option<Frame>> {
+    pub(crate) fn load_valid(&mut self, position: u64) -> io::Result<Option<Frame>> {
         self.window.release(position);
         let frame = Frame::new(position, self.window.load(position, Frame::SIZE)?);
         let Some(end) = frame.end() else { return Ok(None) };
@@ -52,8 +52,8 @@ impl<R: Read> Scanner<R> {
         if size > self.options.max_batch_size as u64 {
             return Ok(None);
         }
-        if (size > LOADED_ON_TRUST || position < self.suspect_until)
-            && !self.memory.is_sound(&mut self.window, frame)?
+        if (size > LARGEST_UNCHECKED_LOAD || position < self.suspect_until)
+            && !self.cache.is_valid(&mut self.window, frame)?
         {
             return Ok(None);
         }
@@ -66,20 +66,21 @@ impl<R: Read> Scanner<R> {
         Ok(Some(Frame::new(position, bytes)))
     }
 
-    /// Reads afresh bytes that were no sound batch, since a broker may have been writing them.
-    pub(crate) fn has_become_sound(&mut self, position: u64) -> io::Result<bool> {
-        if self.window.is_stream() || !self.memory.try_spend_steps(64, position) {
+    /// Rereads invalid bytes, which a broker may have been writing, and checks if they are now
+    /// valid.
+    pub(crate) fn has_become_valid(&mut self, position: u64) -> io::Result<bool> {
+        if self.window.is_stream() || !self.cache.try_spend_steps(64, position) {
             return Ok(false);
         }
         self.window.forget();
         let Some(end) = Frame::read(&mut self.window, position)?.end() else { return Ok(false) };
         let size = end - position;
-        Ok(size <= LOADED_ON_TRUST.min(self.options.max_batch_size as u64)
-            && self.memory.try_spend_steps(size / 64, position)
+        Ok(size <= LARGEST_UNCHECKED_LOAD.min(self.options.max_batch_size as u64)
+            && self.cache.try_spend_steps(size / 64, position)
             && Batch::parse(self.window.load(position, size as usize)?).is_ok())
     }
 
-    /// The offsets of the batch that was just [loaded](Self::load_sound).
+    /// Returns the offsets of the batch that was just [loaded](Self::load_valid).
     pub(crate) fn span_of(&mut self, frame: &Frame) -> Span {
         let wrapper = Batch::parse_without_crc_check(self.window.held(frame.position));
         match wrapper {
@@ -92,11 +93,11 @@ impl<R: Read> Scanner<R> {
     pub(super) fn is_zero_tail(&mut self, position: u64) -> io::Result<bool> {
         let frame = Frame::read(&mut self.window, position)?;
         let enough = if self.options.follow { ZEROS_WHEN_FOLLOWING } else { u64::MAX };
-        self.memory.at(&mut self.window, frame).is_zero_tail(enough)
+        self.cache.at(&mut self.window, frame).is_zero_tail(enough)
     }
 
-    /// Examines the damage that begins with `frame`. A batch that does not pass `seen_offset` does
-    /// not end it.
+    /// Examines the damage that begins with `frame`. Only a batch that ends above `seen_offset` can
+    /// end the damage.
     pub(super) fn examine(
         &mut self,
         frame: Frame,
@@ -106,35 +107,35 @@ impl<R: Read> Scanner<R> {
     ) -> io::Result<Finding> {
         let (start, claimed) = (frame.position, frame.end());
         let is_plausible = frame.is_plausible(&mut self.window)?;
-        let most_held = start + self.memory.most_held();
+        let max_buffered = start + self.cache.max_buffered();
         let is_stream = self.window.is_stream();
-        let mut search = self.memory.at(&mut self.window, frame);
+        let mut search = self.cache.at(&mut self.window, frame);
         (search.may_be_stray, search.next_base) = (may_be_stray, next_base);
         let extent = search.extent(seen_offset)?;
         let (Extent::Proven { end, .. } | Extent::Until(end) | Extent::ToEnd(end)) = extent;
         let is_cut_by_zeros = !frame.is_zeros() && {
-            let written = claimed.filter(|_| is_plausible).map(|end| end - OWN_ZEROS - 1);
-            search.only_zeros_from(written.unwrap_or(start + SHORTEST_FRAME - 1))?
+            let written = claimed.filter(|_| is_plausible).map(|end| end - MAX_TRAILING_ZEROS - 1);
+            search.only_zeros_from(written.unwrap_or(start + SIZE_THROUGH_MAGIC - 1))?
         };
         let runs_into_zeros = match claimed.filter(|_| !is_stream) {
             Some(end) => search.window.reaches(end + 1)? && search.only_zeros_from(end - 1)?,
             None => false,
         };
-        let outgrew_pipe =
-            is_stream && is_plausible && claimed > Some(most_held) && end >= most_held;
+        let exceeds_pipe_buffer =
+            is_stream && is_plausible && claimed > Some(max_buffered) && end >= max_buffered;
         let diagnosis = diagnose(&Symptoms {
             frame,
             extent,
             is_plausible,
             is_cut_by_zeros,
             runs_into_zeros,
-            outgrew_pipe,
+            exceeds_pipe_buffer,
             max_batch_size: self.options.max_batch_size,
         });
         let (frame, has_header) = match diagnosis.header {
             Header::Proven(magic) => (frame.with_magic(magic), true),
             Header::Whole => (frame, true),
-            Header::Front => (frame, is_plausible && end - start >= SHORTEST_FRAME),
+            Header::Front => (frame, is_plausible && end - start >= SIZE_THROUGH_MAGIC),
         };
         let span = has_header.then(|| Span::claimed_by(&frame));
         Ok(Finding::new(frame, diagnosis.end, span, Some(diagnosis)))

@@ -1,9 +1,9 @@
-//! Batches that came with a page from elsewhere, and that no neighbour contradicts.
+//! Detects batches from a stray page that no neighbouring batch contradicts.
 //!
-//! Such a page can wipe out all the batches that would show it up, as in a short segment or at the
-//! end of the log. Then only the names and the indexes can. They have no checksums, so they are
-//! heard only against a run that already has the shape of a stray: it begins with a break, ends
-//! with one, and nothing vouches for it.
+//! A stray page can overwrite all the batches that would expose it, as in a short segment or at the
+//! end of the log. Then only the file names and the indexes can expose it. Those have no checksums,
+//! so they count only against a run that already looks like a stray: the run begins and ends with a
+//! break in the log, and no index entry confirms it.
 
 use alloc::vec::Vec;
 
@@ -13,39 +13,39 @@ use super::foreign::SECTOR_SIZE;
 use super::frame::{Frame, PAGE_SIZE};
 use crate::index::{OffsetEntry, TimeEntry};
 
-/// A longer run is better evidence than an index is.
+/// A run of more bytes than this is better evidence than an index.
 const LONGEST_STRAY: u64 = 64 << 10;
 
-/// What the files beside a segment say about a stretch of it.
+/// What the indexes and snapshots say about a range of a segment.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Expected {
-    /// Those that point into the stretch.
+    /// The offset index entries that point into the range.
     pub(super) offset_entries: Vec<OffsetEntry>,
-    /// Those for its offsets, and the next.
+    /// The time index entries for the range's offsets, and the entry after them.
     pub(super) time_entries: Vec<TimeEntry>,
-    /// Where the log ends, if the broker stopped there.
+    /// The log's end offset, if the broker stopped cleanly there.
     pub(super) final_end: Option<i64>,
-    /// Whether the data is known to end with the stretch, and not in zeros.
+    /// False if the range is known to be followed by a zero tail.
     pub(super) ends_cleanly: bool,
 }
 
-/// For each finding, whether it is part of a run that cannot belong here.
+/// Returns, for each finding, whether it is part of a run that cannot belong here.
 pub(super) fn refute(findings: &[Finding], bounds: &Bounds, expected: &Expected) -> Vec<bool> {
     let (mut refuted, mut is_index_wrong) = (Vec::new(), false);
     let mut suspects = Vec::new();
     for run in findings.chunk_by(is_continued_by) {
         let range = refuted.len()..refuted.len() + run.len();
         let (before, after) = (&findings[..range.start], &findings[range.end..]);
-        let is_suspect = is_shaped_as_stray(before, run, after, bounds, expected);
-        // A truncation leaves old entries in the last segment's indexes, and they refute no more
-        // than what is surely a page.
-        let is_heard = bounds.next_base.is_some()
+        let is_suspect = looks_like_stray(before, run, after, bounds, expected);
+        // A truncation leaves stale entries in the last segment's indexes. So those count only
+        // against a run that is clearly one page.
+        let trusts_index = bounds.next_base.is_some()
             || (size_of(run) <= PAGE_SIZE && !after.first().is_some_and(is_junk));
-        let is_contradicted = tells_against(run, |it| is_contradicted(it, run, expected));
-        // An index that is wrong about the log itself is that of another, as from before a cleaning.
+        let is_contradicted = discredits_run(run, |it| is_contradicted(it, run, expected));
+        // An index that contradicts unsuspicious batches is stale, as from before a compaction.
         is_index_wrong |= is_contradicted && !is_suspect && !run.iter().any(|it| it.is_indexed);
         let is_out = is_suspect && is_out_of_range(run, bounds, expected);
-        // A run that goes on into the next segment's offsets is believed only if it ends well.
+        // A run that reaches the next segment's offsets is accepted only if it ends cleanly.
         let is_cut_short = ends_with_break(after, expected) && size_of(run) <= LONGEST_STRAY;
         let overruns = |finding: &Finding| {
             finding.span.zip(bounds.next_base).is_some_and(|(span, next)| span.last >= next)
@@ -53,7 +53,7 @@ pub(super) fn refute(findings: &[Finding], bounds: &Bounds, expected: &Expected)
         refuted.extend(
             run.iter().map(|it| is_out || (is_cut_short && overruns(it) && !it.is_indexed)),
         );
-        suspects.extend((is_suspect && is_contradicted && is_heard).then_some(range));
+        suspects.extend((is_suspect && is_contradicted && trusts_index).then_some(range));
     }
     for range in suspects.into_iter().filter(|_| !is_index_wrong) {
         refuted[range].fill(true);
@@ -61,18 +61,19 @@ pub(super) fn refute(findings: &[Finding], bounds: &Bounds, expected: &Expected)
     refuted
 }
 
-/// Offsets rise within a run. A gap breaks it where a page may begin, or next to a damaged batch.
+/// Whether two findings belong to one run. Offsets rise within a run. A gap ends the run if it is
+/// at a sector boundary or next to a damaged batch.
 fn is_continued_by(earlier: &Finding, later: &Finding) -> bool {
     let Some((a, b)) = whole_span(earlier).zip(whole_span(later)) else { return false };
-    let is_sound = earlier.damage.is_none() && later.damage.is_none();
-    a.end() == b.first || (a.end() < b.first && is_sound && !is_at_sector(later))
+    let is_valid = earlier.damage.is_none() && later.damage.is_none();
+    a.end() == b.first || (a.end() < b.first && is_valid && !is_at_sector(later))
 }
 
 fn whole_span(finding: &Finding) -> Option<Span> {
     finding.span.filter(|_| finding.damage.as_ref().is_none_or(|it| it.header != Header::Front))
 }
 
-/// A page of a log breaks off in a batch or in zeros, and never in noise.
+/// Whether the finding is noise. A stray page of a log ends in a batch or in zeros, never in noise.
 fn is_junk(finding: &Finding) -> bool {
     finding.span.is_none()
         && !finding.frame.is_zeros()
@@ -87,7 +88,7 @@ fn size_of(run: &[Finding]) -> u64 {
     run.first().zip(run.last()).map_or(0, |(first, last)| last.end - first.frame.position)
 }
 
-fn is_shaped_as_stray(
+fn looks_like_stray(
     before: &[Finding],
     run: &[Finding],
     after: &[Finding],
@@ -105,7 +106,7 @@ fn is_shaped_as_stray(
         && previous_end != Some(span.first)
         && ends_with_break(after, expected)
         && size_of(run) <= LONGEST_STRAY
-        && !run.iter().any(|finding| finding.is_indexed || has_own_time(finding, expected))
+        && !run.iter().any(|finding| finding.is_indexed || is_in_time_index(finding, expected))
 }
 
 fn ends_with_break(after: &[Finding], expected: &Expected) -> bool {
@@ -118,19 +119,19 @@ fn ends_with_break(after: &[Finding], expected: &Expected) -> bool {
 /// Whether the run claims offsets that this segment cannot have.
 fn is_out_of_range(run: &[Finding], bounds: &Bounds, expected: &Expected) -> bool {
     let Some(base) = bounds.base_offset else { return false };
-    // More than a page of batches below the name may mean that the file was renamed.
+    // More than a page of batches below the base offset may mean that the file was renamed.
     let is_one_page = bounds.in_partition && size_of(run) <= PAGE_SIZE;
-    // An index holds offsets as 32 bits above the name, and a broker rolls before it needs more.
+    // An index stores offsets as 32 bits above the base, and a broker rolls before it needs more.
     let indexable = base.saturating_add(i32::MAX.into()).saturating_add(1);
     let end = bounds.next_base.or(expected.final_end).or(is_one_page.then_some(indexable));
     let is_out =
         |span: Span| (span.first < base && is_one_page) || end.is_some_and(|end| span.last >= end);
-    tells_against(run, |finding| finding.sound_span().is_some_and(is_out))
+    discredits_run(run, |finding| finding.valid_span().is_some_and(is_out))
 }
 
-/// Whether what is wrong with its batches is wrong with the run. One batch that joins neither
-/// neighbour may just have a flipped offset, and then the others are the log's.
-fn tells_against(run: &[Finding], is_wrong: impl Fn(&Finding) -> bool) -> bool {
+/// Whether the batches that match `is_wrong` discredit the whole run. A single batch that is
+/// contiguous with neither neighbour may just have a flipped offset, and then the others are real.
+fn discredits_run(run: &[Finding], is_wrong: impl Fn(&Finding) -> bool) -> bool {
     let mut wrong = (0..run.len()).filter(|&index| is_wrong(&run[index]));
     let Some(index) = wrong.next() else { return false };
     let joins = |pair: &[Finding]| pair[0].span.map(Span::end) == pair[1].span.map(|it| it.first);
@@ -138,21 +139,22 @@ fn tells_against(run: &[Finding], is_wrong: impl Fn(&Finding) -> bool) -> bool {
     wrong.next().is_some() || run.len() == 1 || around.windows(2).any(joins)
 }
 
-/// The first time entry at or after a batch's first offset.
+/// Returns the first time index entry at or after a batch's first offset.
 fn time_entry_for(finding: &Finding, expected: &Expected) -> Option<(TimeEntry, Span)> {
-    let (span, entries) = (finding.sound_span()?, &expected.time_entries);
+    let (span, entries) = (finding.valid_span()?, &expected.time_entries);
     Some((*entries.get(entries.partition_point(|entry| entry.offset() < span.first))?, span))
 }
 
-fn has_own_time(finding: &Finding, expected: &Expected) -> bool {
+fn is_in_time_index(finding: &Finding, expected: &Expected) -> bool {
     time_entry_for(finding, expected).is_some_and(|(entry, span)| {
         entry.offset() <= span.last && entry.timestamp() == finding.frame.max_timestamp()
     })
 }
 
 fn is_contradicted(finding: &Finding, run: &[Finding], expected: &Expected) -> bool {
-    let Some(span) = finding.sound_span() else { return false };
-    // A time entry has the largest timestamp up to its offset, and names the batch with it.
+    let Some(span) = finding.valid_span() else { return false };
+    // A time entry has the largest timestamp so far, and the offset of the batch with that
+    // timestamp.
     let by_time = time_entry_for(finding, expected).is_some_and(|(entry, _)| {
         let (own, largest) = (finding.frame.max_timestamp(), entry.timestamp());
         own > largest || (own < largest && entry.offset() <= span.last)
@@ -163,7 +165,7 @@ fn is_contradicted(finding: &Finding, run: &[Finding], expected: &Expected) -> b
         position if position == start => entry.offset() < span.first,
         position => position < finding.end || entry.offset() <= span.last,
     });
-    // A tool that repeats or drops a block moves all later batches, and they are still the log's.
+    // A copy that repeats or drops a block shifts all later batches, which are still the log's.
     by_time || (by_position && size_of(run) <= PAGE_SIZE)
 }
 
@@ -179,7 +181,7 @@ mod tests {
         Bounds { base_offset: Some(10), in_partition: true, ..after(10) }
     }
 
-    /// An `x` for each finding that is refuted.
+    /// Returns an `x` for each finding that is refuted.
     fn verdicts(findings: &[Finding], bounds: Bounds, expected: &Expected) -> String {
         refute(findings, &bounds, expected).iter().map(|&it| if it { 'x' } else { '.' }).collect()
     }

@@ -1,4 +1,4 @@
-//! Reading on from a place of doubt until there are enough facts to judge it.
+//! Reads ahead from a suspect position until there are enough facts to decide about it.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
@@ -6,52 +6,52 @@ use core::ops::Range;
 use core::panic::AssertUnwindSafe;
 use std::io::{self, Read};
 
+use super::decision::{Decision, Rejection, decide};
 use super::finding::{Bounds, Finding, Span};
 use super::foreign::{self, SECTOR_SIZE};
 use super::frame::{Frame, PAGE_SIZE};
-use super::gap::{LEAST_AHEAD, MOST_AHEAD};
+use super::gap::{MAX_LOOK_AHEAD, MIN_LOOK_AHEAD};
 use super::loss::HoleEnd;
 use super::order;
-use super::ruling::{Rejection, Ruling, rule};
 use super::scanner::Scanner;
 use super::stray::{self, Expected};
-use super::tail::{DataEnd, Testimony};
+use super::tail::{DataEnd, EndEvidence};
 use crate::index::{OffsetEntry, TimeEntry};
 use crate::log::fault::FaultKind;
 
-/// A run of batches in order that is this long can show that the trouble is over.
+/// A run of ordered batches of this many bytes can show that the damage has ended.
 const SETTLING_RUN: u64 = 256 << 10;
 /// The limits of one round, which bound its memory.
-const MOST_FINDINGS: usize = 32 << 10;
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_FINDINGS: usize = 32 << 10;
+const MAX_BYTES: u64 = 16 << 20;
 
-/// The files beside a segment. They are read only when there is something to judge.
-pub(crate) trait Witnesses {
-    /// The entries of the offset index that point into `positions`.
+/// A segment's indexes, snapshots and neighbours. They are read only when the log is suspect.
+pub(crate) trait EvidenceSource {
+    /// Returns the offset index entries that point into `positions`.
     fn index_entries(&self, positions: Range<u64>) -> Vec<OffsetEntry>;
 
-    /// The entries of the time index for `offsets`, and the one after them.
+    /// Returns the time index entries for `offsets`, and the entry after them.
     fn time_entries(&self, offsets: Range<i64>) -> Vec<TimeEntry>;
 
-    /// The offset after the last batch of the segment before.
+    /// Returns the offset after the last batch of the previous segment.
     fn previous_end(&self) -> Option<i64>;
 
-    /// What they say about a log whose sound batches end at `position`.
-    fn testimony(&self, position: u64) -> Testimony;
+    /// Returns the evidence about the end of a log whose valid batches end at `position`.
+    fn end_evidence(&self, position: u64) -> EndEvidence;
 }
 
-/// The part of a file that was read ahead of the reader, with the rulings on its front.
+/// The part of a file that was read ahead of the reader, with the decisions made so far.
 #[derive(Debug, Default)]
 pub(crate) struct Survey {
-    rulings: VecDeque<Ruling>,
-    /// What follows the rulings. It is judged in the next round, with more in view.
+    decisions: VecDeque<Decision>,
+    /// The findings after the last decision. The next round decides on them with more context.
     findings: Vec<Finding>,
     /// Whether the findings reach the end of the data, and whether zeros follow it.
     has_zeros_at_end: Option<bool>,
-    /// The bytes of the sound batches by position, for a pipe, which cannot go back to them.
+    /// The bytes of the valid batches by position. Only used for a pipe, which cannot be reread.
     batches: VecDeque<(u64, Vec<u8>)>,
-    /// Ends the round in which it occurs, and is given when the reader gets there. It is only
-    /// handed on, so it need not cost the reader its unwind safety.
+    /// An I/O error ends its round, and is returned when the reader reaches it. The error is only
+    /// passed on, so it does not affect the reader's unwind safety.
     error: AssertUnwindSafe<Option<io::Error>>,
 }
 
@@ -59,22 +59,22 @@ impl Survey {
     /// Whether nothing was read ahead.
     #[inline]
     pub(crate) fn is_idle(&self) -> bool {
-        self.rulings.is_empty() && self.findings.is_empty() && self.error.is_none()
+        self.decisions.is_empty() && self.findings.is_empty() && self.error.is_none()
     }
 
-    /// Takes the ruling for `position`, which is where the reader stands.
+    /// Returns the decision for `position`, which must be the reader's position.
     #[cold]
     pub(crate) fn next<R: Read>(
         &mut self,
         scanner: &mut Scanner<R>,
         position: u64,
         bounds: &Bounds,
-        witnesses: &impl Witnesses,
+        evidence: &impl EvidenceSource,
         max_timestamp: i64,
-    ) -> io::Result<Ruling> {
+    ) -> io::Result<Decision> {
         loop {
-            if let Some(ruling) = self.rulings.pop_front() {
-                return Ok(ruling);
+            if let Some(decision) = self.decisions.pop_front() {
+                return Ok(decision);
             }
             if let Some(error) = self.error.take() {
                 return Err(error);
@@ -84,18 +84,18 @@ impl Survey {
                 _ => Vec::new(),
             };
             *self.error = self.gather(scanner, position, bounds).err();
-            if front.is_empty() || !self.reject_foreign(&front, bounds, witnesses) {
-                self.judge(scanner.options.check_order, bounds, witnesses, max_timestamp);
+            if front.is_empty() || !self.reject_foreign(&front, bounds, evidence) {
+                self.decide_round(scanner.options.check_order, bounds, evidence, max_timestamp);
             }
         }
     }
 
     /// Undoes [`next`](Self::next).
-    pub(crate) fn put_back(&mut self, ruling: Ruling) {
-        self.rulings.push_front(ruling);
+    pub(crate) fn put_back(&mut self, decision: Decision) {
+        self.decisions.push_front(decision);
     }
 
-    /// The bytes of the batch at `position`, if they came from a pipe.
+    /// Returns the bytes of the batch at `position`, if they came from a pipe.
     pub(crate) fn take_batch(&mut self, position: u64) -> Option<Vec<u8>> {
         let mut passed = core::iter::from_fn(|| self.batches.pop_front());
         passed.find(|&(at, _)| at == position).map(|(_, bytes)| bytes)
@@ -112,7 +112,7 @@ impl Survey {
         while self.has_zeros_at_end.is_none() && !run.is_enough(start, self.findings.len()) {
             let Some(finding) = self.find(scanner, &run, bounds)? else { break };
             run.extend(&finding, bounds);
-            // Nothing is wrong with such a batch, and reading on could load much more.
+            // An oversized batch is not damaged, and reading past it could load much more.
             let is_too_large =
                 finding.damage.as_ref().is_some_and(|it| it.kind == FaultKind::Limit);
             self.findings.push(finding);
@@ -123,7 +123,7 @@ impl Survey {
         Ok(())
     }
 
-    /// What stands after `run`, or `None` at the end of the data.
+    /// Returns the finding after `run`, or `None` at the end of the data.
     fn find<R: Read>(
         &mut self,
         scanner: &mut Scanner<R>,
@@ -131,7 +131,7 @@ impl Survey {
         bounds: &Bounds,
     ) -> io::Result<Option<Finding>> {
         let position = run.bytes.end;
-        if let Some(frame) = scanner.load_sound(position)? {
+        if let Some(frame) = scanner.load_valid(position)? {
             let (end, span) = (frame.end().unwrap_or(position), Some(scanner.span_of(&frame)));
             if scanner.window.is_stream() {
                 let bytes = scanner.window.held(position).get(..(end - position) as usize);
@@ -152,64 +152,68 @@ impl Survey {
         scanner.examine(frame, seen, may_be_stray, bounds.next_base).map(Some)
     }
 
-    /// Rules on the whole file, if it is no log.
+    /// Rejects the whole file if it is not a Kafka log, and returns whether it did.
     fn reject_foreign(
         &mut self,
         front: &[u8],
         bounds: &Bounds,
-        witnesses: &impl Witnesses,
+        evidence: &impl EvidenceSource,
     ) -> bool {
         if self.findings.first().is_none_or(|first| first.damage.is_none()) {
             return false;
         }
         let end = self.findings.last().map_or(0, |last| last.end);
-        // A packer's header moves every batch, so one that stands where the index says is a log's.
+        // An archive's header shifts every batch, so a batch at its indexed position proves a log.
         let is_in_place = |entry: &OffsetEntry| {
             let found =
                 self.findings.binary_search_by_key(&entry.position(), |it| it.frame.position);
             found.is_ok_and(|index| self.findings[index].damage.is_none())
         };
-        if witnesses.index_entries(0..end).iter().any(is_in_place) {
+        if evidence.index_entries(0..end).iter().any(is_in_place) {
             return false;
         }
-        let is_indexed = witnesses.testimony(0).has_index;
+        let is_indexed = evidence.end_evidence(0).has_index;
         let is_named = bounds.base_offset.is_some();
         let Some(message) = foreign::identify(front, &self.findings, is_named, is_indexed) else {
             return false;
         };
         *self = Self::default();
-        self.rulings.push_back(Ruling::Reject(Rejection::new(end, FaultKind::Foreign, message)));
+        self.decisions.push_back(Decision::Reject(Rejection::new(
+            end,
+            FaultKind::Foreign,
+            message,
+        )));
         true
     }
 
-    fn judge(
+    fn decide_round(
         &mut self,
         checks_order: bool,
         bounds: &Bounds,
-        witnesses: &impl Witnesses,
+        evidence: &impl EvidenceSource,
         max_timestamp: i64,
     ) {
         if let Some((first, last)) = self.findings.first().zip(self.findings.last()) {
-            let first_span = first.sound_span();
-            let entries = witnesses.index_entries(first.frame.position..last.end);
-            let testimony =
-                self.has_zeros_at_end.map(|_| witnesses.testimony(first.frame.position));
-            let known_end = testimony.and_then(|testimony| {
+            let first_span = first.valid_span();
+            let entries = evidence.index_entries(first.frame.position..last.end);
+            let end_evidence =
+                self.has_zeros_at_end.map(|_| evidence.end_evidence(first.frame.position));
+            let known_end = end_evidence.and_then(|end_evidence| {
                 let from_start = DataEnd { position: 0, floor: bounds.floor(), max_timestamp };
-                Some(testimony.beyond(from_start)?.end_offset)
+                Some(end_evidence.beyond(from_start)?.end_offset)
             });
             mark_indexed(&mut self.findings, &entries);
             let expected = Expected {
                 offset_entries: entries,
-                time_entries: witnesses.time_entries(claimed_offsets(&self.findings)),
-                final_end: testimony.and_then(|testimony| testimony.final_end(known_end)),
+                time_entries: evidence.time_entries(claimed_offsets(&self.findings)),
+                final_end: end_evidence.and_then(|end_evidence| end_evidence.final_end(known_end)),
                 ends_cleanly: self.has_zeros_at_end != Some(true),
             };
-            // A reader that began in this segment has not seen the one before.
+            // A reader that began in this segment has not seen the previous one.
             let is_below_name =
                 first_span.zip(bounds.base_offset).is_some_and(|(it, base)| it.first < base);
             let asked = || {
-                (is_below_name && bounds.next_offset.is_none()).then(|| witnesses.previous_end())?
+                (is_below_name && bounds.next_offset.is_none()).then(|| evidence.previous_end())?
             };
             let bounds = &Bounds { previous_end: bounds.previous_end.or_else(asked), ..*bounds };
             let refuted = stray::refute(&self.findings, bounds, &expected);
@@ -219,46 +223,52 @@ impl Survey {
                 false => self.findings.iter().map(|finding| finding.damage.is_none()).collect(),
             };
             if self.has_zeros_at_end.is_none() && self.error.is_none() {
-                kept.truncate(ripe_len(&self.findings, &kept));
+                kept.truncate(decidable_len(&self.findings, &kept));
             }
-            let ripe: Vec<_> = self.findings.drain(..kept.len()).collect();
-            let end = match (bounds.next_base, testimony) {
+            let decidable: Vec<_> = self.findings.drain(..kept.len()).collect();
+            let end = match (bounds.next_base, end_evidence) {
                 (Some(next), _) => HoleEnd::At(next),
-                (None, Some(testimony)) => {
-                    let last_kept = ripe.iter().zip(&kept).rfind(|(_, kept)| **kept);
+                (None, Some(end_evidence)) => {
+                    let last_kept = decidable.iter().zip(&kept).rfind(|(_, kept)| **kept);
                     let floor = last_kept.and_then(|(last, _)| last.span).map(Span::end);
-                    end_of_log(floor.unwrap_or(bounds.floor()), known_end, &testimony)
+                    end_of_log(floor.unwrap_or(bounds.floor()), known_end, &end_evidence)
                 }
                 (None, None) => HoleEnd::Unknown,
             };
-            self.rulings.extend(rule(&ripe, &kept, bounds, end));
+            self.decisions.extend(decide(&decidable, &kept, bounds, end));
         }
-        self.rulings
-            .extend(self.has_zeros_at_end.take().map(|has_zeros| Ruling::End { has_zeros }));
+        self.decisions
+            .extend(self.has_zeros_at_end.take().map(|has_zeros| Decision::End { has_zeros }));
     }
 }
 
-/// A broker that stops takes a snapshot at the end of its log, and closes its indexes. Bytes after
-/// that are junk. With an open index, the snapshot may be from before a restart.
-fn end_of_log(floor: i64, known_end: Option<i64>, testimony: &Testimony) -> HoleEnd {
+/// Returns what is known about the end of a hole at the end of the log.
+///
+/// On a clean stop, a broker writes a snapshot at its end offset and closes its indexes. Any later
+/// bytes are junk. If an index is open, the snapshot may be from before a restart.
+fn end_of_log(floor: i64, known_end: Option<i64>, end_evidence: &EndEvidence) -> HoleEnd {
     match known_end.filter(|&end| end > floor) {
-        Some(end) if testimony.final_end(known_end).is_some() => HoleEnd::At(end),
+        Some(end) if end_evidence.final_end(known_end).is_some() => HoleEnd::At(end),
         Some(end) => HoleEnd::AtLeast(end),
-        None if testimony.snapshot_offset == Some(floor) && testimony.time_entry.is_some() => {
+        None if end_evidence.snapshot_offset == Some(floor)
+            && end_evidence.time_entry.is_some() =>
+        {
             HoleEnd::At(floor)
         }
         None => HoleEnd::Unknown,
     }
 }
 
-/// From the lowest to the highest offset of the sound batches.
+/// Returns the range from the lowest to the highest offset of the valid batches.
 fn claimed_offsets(findings: &[Finding]) -> Range<i64> {
-    let spans = || findings.iter().filter_map(Finding::sound_span);
+    let spans = || findings.iter().filter_map(Finding::valid_span);
     spans().map(|it| it.first).min().unwrap_or(0)..spans().map(Span::end).max().unwrap_or(0)
 }
 
-/// An entry names the last offset of its batch. Old brokers give the first, and followers the last
-/// of all the batches that they fetched together.
+/// Marks the batches that an index entry confirms.
+///
+/// An entry normally has its batch's last offset. Old brokers write the first offset instead, and
+/// followers write the last offset of all the batches in one fetch.
 fn mark_indexed(findings: &mut [Finding], entries: &[OffsetEntry]) {
     let mut end = findings.len();
     for entry in entries.iter().rev() {
@@ -268,18 +278,18 @@ fn mark_indexed(findings: &mut [Finding], entries: &[OffsetEntry]) {
             continue;
         };
         let is_next = |a: &Finding, b: &Finding| {
-            a.sound_span().zip(b.span).is_some_and(|(a, b)| a.end() == b.first)
+            a.valid_span().zip(b.span).is_some_and(|(a, b)| a.end() == b.first)
         };
         let fetched = findings[index..end].chunk_by(is_next).next().unwrap_or_default();
-        // A batch that is raised into the next one could have the entry's offset as its first.
+        // An offset that was corrupted upwards could match by chance, but overlaps the next batch.
         let is_first = |span: Span| {
-            let next = findings.get(index + 1).and_then(Finding::sound_span);
+            let next = findings.get(index + 1).and_then(Finding::valid_span);
             span.first == entry.offset()
                 && findings.len() > index + 1
                 && next.is_none_or(|next| next.first >= span.end())
         };
         let is_named = |it: &Finding| it.frame.last_offset() == entry.offset();
-        // In a follower's index, the entry may as well be that of a later batch with this offset.
+        // In a follower's index, the entry could equally refer to a later batch with this offset.
         let mut later = findings[index + 1..end].iter().take_while(|it| it.damage.is_none());
         let has_rival = is_named(&findings[index]) && later.any(is_named);
         findings[index].is_indexed = !has_rival
@@ -288,76 +298,79 @@ fn mark_indexed(findings: &mut [Finding], entries: &[OffsetEntry]) {
     }
 }
 
-/// How many findings have enough after them to be ruled on. Those that merely continue one do too.
-fn ripe_len(findings: &[Finding], kept: &[bool]) -> usize {
+/// Returns how many findings have enough bytes after them to be decided. Batches that continue such
+/// a finding without a gap are included.
+fn decidable_len(findings: &[Finding], kept: &[bool]) -> usize {
     let frontier = findings.last().map_or(0, |last| last.end);
-    let is_ripe = |&index: &usize| kept[index] && findings[index].end + LEAST_AHEAD <= frontier;
-    let last_ripe = (0..kept.len()).rfind(is_ripe).or_else(|| kept.iter().position(|&kept| kept));
-    let Some(last_ripe) = last_ripe else { return kept.len() };
+    let is_decidable =
+        |&index: &usize| kept[index] && findings[index].end + MIN_LOOK_AHEAD <= frontier;
+    let last_decidable =
+        (0..kept.len()).rfind(is_decidable).or_else(|| kept.iter().position(|&kept| kept));
+    let Some(last_decidable) = last_decidable else { return kept.len() };
     let continues = |index: usize| {
         let spans = findings[index - 1].span.zip(findings[index].span);
         kept[index] && spans.is_some_and(|(before, span)| before.end() == span.first)
     };
-    if (last_ripe + 1..kept.len()).all(continues) { kept.len() } else { last_ripe + 1 }
+    if (last_decidable + 1..kept.len()).all(continues) { kept.len() } else { last_decidable + 1 }
 }
 
-/// The latest run of sound batches in rising order.
+/// The latest run of valid batches in rising order.
 struct Run {
     bytes: Range<u64>,
     offsets: Range<i64>,
     batches: usize,
-    /// The sound batches before it.
+    /// The number of valid batches before the run.
     earlier: usize,
-    /// The offsets that its first batch leapt over.
-    leap: i64,
+    /// The size of the offset gap before the run's first batch.
+    gap: i64,
     /// Where the order was last broken, or damage last ended.
-    trouble: Option<u64>,
+    last_break: Option<u64>,
 }
 
 impl Run {
     fn new(start: u64, bounds: &Bounds) -> Self {
         let offsets = bounds.lowest()..bounds.lowest();
-        Self { bytes: start..start, offsets, batches: 0, earlier: 0, leap: 0, trouble: None }
+        Self { bytes: start..start, offsets, batches: 0, earlier: 0, gap: 0, last_break: None }
     }
 
     fn extend(&mut self, finding: &Finding, bounds: &Bounds) {
-        let span = finding.sound_span();
-        let goes_on = span.is_some_and(|span| {
+        let span = finding.valid_span();
+        let continues = span.is_some_and(|span| {
             span.first == self.offsets.end || (span.first > self.offsets.end && bounds.admits(span))
         });
-        if !goes_on {
+        if !continues {
             self.earlier += core::mem::take(&mut self.batches);
-            self.trouble = Some(finding.end);
+            self.last_break = Some(finding.end);
         }
         if self.batches == 0 {
             self.bytes.start = if span.is_some() { finding.frame.position } else { finding.end };
             self.offsets.start = span.map_or(self.offsets.end, |span| span.first);
-            self.leap = self.offsets.start.saturating_sub(self.offsets.end);
+            self.gap = self.offsets.start.saturating_sub(self.offsets.end);
         }
         self.batches += usize::from(span.is_some());
         self.offsets.end = span.map_or(self.offsets.end, Span::end);
         self.bytes.end = finding.end;
     }
 
-    /// Whether the run outweighs all before it, and is too long to be misplaced itself. Or else
-    /// whether the round is full.
+    /// Whether the round can end: either the run outweighs all earlier batches and is too long to
+    /// be a stray, or the round has reached its limits.
     fn is_enough(&self, start: u64, findings: usize) -> bool {
         let size = self.bytes.end - self.bytes.start;
-        let has_covered_leap = self.offsets.end.saturating_sub(self.offsets.start) >= self.leap;
+        let has_covered_gap = self.offsets.end.saturating_sub(self.offsets.start) >= self.gap;
         let is_settled = size >= SETTLING_RUN
             && self.batches > self.earlier.max(2)
-            && (has_covered_leap || size >= MOST_AHEAD);
-        let is_full = self.bytes.end - start >= MOST_BYTES && self.earlier + self.batches > 2;
-        is_settled || is_full || findings >= MOST_FINDINGS
+            && (has_covered_gap || size >= MAX_LOOK_AHEAD);
+        let is_full = self.bytes.end - start >= MAX_BYTES && self.earlier + self.batches > 2;
+        is_settled || is_full || findings >= MAX_FINDINGS
     }
 
-    /// Whether the header after the run may have come with a page from elsewhere: such a page
-    /// begins at a sector, or breaks a batch or the order on its way in.
+    /// Whether the header after the run may be part of a stray page. Such a page begins at a sector
+    /// boundary, or breaks a batch or the offset order where it begins.
     fn may_be_followed_by_stray(&self, frame: &Frame, bounds: &Bounds) -> bool {
         let span = Span::claimed_by(frame);
-        self.trouble.is_some_and(|trouble| frame.position - trouble < PAGE_SIZE)
+        self.last_break.is_some_and(|last_break| frame.position - last_break < PAGE_SIZE)
             || (span.is_valid() && !bounds.admits(span) && bounds.is_numbered)
-            || (self.leap != 0
+            || (self.gap != 0
                 && self.bytes.start.is_multiple_of(PAGE_SIZE)
                 && frame.position - self.bytes.start < PAGE_SIZE
                 && bounds.base_offset.is_some())
@@ -373,18 +386,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_entry_vouches_for_its_batch_in_the_style_of_any_broker() {
-        let vouches = |offset| {
+    fn an_entry_confirms_its_batch_in_the_style_of_any_broker() {
+        let confirms = |offset| {
             let mut log = findings("10-12 13-15 30");
             mark_indexed(&mut log, &[OffsetEntry::new(offset, 100)]);
             log[0].is_indexed
         };
-        assert_eq!([10, 12, 15].map(vouches), [true; 3]);
-        assert_eq!([9, 11, 30].map(vouches), [false; 3]);
+        assert_eq!([10, 12, 15].map(confirms), [true; 3]);
+        assert_eq!([9, 11, 30].map(confirms), [false; 3]);
     }
 
     #[test]
-    fn an_entry_does_not_vouch_for_a_batch_that_is_raised_to_a_later_ones_offset() {
+    fn an_entry_does_not_confirm_a_batch_that_is_raised_to_a_later_ones_offset() {
         let mut log = findings("12 11 12");
         mark_indexed(&mut log, &[OffsetEntry::new(12, 100)]);
         assert!(!log[0].is_indexed);

@@ -1,4 +1,4 @@
-//! The second pass of a repair: the batches and new markers on their way to the copy.
+//! The second pass of a repair: writes the batches and the new markers to the copy.
 
 use alloc::collections::{BTreeMap, btree_map};
 use alloc::vec::Vec;
@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::markers::NewMarker;
 use super::plan::Plan;
 use super::source::{Item, Source, has_changed};
-use super::stage::if_sound;
+use super::stage::report_if_damaged;
 use crate::index::ProducerEntry;
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
@@ -49,7 +49,7 @@ struct Copy<'a, 'r> {
     partition: &'a Partition,
     plan: &'a Plan,
     layout: Layout<'a, 'r>,
-    // What is still to come, by offset.
+    // The markers and losses that are still ahead, in offset order.
     markers: Peekable<btree_map::Iter<'a, i64, NewMarker>>,
     losses: slice::Iter<'a, (LostOffsets, bool)>,
     /// The first offsets of the transactions that are left out, by producer and last offset.
@@ -154,7 +154,7 @@ impl Copy<'_, '_> {
             return Err(has_changed(self.partition));
         }
         self.write_markers_before(i64::MAX)?;
-        // An empty last segment is all that tells a broker where the log ends.
+        // A broker learns the log's end offset from the name of an empty last segment.
         let last_base = self.plan.segments.last_key_value().map_or(0, |(&base, _)| base);
         let planned_end = self.plan.end_offset.max(last_base);
         if !self.plan.losses.is_empty() {
@@ -162,7 +162,7 @@ impl Copy<'_, '_> {
         }
         self.layout.end_at(planned_end)?;
         for file in self.layout.snapshots {
-            if_sound(file.read_producers(self.partition.store()), self.layout.report)?;
+            report_if_damaged(file.read_producers(self.partition.store()), self.layout.report)?;
         }
         let (placement, path) = (&self.plan.placement, self.partition.path());
         let aborted = placement.aborted.iter().map(|it| (it, "the copy aborts it"));

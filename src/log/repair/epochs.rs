@@ -1,20 +1,20 @@
-//! Finding the batches whose leader epoch is wrecked. No checksum covers it, and a recovering broker
-//! would take it for the truth.
+//! Finds the batches whose leader epoch is corrupt. No checksum covers that field, and a recovering
+//! broker would trust it.
 
 use alloc::collections::BTreeMap;
 
 use crate::log::files::LeaderEpochs;
 
-/// A checkpoint that was copied before its log may lack this many.
+/// A checkpoint that was copied before its log may lack this many epochs.
 const FEW_ELECTIONS: u32 = 16;
 
-/// Looks at each batch between its two neighbours.
+/// Compares each batch's epoch with those of its two neighbours.
 pub(super) struct EpochCheck<'a> {
     checkpoint: Option<&'a LeaderEpochs>,
     before: i32,
-    /// The offset and epoch of the batch that waits for its successor.
+    /// The offset and epoch of the latest batch, which is checked when the next one arrives.
     middle: Option<(i64, i32)>,
-    /// The right epochs, by the last offset of the batch.
+    /// The corrected epochs, by the last offset of the batch.
     pub(super) corrections: BTreeMap<i64, i32>,
 }
 
@@ -23,22 +23,22 @@ impl<'a> EpochCheck<'a> {
         Self { checkpoint, before: -1, middle: None, corrections: BTreeMap::new() }
     }
 
-    /// Takes the next batch. One without an epoch says nothing.
+    /// Adds the next batch. A batch without an epoch is ignored.
     pub(super) fn take(&mut self, offset: i64, epoch: i32) {
         if epoch != -1 {
-            self.judge_middle(if epoch < 0 { i32::MAX } else { epoch });
+            self.check_middle(if epoch < 0 { i32::MAX } else { epoch });
             self.middle = Some((offset, epoch));
         }
     }
 
     pub(super) fn finish(mut self) -> BTreeMap<i64, i32> {
-        self.judge_middle(i32::MAX);
+        self.check_middle(i32::MAX);
         self.corrections
     }
 
-    /// An epoch is wrong if its neighbours are in order and it does not lie between them, unless the
-    /// checkpoint vouches for it.
-    fn judge_middle(&mut self, after: i32) {
+    /// Checks the middle batch. Its epoch is wrong if the neighbours are in order and it does not
+    /// lie between them, unless the checkpoint confirms it.
+    fn check_middle(&mut self, after: i32) {
         let Some((offset, mut epoch)) = self.middle.take() else { return };
         let listed = self.checkpoint.and_then(|checkpoint| checkpoint.epoch_at(offset));
         let fitting = self.before..=after;
@@ -47,8 +47,8 @@ impl<'a> EpochCheck<'a> {
             epoch = listed.filter(|listed| fitting.contains(listed)).unwrap_or(nearest);
             self.corrections.insert(offset, epoch);
         } else if let Some(listed) = listed.filter(|listed| fitting.contains(listed))
-            // A broker syncs the checkpoint before it appends in a new epoch. So a last batch that
-            // is alone in its epoch, and one bit or far away from the checkpoint's, was hit.
+            // A broker syncs the checkpoint before it appends in a new epoch. So a last batch is
+            // corrupt if it is alone in its epoch, and one bit or far away from the checkpoint's.
             && ((listed ^ epoch).count_ones() == 1 || epoch.abs_diff(listed) > FEW_ELECTIONS)
             && epoch != self.before
             && after == i32::MAX
@@ -74,7 +74,7 @@ mod tests {
     }
 
     #[test]
-    fn an_epoch_that_does_not_fit_its_neighbours_is_put_right() {
+    fn an_epoch_that_does_not_fit_its_neighbours_is_corrected() {
         assert_eq!(corrections(&[1, 1, 9, 2, 2], ""), [(2, 1)]);
         assert_eq!(corrections(&[1, 1, 9, 2, 2], "0\n2\n1 0\n2 2\n"), [(2, 2)]);
         assert_eq!(corrections(&[5, 5, 1, 5], ""), [(2, 5)]);
@@ -88,7 +88,7 @@ mod tests {
     }
 
     #[test]
-    fn a_lone_epoch_that_is_one_bit_from_the_checkpoints_is_put_right() {
+    fn a_lone_epoch_that_is_one_bit_from_the_checkpoints_is_corrected() {
         let checkpoint = "0\n1\n2 0\n";
         assert_eq!(corrections(&[2, 2, 34], checkpoint), [(2, 2)]);
         assert_eq!(corrections(&[2, 34, 34], checkpoint), []);

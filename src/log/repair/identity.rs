@@ -1,4 +1,4 @@
-//! What gives a partition its place in the cluster: its topic id and its leader epochs.
+//! A partition's identity in the cluster: its topic id and its leader epochs.
 
 use alloc::vec::Vec;
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::log::write::Segments;
 /// The id of KRaft's own topic is the same in every cluster.
 const METADATA_TOPIC_FILE: &[u8] = b"version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAAQ";
 
-/// Whether it is KRaft's log, whatever its directory is called.
+/// Whether the partition is KRaft's metadata log, whatever its directory is called.
 pub(crate) fn is_metadata_log(partition: &Partition) -> bool {
     let own_id = PartitionMetadata::parse(METADATA_TOPIC_FILE).ok();
     partition.home().is_metadata()
@@ -26,7 +26,7 @@ pub(crate) fn is_metadata_log(partition: &Partition) -> bool {
 
 /// What the caller knows beyond the partition's own files.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Given {
+pub(super) struct ExtraFacts {
     pub(super) replicas: Vec<Partition>,
     pub(super) metadata: Option<PartitionMetadata>,
     pub(super) is_tiered: Option<bool>,
@@ -34,21 +34,21 @@ pub(super) struct Given {
 
 pub(crate) struct Identity {
     metadata: Option<PartitionMetadata>,
-    /// From a checkpoint. Unlike the batches, that knows the epochs of lost and of remote data.
+    /// The epochs from a checkpoint. Unlike the batches, a checkpoint covers lost and remote data.
     pub(crate) epochs: Option<LeaderEpochs>,
     pub(crate) has_remote_data: bool,
 }
 
 impl Identity {
-    /// By the partition's own files alone.
+    /// Reads the identity of an undamaged partition from its own files.
     pub(crate) fn of_sound(partition: &Partition, report: &mut Report<'_>) -> Result<Self, Error> {
         let epochs = partition.leader_epochs()?.filter(|it| it.iter().len() > 0);
-        Self::establish(partition, &Given::default(), epochs, &[], report)
+        Self::establish(partition, &ExtraFacts::default(), epochs, &[], report)
     }
 
     pub(super) fn establish(
         partition: &Partition,
-        given: &Given,
+        given: &ExtraFacts,
         own_epochs: Option<LeaderEpochs>,
         replicas: &[Replica],
         report: &mut Report<'_>,
@@ -59,17 +59,18 @@ impl Identity {
             && given.is_tiered.unwrap_or_else(|| seems_tiered(partition));
         if epochs.is_none() && has_remote_data {
             let reason = "the leader epochs of the remote data are unknown, so a broker would delete \
-                its remote segments; give a replica with Repairer::replica, or put back a sound \
+                its remote segments; give a replica with Repairer::replica, or restore a valid \
                 leader-epoch-checkpoint";
             return Err(refusal(partition.path(), reason));
         }
         Ok(Self { metadata, epochs, has_remote_data })
     }
 
-    /// Writes both files, once all batches are in `segments`.
+    /// Writes `leader-epoch-checkpoint` and `partition.metadata`, once all batches are in
+    /// `segments`.
     pub(crate) fn write(self, segments: &Segments) -> Result<(), Error> {
         let mut epochs = self.epochs.unwrap_or_default();
-        // A crash can come between a batch and the checkpoint for it.
+        // After a crash, the checkpoint may lack the epoch of the last batches.
         for (epoch, offset) in segments.state.epochs.iter() {
             if epochs.last().is_none_or(|last| last.0 < epoch && last.1 <= offset) {
                 epochs.observe(epoch, offset);
@@ -83,7 +84,7 @@ impl Identity {
 
 fn topic_id(
     partition: &Partition,
-    given: &Given,
+    given: &ExtraFacts,
     report: &mut Report<'_>,
 ) -> Result<Option<PartitionMetadata>, Error> {
     let (own, is_damaged) = match partition.metadata() {
@@ -103,7 +104,7 @@ fn topic_id(
     if partition.home().is_metadata() {
         return is_damaged.then(|| PartitionMetadata::parse(METADATA_TOPIC_FILE)).transpose();
     }
-    // Under ZooKeeper the controller gives a partition its id again.
+    // Under ZooKeeper, the controller restores a partition's topic id.
     if partition.is_directory() && is_on_kraft_node(partition).unwrap_or(is_damaged) {
         let reason = "the topic id is lost, and without it a broker sets the partition aside and \
             serves an empty one; give it with Repairer::topic_id, or a replica with Repairer::replica";
@@ -116,7 +117,7 @@ fn beside(partition: &Partition, name: &str) -> PathBuf {
     parent_of(&partition.store().named_path(partition.path())).join(name)
 }
 
-/// `None` if nothing beside the partition tells.
+/// Whether the partition is on a KRaft node, or `None` if its log directory does not show that.
 fn is_on_kraft_node(partition: &Partition) -> Option<bool> {
     let store = partition.store();
     match MetaProperties::read_in(store, &beside(partition, name::META_PROPERTIES)) {
@@ -125,8 +126,9 @@ fn is_on_kraft_node(partition: &Partition) -> Option<bool> {
     }
 }
 
-/// Only remote data lets a log start below its first segment. Where the checkpoint does not tell,
-/// the cache of remote indexes shows at least that the broker has tiered storage.
+/// Whether the partition seems to have remote data. Only remote data lets a log start below its
+/// first segment. If the checkpoint lacks the start, the cache of remote indexes at least shows
+/// that the broker has tiered storage.
 fn seems_tiered(partition: &Partition) -> bool {
     let has_cache = !partition.store().is_absent(&beside(partition, name::REMOTE_INDEX_CACHE));
     let start = partition.home().checkpointed_start().ok().flatten();

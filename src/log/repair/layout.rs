@@ -1,4 +1,4 @@
-//! Giving a copy the segments and producer snapshots of its original.
+//! Gives a copy the same segment boundaries and producer snapshots as its original.
 
 use alloc::collections::{BTreeMap, BTreeSet, btree_map};
 use alloc::vec::Vec;
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::plan::Plan;
-use super::stage::if_sound;
+use super::stage::report_if_damaged;
 use crate::index::ProducerEntry;
 use crate::log::error::Error;
 use crate::log::files::LeaderEpochs;
@@ -20,7 +20,7 @@ use crate::log::verify::Report;
 use crate::log::write::{Segments, WriteOptions};
 use crate::{Batch, BatchBuilder, BatchOptions};
 
-/// Segments that roll only where they are told to, or where the format makes them.
+/// Creates segments that roll only on request, or where the format requires it.
 pub(crate) fn segments_for_copy(original: &Partition, dir: &Path, limits: ReadOptions) -> Segments {
     let options = WriteOptions::new().segment_size(u64::MAX);
     Segments::new(original.home().store.clone(), dir, options, limits.decompressor())
@@ -32,7 +32,7 @@ pub(crate) struct Layout<'a, 'r> {
     epochs: Option<&'a LeaderEpochs>,
     pub(crate) segments: &'a mut Segments,
     pub(crate) report: &'a mut Report<'r>,
-    // What is still to come, by offset.
+    // The segments and snapshots that are still ahead, in offset order.
     bases: Peekable<btree_map::Iter<'a, i64, Option<SystemTime>>>,
     pub(super) snapshots: Peekable<slice::Iter<'a, SnapshotFile>>,
     /// By producer, the offset of its latest marker.
@@ -90,8 +90,8 @@ impl<'a, 'r> Layout<'a, 'r> {
         Ok(())
     }
 
-    /// Once all batches below `end` have been given: takes no further snapshot, but for what the
-    /// next one alone knows of the offsets below `end`.
+    /// Ends the copy's snapshots at `end`, once all batches below `end` have been added. No later
+    /// snapshot is copied, but the next one still supplies producer state from below `end`.
     pub(crate) fn cut_at(&mut self, end: i64) -> Result<(), Error> {
         self.take_snapshots_until(self.segments.next_offset().max(self.partition.base_offset()))?;
         let Some(file) = self.snapshots.next() else { return Ok(()) };
@@ -101,8 +101,8 @@ impl<'a, 'r> Layout<'a, 'r> {
         let Some(producers) = &mut ledger.producers else { return Ok(()) };
         for entry in snapshot.entries() {
             let id = entry.producer_id;
-            let is_news = producers.get(id).is_none_or(|own| own.last_offset < entry.last_offset);
-            if is_news && entry.last_offset < end {
+            let is_newer = producers.get(id).is_none_or(|own| own.last_offset < entry.last_offset);
+            if is_newer && entry.last_offset < end {
                 producers.set(entry);
             }
             if let Some(first) = entry.transaction_first_offset().filter(|&first| first < end)
@@ -118,14 +118,15 @@ impl<'a, 'r> Layout<'a, 'r> {
         Ok(())
     }
 
-    /// That of a batch which the copy adds.
+    /// Returns the leader epoch for a batch that the repair adds at `offset`.
     pub(super) fn leader_epoch_at(&self, offset: i64) -> Option<i32> {
         let listed = self.epochs.and_then(|epochs| epochs.epoch_at(offset));
         listed.max(self.segments.state.epochs.last().map(|(epoch, _)| epoch))
     }
 
-    /// Ends a log whose last offsets have no batch with an empty one, as the cleaner would.
-    /// Consumers and followers move on only by batches, so they would else never reach the end.
+    /// Appends an empty batch at `last` if the log's last offsets have no batch, as the cleaner
+    /// would. Consumers and followers advance only by batches, so they would never reach the end
+    /// otherwise.
     pub(crate) fn mark_end(&mut self, last: i64) -> Result<(), Error> {
         let is_free = last >= self.segments.next_offset();
         // With no leader epoch, the log may be of a format that has no empty batches.
@@ -140,20 +141,22 @@ impl<'a, 'r> Layout<'a, 'r> {
         self.append(&Batch::parse(builder.finish()?)?)
     }
 
-    /// Makes the log reach `end`, with an empty segment if no batch does.
+    /// Extends the log to `end`, with an empty segment if no batch reaches it.
     pub(crate) fn end_at(&mut self, end: i64) -> Result<(), Error> {
         let next = self.segments.next_offset();
         let end = end.max(next);
-        // The segments before it that have lost every batch would stop seeks by time.
+        // Omit earlier segments that have lost every batch. They would stop seeks by time.
         while self.segments.has_segment() && self.bases.next_if(|it| *it.0 < end).is_some() {}
         let is_short = self.is_emptied || self.written_end.unwrap_or(next) < end;
         self.move_to(end)?;
         if is_short { self.segments.roll(end) } else { Ok(()) }
     }
 
-    /// Takes the original's snapshots and rolls up to `offset`, where the next batch starts.
+    /// Copies the original's snapshots and segment rolls up to `offset`, where the next batch
+    /// starts.
     pub(super) fn move_to(&mut self, offset: i64) -> Result<(), Error> {
-        // The first name is the log's start offset, even if nothing is left of that segment.
+        // The first segment's name is the log's start offset, so it is kept even if its data is
+        // lost.
         let is_first = !self.segments.has_segment();
         if is_first && let Some((&base, &modified)) = self.bases.next() {
             self.roll(base.min(offset), modified)?;
@@ -162,7 +165,7 @@ impl<'a, 'r> Layout<'a, 'r> {
         let is_emptied = self.is_emptied
             || is_first && self.plan.losses.first().is_some_and(|it| it.0.first() < offset);
         match due {
-            // A broker's seek by time stops at an empty segment, so the next one moves into it.
+            // A broker's seek by time stops at an empty segment, so reuse it for the next batches.
             Some((_, &modified)) if is_emptied => self.segments.set_modified(modified),
             Some((&base, &modified)) => self.roll(base, modified)?,
             None => {}
@@ -181,8 +184,9 @@ impl<'a, 'r> Layout<'a, 'r> {
         Ok(())
     }
 
-    /// A broker that recovers the first segment writes its `.txnindex` again, and only a snapshot
-    /// then tells it which transactions began earlier. The original's own is kept, if there is one.
+    /// Writes a snapshot of the transactions that began before the first segment. A broker that
+    /// recovers that segment rebuilds its `.txnindex`, and needs the snapshot to do so. If the
+    /// original has a snapshot there, that one is kept.
     fn snapshot_early_starts(&mut self, base: i64) -> Result<(), Error> {
         let state = &mut self.segments.state;
         state.ledger.pass_loss(base);
@@ -197,7 +201,8 @@ impl<'a, 'r> Layout<'a, 'r> {
 
     fn take_snapshots_until(&mut self, offset: i64) -> Result<(), Error> {
         while let Some(file) = self.snapshots.next_if(|file| file.end_offset() <= offset) {
-            let snapshot = if_sound(file.read_producers(self.partition.store()), self.report)?;
+            let snapshot =
+                report_if_damaged(file.read_producers(self.partition.store()), self.report)?;
             let is_in_log =
                 file.end_offset() >= self.segments.next_offset().max(self.partition.base_offset());
             let Some(snapshot) = snapshot.filter(|_| is_in_log) else { continue };
@@ -205,7 +210,7 @@ impl<'a, 'r> Layout<'a, 'r> {
             entries.sort_by_key(ProducerEntry::producer_id);
             self.segments.state.ledger.pass_loss(file.end_offset());
             self.merge(&entries, file.end_offset());
-            // Kafka lists the producers in no order, so only a copy comes out the same.
+            // Kafka lists producers in no fixed order, so only a byte copy reproduces its file.
             let is_right = self.segments.state.ledger.producer_entries().eq(entries);
             let bytes =
                 is_right.then(|| self.partition.store().read_file(file.path(), BINARY_LIMIT));
@@ -214,8 +219,9 @@ impl<'a, 'r> Layout<'a, 'r> {
         Ok(())
     }
 
-    /// A snapshot knows of batches that are lost or deleted, and of producers that have expired.
-    /// Where the copy's own batches say more, they win.
+    /// Merges a snapshot into the copy's producer state. A snapshot reflects lost or deleted
+    /// batches, and expired producers. Where the copy's own batches are newer, they take
+    /// precedence.
     fn merge(&mut self, entries: &[ProducerEntry], offset: i64) {
         let state = &mut self.segments.state;
         let Some(producers) = &mut state.ledger.producers else { return };
@@ -229,7 +235,7 @@ impl<'a, 'r> Layout<'a, 'r> {
             if producers.get(id).is_none_or(|own| age(own) <= age(entry)) {
                 producers.set(*entry);
             }
-            // One that only an earlier snapshot knew of has ended, as after the cleaner took it all.
+            // A transaction known only from an earlier snapshot has ended, as after compaction.
             state.ledger.transactions.forget_unseen(id);
             let is_unended = |first: &i64| {
                 *first < offset

@@ -1,4 +1,4 @@
-//! Repairing every partition of a log directory.
+//! Repairs every partition of a log directory.
 
 use std::path::Path;
 
@@ -13,10 +13,10 @@ use crate::log::store::side_file::SHORT_TEXT_LIMIT;
 use crate::log::verify::{Report, Summary};
 
 impl LogDir {
-    /// [Repairs](crate::log::Partition::repair) every current partition into `out`, and copies the
-    /// directory's own files that are sound.
+    /// [Repairs](crate::log::Partition::repair) every current partition into `out`, and copies
+    /// those of the directory's own files that are valid.
     ///
-    /// The mark of a clean shutdown is left out, so a broker that starts on the copy recovers it.
+    /// The clean shutdown marker is left out, so a broker that starts on the copy runs recovery.
     pub fn repair(
         &self,
         out: impl AsRef<Path>,
@@ -26,7 +26,8 @@ impl LogDir {
         self.repair_with(out, options, Ok, report)
     }
 
-    /// Like [`repair`](Self::repair), and lets `prepare` add what it knows about each partition.
+    /// Like [`repair`](Self::repair), but lets `prepare` configure the [`Repairer`] of each
+    /// partition.
     pub fn repair_with(
         &self,
         out: impl AsRef<Path>,
@@ -52,7 +53,8 @@ impl LogDir {
         })
     }
 
-    /// A KRaft node does not start without the file. A ZooKeeper broker writes a new one.
+    /// Copies `meta.properties`. A KRaft node cannot start without it. A ZooKeeper broker recreates
+    /// it.
     fn copy_meta_properties(&self, dir: &Path, report: &mut Report<'_>) -> Result<(), Error> {
         let (store, path) = (self.store(), self.path().join(name::META_PROPERTIES));
         let is_needed = match self.meta_properties() {
@@ -68,7 +70,7 @@ impl LogDir {
             }
             Err(error) => return Err(error),
         };
-        let reason = "a KRaft node does not start without this file; put back a sound one, with the \
+        let reason = "a KRaft node does not start without this file; restore a valid one, with the \
             node's `node.id` and `cluster.id`, or repair the partitions one at a time";
         if is_needed { Err(refusal(&path, reason)) } else { Ok(()) }
     }
@@ -85,7 +87,7 @@ impl LogDir {
                 .store()
                 .write_file(&dir.join(kind.file_name()), checkpoint.to_text().as_bytes())?,
             Err(error) if !error.is_damage() => return Err(error),
-            // A broker works the other three out again.
+            // A broker can rebuild the other three checkpoints.
             Err(error) if kind == CheckpointKind::LogStart => {
                 report.unmended(
                     error.fault().amended("without the file, deleted records may be served again"),

@@ -1,4 +1,4 @@
-//! Which markers to write again, and at which of the lost offsets. Nothing here does I/O.
+//! Decides which lost markers to write again, and at which offsets. Nothing here does I/O.
 
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -11,7 +11,7 @@ use crate::log::fault::LostOffsets;
 use crate::log::partition::{Event, LostMarker};
 use crate::log::state::{Ending, Fate, MarkerPlace};
 
-/// The operator's word on a transaction.
+/// The operator's statement of how a transaction ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Instruction {
     pub(super) producer_id: i64,
@@ -21,12 +21,12 @@ pub(super) struct Instruction {
 
 /// Why a marker is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ground {
-    /// The files or the operator give its offset and its meaning.
+pub(super) enum Basis {
+    /// The files or the operator supply both its offset and its outcome.
     Exact,
-    /// They give its meaning, and it stood somewhere among the lost offsets.
+    /// Its outcome is known, but its offset is only known to be among the lost ones.
     Proved,
-    /// Aborted records must never pass for committed ones.
+    /// Its outcome is unknown. It is an abort, so that aborted records never appear as committed.
     Caution,
 }
 
@@ -34,7 +34,7 @@ pub(super) enum Ground {
 pub(super) struct NewMarker {
     pub(super) producer_id: i64,
     pub(super) is_abort: bool,
-    pub(super) ground: Ground,
+    pub(super) basis: Basis,
     /// As in [`LostMarker`].
     pub(super) remains: Option<(i16, Marker, i64)>,
 }
@@ -43,32 +43,33 @@ pub(super) struct NewMarker {
 #[derive(Debug, Default)]
 pub(super) struct Placement {
     pub(super) markers: BTreeMap<i64, NewMarker>,
-    /// Those that are aborted for want of evidence.
+    /// The transactions that are aborted for lack of evidence.
     pub(super) aborted: Vec<Ending>,
-    /// Those for whose marker no offset is left. Their batches must go, or the producer's next
-    /// marker would decide about them.
+    /// The transactions for whose marker no offset is free. Their batches are left out, because the
+    /// producer's next marker would otherwise decide their outcome.
     pub(super) dropped: Vec<Ending>,
 }
 
-/// A transaction that ended, or may have, among lost offsets.
-struct Doubt {
+/// A transaction that ended, or may have ended, among lost offsets.
+struct UnmarkedEnding {
     ending: Ending,
     hole: RangeInclusive<i64>,
-    /// Whether the producer's next marker is an abort, if it has one before its next doubt.
+    /// Whether the producer's next marker is an abort, if one comes before its next such
+    /// transaction.
     next_is_abort: Option<bool>,
     instruction: Option<Instruction>,
 }
 
-/// Gathers what a tracker finds out about lost markers.
+/// Collects a tracker's events about lost markers.
 #[derive(Default)]
 pub(super) struct LostMarkers {
     markers: BTreeMap<i64, NewMarker>,
-    doubts: Vec<Doubt>,
-    /// By producer, its latest doubt, until a marker follows that.
+    unmarked_endings: Vec<UnmarkedEnding>,
+    /// By producer, the index of its latest entry in `unmarked_endings`, until a marker follows.
     latest: BTreeMap<i64, usize>,
-    /// Those that have not yet been matched with a transaction.
+    /// The instructions that have not yet been matched with a transaction.
     instructions: Vec<Instruction>,
-    /// Those that name a free offset, at which their producer had a transaction open.
+    /// The instructions that name a free offset at which their producer had a transaction open.
     placed: Vec<Instruction>,
     contradicted: Option<Instruction>,
 }
@@ -78,8 +79,8 @@ impl LostMarkers {
         Self { instructions: instructions.into(), ..Self::default() }
     }
 
-    /// Takes offsets that hold no batch, before the tracker learns of them.
-    pub(super) fn take_free(
+    /// Notes offsets that have no batch. Call this before the tracker sees them.
+    pub(super) fn add_free_offsets(
         &mut self,
         offsets: RangeInclusive<i64>,
         is_open: impl Fn(i64) -> bool,
@@ -90,28 +91,28 @@ impl LostMarkers {
 
     pub(super) fn take(&mut self, event: Event) {
         match event {
-            Event::Ended(ending) => self.take_ending(ending),
+            Event::Ended(ending) => self.add_ending(ending),
             Event::MarkerRead { producer_id, is_abort, .. } => {
-                self.take_marker(producer_id, is_abort)
+                self.add_marker(producer_id, is_abort)
             }
             Event::MarkerLost(LostMarker { offset, producer_id, is_abort, remains }) => {
-                self.take_marker(producer_id, is_abort);
+                self.add_marker(producer_id, is_abort);
                 self.markers.insert(
                     offset,
-                    NewMarker { producer_id, is_abort, ground: Ground::Exact, remains },
+                    NewMarker { producer_id, is_abort, basis: Basis::Exact, remains },
                 );
             }
             Event::BadMarker(_) => {}
         }
     }
 
-    fn take_marker(&mut self, producer_id: i64, is_abort: bool) {
+    fn add_marker(&mut self, producer_id: i64, is_abort: bool) {
         if let Some(index) = self.latest.remove(&producer_id) {
-            self.doubts[index].next_is_abort = Some(is_abort);
+            self.unmarked_endings[index].next_is_abort = Some(is_abort);
         }
     }
 
-    fn take_ending(&mut self, ending: Ending) {
+    fn add_ending(&mut self, ending: Ending) {
         let producer_id = ending.transaction.producer_id();
         let (last, hole) = match &ending.marker {
             MarkerPlace::At(offset) => (*offset, None),
@@ -121,7 +122,7 @@ impl LostMarkers {
         let is_about =
             |it: &mut Instruction| it.producer_id == producer_id && offsets.contains(&it.offset);
         let about: Vec<_> = self.instructions.extract_if(.., is_about).collect();
-        // An offset in an earlier hole speaks only of the batches before it.
+        // An instruction for an earlier hole applies only to the batches before that hole.
         let is_final =
             |it: &&Instruction| !self.placed.contains(it) || it.offset > ending.last_offset;
         let instruction = about.iter().find(is_final).copied();
@@ -129,20 +130,25 @@ impl LostMarkers {
             Fate::Unknown => instruction.map(|it| it.is_abort),
             fate => Some(fate == Fate::Aborted),
         };
-        // A marker that is read does not rule out an earlier one in a gap, of which nothing knows.
+        // A marker that was read does not rule out an earlier one in a gap.
         let is_bound =
             |it: &&Instruction| is_final(it) && (hole.is_some() || !self.placed.contains(it));
         let is_proved = |it: &&Instruction| ending.fate == Fate::Aborted || is_bound(it);
         let contradicted = about.iter().filter(is_proved).find(|it| Some(it.is_abort) != is_abort);
         self.contradicted = self.contradicted.or(contradicted.copied());
         if let Some(hole) = hole {
-            self.latest.insert(producer_id, self.doubts.len());
-            self.doubts.push(Doubt { ending, hole, next_is_abort: None, instruction });
+            self.latest.insert(producer_id, self.unmarked_endings.len());
+            self.unmarked_endings.push(UnmarkedEnding {
+                ending,
+                hole,
+                next_is_abort: None,
+                instruction,
+            });
         }
     }
 
-    /// Gives each marker an offset, or says why an instruction cannot be followed. `losses` are all
-    /// the lost offsets, if the log's end is not among them.
+    /// Assigns each marker an offset, or returns why an instruction cannot be followed. `losses`
+    /// has all the lost offsets, and is `None` if the log's end is lost.
     pub(super) fn place(mut self, losses: Option<&[LostOffsets]>) -> Result<Placement, String> {
         if let Some(Instruction { producer_id, offset, is_abort }) = self.contradicted {
             let fate = if is_abort { "committed" } else { "aborted" };
@@ -158,49 +164,52 @@ impl LostMarkers {
             ));
         }
         for &Instruction { producer_id, offset, is_abort } in &self.placed {
-            let marker = NewMarker { producer_id, is_abort, ground: Ground::Exact, remains: None };
+            let marker = NewMarker { producer_id, is_abort, basis: Basis::Exact, remains: None };
             let there = self.markers.entry(offset).or_insert(marker);
             if (there.producer_id, there.is_abort) != (producer_id, is_abort) {
                 return Err(format!(
-                    "offset {offset} holds another marker, of producer {}",
+                    "offset {offset} already has another marker, of producer {}",
                     there.producer_id
                 ));
             }
         }
-        self.doubts.retain(|doubt| doubt.instruction.is_none_or(|it| !self.placed.contains(&it)));
-        self.doubts.sort_by_key(|doubt| (!doubt.needs_marker(), doubt.ground() == Ground::Caution));
+        self.unmarked_endings
+            .retain(|unmarked| unmarked.instruction.is_none_or(|it| !self.placed.contains(&it)));
+        self.unmarked_endings
+            .sort_by_key(|unmarked| (!unmarked.needs_marker(), unmarked.basis() == Basis::Caution));
         let mut placement = Placement { markers: self.markers, ..Placement::default() };
-        // By the start of a hole, the offset below which all are taken.
+        // By the start of a hole, the offset below which none is free.
         let mut taken = BTreeMap::new();
         let mut is_full = None;
-        for doubt in self.doubts {
-            let (is_abort, ground) = (doubt.is_abort(), doubt.ground());
+        for unmarked in self.unmarked_endings {
+            let (is_abort, basis) = (unmarked.is_abort(), unmarked.basis());
             // The markers that must have existed come first. If they fill every lost offset, no
             // other is lost.
-            if ground == Ground::Caution || !doubt.needs_marker() {
+            if basis == Basis::Caution || !unmarked.needs_marker() {
                 let is_full =
                     *is_full.get_or_insert_with(|| losses.is_some_and(|it| placement.fills(it)));
-                if is_full && ground == Ground::Caution && doubt.is_in_loss() {
+                if is_full && basis == Basis::Caution && unmarked.is_in_loss() {
                     continue;
                 }
             }
-            let next = taken.entry(*doubt.hole.start()).or_insert(*doubt.hole.start());
-            match (*next..=*doubt.hole.end()).find(|offset| !placement.markers.contains_key(offset))
+            let next = taken.entry(*unmarked.hole.start()).or_insert(*unmarked.hole.start());
+            match (*next..=*unmarked.hole.end())
+                .find(|offset| !placement.markers.contains_key(offset))
             {
                 Some(offset) => {
-                    let producer_id = doubt.ending.transaction.producer_id();
+                    let producer_id = unmarked.ending.transaction.producer_id();
                     placement
                         .markers
-                        .insert(offset, NewMarker { producer_id, is_abort, ground, remains: None });
+                        .insert(offset, NewMarker { producer_id, is_abort, basis, remains: None });
                     *next = offset;
                 }
-                None if doubt.needs_marker() => {
-                    placement.dropped.push(doubt.ending);
+                None if unmarked.needs_marker() => {
+                    placement.dropped.push(unmarked.ending);
                     continue;
                 }
                 None => {}
             }
-            placement.aborted.extend((ground == Ground::Caution).then_some(doubt.ending));
+            placement.aborted.extend((basis == Basis::Caution).then_some(unmarked.ending));
         }
         Ok(placement)
     }
@@ -215,7 +224,7 @@ impl Placement {
     }
 }
 
-impl Doubt {
+impl UnmarkedEnding {
     fn is_in_loss(&self) -> bool {
         matches!(&self.ending.marker, MarkerPlace::Within(hole) if hole.fault.is_some())
     }
@@ -224,15 +233,15 @@ impl Doubt {
         self.instruction.map_or(self.ending.fate != Fate::Committed, |it| it.is_abort)
     }
 
-    fn ground(&self) -> Ground {
+    fn basis(&self) -> Basis {
         if self.instruction.is_none() && self.ending.fate == Fate::Unknown {
-            Ground::Caution
+            Basis::Caution
         } else {
-            Ground::Proved
+            Basis::Proved
         }
     }
 
-    /// Without one, a transaction ends as its producer's next one does.
+    /// Whether a marker is needed. Without one, a transaction ends as its producer's next one does.
     fn needs_marker(&self) -> bool {
         self.next_is_abort != Some(self.is_abort())
     }
@@ -247,10 +256,15 @@ mod tests {
     use crate::log::fault::{Fault, FaultKind};
     use crate::log::state::{Evidence, Hole, Transactions};
 
-    /// Each producer has a transaction at the offset of its id, which ends among the lost offsets.
-    fn gather(fates: &[Fate], lost: RangeInclusive<i64>, told: &[Instruction]) -> LostMarkers {
-        let mut markers = LostMarkers::new(told);
-        markers.take_free(lost.clone(), |_| true);
+    /// Gives each producer a transaction at the offset of its id, which ends among the lost
+    /// offsets.
+    fn gather(
+        fates: &[Fate],
+        lost: RangeInclusive<i64>,
+        instructions: &[Instruction],
+    ) -> LostMarkers {
+        let mut markers = LostMarkers::new(instructions);
+        markers.add_free_offsets(lost.clone(), |_| true);
         let fault = Some(Arc::new(Fault::new(FaultKind::Crc, Path::new("log"), "damage")));
         let hole = Hole { first: *lost.start(), last: *lost.end(), fault, are_aborts_known: false };
         let mut open = Transactions::default();
@@ -264,7 +278,7 @@ mod tests {
         markers
     }
 
-    /// The offset, the producer and whether it is an abort.
+    /// Lists each marker's offset, its producer and whether it is an abort.
     fn written(placement: &Placement) -> Vec<(i64, i64, bool)> {
         placement.markers.iter().map(|(&at, it)| (at, it.producer_id, it.is_abort)).collect()
     }

@@ -1,13 +1,13 @@
-//! Making a copy of a damaged partition or log directory that a broker can take in its place.
+//! Makes a copy of a damaged partition or log directory that a broker can use in its place.
 //!
-//! A partition is read twice, through `source`, which fills losses from the replicas. The first
-//! pass makes the `plan`, with the `markers` to write again. The second is the `copy`, in the
-//! original's `layout`.
+//! A partition is read twice through `source`, which fills losses from the replicas. The first pass
+//! builds the `plan`, including the `markers` to write again. The second pass writes the `copy`,
+//! with the original's `layout`.
 
 mod copy;
-mod donor;
 mod epochs;
 mod identity;
+mod intact;
 mod layout;
 mod log_dir;
 mod markers;

@@ -1,11 +1,11 @@
-//! The first pass of a repair: what the copy needs that only later batches and files tell.
+//! The first pass of a repair: collects what the copy must know in advance from later batches.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use std::time::SystemTime;
 
 use super::epochs::EpochCheck;
-use super::markers::{Ground, Instruction, LostMarkers, Placement};
+use super::markers::{Basis, Instruction, LostMarkers, Placement};
 use super::remote::early_aborts;
 use super::source::{Item, Source};
 use super::stage::refusal;
@@ -22,32 +22,32 @@ use crate::log::state::Evidence;
 pub(crate) struct Plan {
     /// The base offsets of the segments, with their modification times.
     pub(super) segments: BTreeMap<i64, Option<SystemTime>>,
-    /// Each loss in order, and whether it took only markers that are written again.
+    /// Each loss in order, and whether it consists only of markers that are written again.
     pub(super) losses: Vec<(LostOffsets, bool)>,
     pub(super) placement: Placement,
-    /// By producer, the offset of its first marker, and whether that aborts.
+    /// By producer, the offset of its first marker, and whether that is an abort.
     pub(super) first_markers: BTreeMap<i64, (i64, bool)>,
-    /// By producer, where a transaction began that is older than the first segment.
+    /// By producer, the first offset of a transaction that began before the first segment.
     pub(super) early_starts: BTreeMap<i64, i64>,
     /// By producer, the offset of its last marker in the copy.
     last_markers: BTreeMap<i64, i64>,
-    /// By producer, where the transaction began that is open at the end.
+    /// By producer, the first offset of the transaction that is open at the end of the log.
     open_at_end: BTreeMap<i64, i64>,
-    /// The right leader epochs, by the last offset of the batch.
+    /// The corrected leader epochs, by the last offset of the batch.
     pub(super) epochs: BTreeMap<i64, i32>,
-    /// The offset that the copy must reach, so that none is given out twice.
+    /// The end offset that the copy must reach, so that no offset is assigned twice.
     pub(super) end_offset: i64,
 }
 
 impl Plan {
-    /// Whether the copy may have this transaction open at `offset`. If its marker is gone with all
-    /// its records, nothing would ever end it, and it would hold back every committed read.
+    /// Whether the copy may have this transaction open at `offset`. If its marker was lost with all
+    /// its records, nothing would ever end it, and it would block every read-committed consumer.
     pub(super) fn accounts_for(&self, producer_id: i64, first: i64, offset: i64) -> bool {
         self.last_markers.get(&producer_id) >= Some(&offset)
             || self.open_at_end.get(&producer_id).is_some_and(|&since| since <= first)
     }
 
-    /// That of a partition with no damage. `observe` is shown each batch.
+    /// Builds the plan for an undamaged partition, and calls `observe` on each batch.
     pub(crate) fn of_sound(
         partition: &Partition,
         options: ReadOptions,
@@ -63,13 +63,13 @@ impl Plan {
         mut observe: impl FnMut(&Batch<'_>),
     ) -> Result<Self, Error> {
         let partition = source.partition;
-        let mut survey = Survey {
+        let mut planner = Planner {
             partition,
             tracker: Tracker::new(partition, source.options),
             lost_markers: LostMarkers::new(instructions),
             first_markers: BTreeMap::new(),
             epochs: EpochCheck::new(epochs),
-            is_loss_framed: false,
+            is_loss_one_batch: false,
             segments: partition
                 .segments()
                 .iter()
@@ -81,25 +81,25 @@ impl Plan {
             last_markers: BTreeMap::new(),
             batches_end: None,
         };
-        survey.tracker.state.ledger.counts_emptied = true;
+        planner.tracker.state.ledger.counts_emptied = true;
         source.walk(&mut |item| match item {
             Item::Batch(entry, segment) => {
                 observe(&entry.batch());
-                survey.take_batch(&entry, segment)
+                planner.take_batch(&entry, segment)
             }
             Item::Loss(fault, lost, segment, filled_from) => {
-                survey.take_loss(&fault, lost, segment, filled_from)
+                planner.take_loss(&fault, lost, segment, filled_from)
             }
             Item::Harmless(_, segment) => {
-                survey.take_segment(segment);
+                planner.add_segment(segment);
                 Ok(())
             }
         })?;
-        survey.finish(epochs)
+        planner.finish(epochs)
     }
 }
 
-struct Survey<'a> {
+struct Planner<'a> {
     partition: &'a Partition,
     tracker: Tracker,
     lost_markers: LostMarkers,
@@ -107,17 +107,18 @@ struct Survey<'a> {
     epochs: EpochCheck<'a>,
     segments: BTreeMap<i64, Option<SystemTime>>,
     losses: Vec<LostOffsets>,
-    /// Whether the latest loss is one batch whose bytes are all there.
-    is_loss_framed: bool,
-    /// By producer, until its first marker has confirmed or refuted the entry.
+    /// Whether the latest loss is exactly one batch of full length.
+    is_loss_one_batch: bool,
+    /// By producer, an abort that began before the first segment. The producer's first marker
+    /// confirms or refutes it.
     early_aborts: BTreeMap<i64, TransactionEntry>,
     early_starts: BTreeMap<i64, i64>,
     last_markers: BTreeMap<i64, i64>,
     batches_end: Option<i64>,
 }
 
-impl Survey<'_> {
-    fn take_segment(&mut self, segment: &Segment) {
+impl Planner<'_> {
+    fn add_segment(&mut self, segment: &Segment) {
         if let Some(base) = segment.base_offset() {
             self.segments.entry(base).or_default();
         }
@@ -128,7 +129,7 @@ impl Survey<'_> {
         let first = batch.base_offset().unwrap_or(batch.last_offset());
         if first <= 0 && first < self.batches_end.unwrap_or(0) {
             let reason =
-                "these batches have no offsets yet, as in a Produce request, so they are no log";
+                "these batches have no offsets yet, as in a Produce request, so they are not a log";
             return Err(refusal(entry.path(), reason));
         }
         if self.partition.home().is_metadata()
@@ -138,7 +139,7 @@ impl Survey<'_> {
         }
         self.batches_end = Some(batch.next_offset());
         self.epochs.take(batch.last_offset(), batch.partition_leader_epoch());
-        self.take_free(self.tracker.state.next_offset(), first.saturating_sub(1));
+        self.add_free_offsets(self.tracker.state.next_offset(), first.saturating_sub(1));
         self.track(|tracker, partition, mut events| {
             tracker.take_batch(partition, segment, entry, &mut events)
         });
@@ -152,21 +153,21 @@ impl Survey<'_> {
         segment: &Segment,
         filled_from: Option<i64>,
     ) -> Result<(), Error> {
-        // A broker cuts a torn end off by itself.
+        // A broker truncates a torn tail by itself.
         if self.partition.home().is_metadata()
             && (fault.kind() != FaultKind::TornTail || segment.is_closed())
         {
             return Err(self.metadata_gap(lost));
         }
-        self.take_segment(segment);
+        self.add_segment(segment);
         self.losses.push(lost);
-        self.is_loss_framed = fault.is_one_batch && fault.kind() == FaultKind::Crc;
-        // The replica's cleaner has kept the marker of every transaction that it kept a batch of.
+        self.is_loss_one_batch = fault.is_one_batch && fault.kind() == FaultKind::Crc;
+        // A compacted replica keeps the marker of every transaction that still has a batch.
         let unstable = self.tracker.state.ledger.transactions.first_unstable_offset();
         if filled_from.is_some_and(|from| unstable.is_none_or(|first| first >= from)) {
             return Ok(());
         }
-        self.take_free(lost.first(), lost.last().unwrap_or(i64::MAX - 1));
+        self.add_free_offsets(lost.first(), lost.last().unwrap_or(i64::MAX - 1));
         self.track(|tracker, partition, mut events| {
             tracker.take_loss(partition, segment, fault, lost, &mut events)
         });
@@ -175,16 +176,17 @@ impl Survey<'_> {
 
     fn metadata_gap(&self, lost: LostOffsets) -> Error {
         let reason = format_args!(
-            "{} has lost {lost}, and with a gap there a node can set aside every partition; take the \
-             directory from another voter, or give that with Repairer::replica",
+            "{} has lost {lost}, and a gap in it can make a node set aside every partition; take the \
+             directory from another voter, or give that directory with Repairer::replica",
             name::METADATA_TOPIC
         );
         refusal(self.partition.path(), reason)
     }
 
-    fn take_free(&mut self, first: i64, last: i64) {
+    fn add_free_offsets(&mut self, first: i64, last: i64) {
         let transactions = &self.tracker.state.ledger.transactions;
-        self.lost_markers.take_free(first..=last, |id| transactions.first_offset_of(id).is_some());
+        self.lost_markers
+            .add_free_offsets(first..=last, |id| transactions.first_offset_of(id).is_some());
     }
 
     fn track(&mut self, step: impl FnOnce(&mut Tracker, &Partition, &mut dyn FnMut(Event))) {
@@ -236,26 +238,26 @@ impl Survey<'_> {
                 .flatten()
                 .fold(lost.first(), i64::max)
         });
-        // Only its own frame or a snapshot shows that nothing came after a lost end.
+        // Only the batch's own length or a snapshot shows that no batch followed a lost end.
         let snapshots: BTreeSet<_> =
             partition.producer_snapshots().iter().map(|it| it.end_offset()).collect();
         let is_bounded = |lost: &LostOffsets| {
             Some(lost) != lost_tail
                 || (lost.end() == Some(end_offset)
-                    && (self.is_loss_framed || snapshots.contains(&end_offset)))
+                    && (self.is_loss_one_batch || snapshots.contains(&end_offset)))
         };
-        let is_filled = |lost: &LostOffsets, is_sure: fn(Ground) -> bool| {
+        let is_filled = |lost: &LostOffsets, is_sure: fn(Basis) -> bool| {
             let has_marker =
-                |offset| placement.markers.get(&offset).is_some_and(|it| is_sure(it.ground));
+                |offset| placement.markers.get(&offset).is_some_and(|it| is_sure(it.basis));
             is_bounded(lost)
                 && lost.last().is_some_and(|last| (lost.first()..=last).all(has_marker))
         };
-        // A marker of unknown place may have stood in another loss, unless that is filled too.
+        // A marker of unknown offset may have been in another loss, unless that one is filled too.
         let are_all_filled =
-            self.losses.iter().all(|lost| is_filled(lost, |it| it != Ground::Caution));
-        let is_mended =
-            |lost: &LostOffsets| are_all_filled || is_filled(lost, |it| it == Ground::Exact);
-        let losses = self.losses.iter().map(|lost| (*lost, is_mended(lost))).collect();
+            self.losses.iter().all(|lost| is_filled(lost, |it| it != Basis::Caution));
+        let is_repaired =
+            |lost: &LostOffsets| are_all_filled || is_filled(lost, |it| it == Basis::Exact);
+        let losses = self.losses.iter().map(|lost| (*lost, is_repaired(lost))).collect();
         for (&offset, marker) in &placement.markers {
             let last = self.last_markers.entry(marker.producer_id).or_insert(offset);
             *last = offset.max(*last);

@@ -1,5 +1,5 @@
-//! Aborts of transactions that began below the first segment. With tiered storage their records are
-//! still served, and only an entry in a local `.txnindex` hides them.
+//! Finds aborted transactions that began below the first segment. With tiered storage their records
+//! are still served, and only an entry in a local `.txnindex` hides them.
 
 use alloc::collections::BTreeMap;
 use core::iter;
@@ -10,7 +10,7 @@ use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
 use crate::log::verify::Report;
 
-/// By producer, the first such abort that the original or a replica lists.
+/// Returns, by producer, the first such abort that the original or a replica lists.
 pub(super) fn early_aborts(source: &Source<'_>) -> BTreeMap<i64, TransactionEntry> {
     let (mut aborts, early) = (BTreeMap::new(), 0..source.partition.base_offset());
     if !early.is_empty() {
@@ -23,8 +23,9 @@ pub(super) fn early_aborts(source: &Source<'_>) -> BTreeMap<i64, TransactionEntr
     aborts
 }
 
-/// Reports each abort that may be such a one, and of whose start neither an index nor a snapshot
-/// tells. `first_markers` has each producer's first marker: its offset, and whether it aborts.
+/// Reports each aborted transaction that may have begun below the first segment, if neither an
+/// index nor a snapshot has its start. `first_markers` has each producer's first marker: its
+/// offset, and whether it is an abort.
 pub(super) fn report_unknown_starts(
     source: &Source<'_>,
     first_markers: &BTreeMap<i64, (i64, bool)>,
@@ -49,15 +50,15 @@ pub(super) fn report_unknown_starts(
     });
     for (producer_id, (offset, _)) in unknown {
         let message = format_args!(
-            "nothing tells where the transaction began that producer {producer_id} aborts at offset \
-             {offset}, so a broker serves any remote records of it as committed; give a replica \
-             with Repairer::replica"
+            "no file shows the start of the transaction that producer {producer_id} aborts at offset \
+             {offset}, so a broker would serve its remote records, if any, as committed; give a \
+             replica with Repairer::replica"
         );
         report.unmended(Fault::new(FaultKind::TransactionIndex, partition.path(), message));
     }
 }
 
-/// The original's entries come first.
+/// Visits the transaction index entries of the original, and then those of the replicas.
 fn for_each_abort(source: &Source<'_>, mut take: impl FnMut(TransactionEntry)) {
     let logs = iter::once(source.partition).chain(source.replicas.iter().map(|it| &it.partition));
     for segment in logs.flat_map(|log| log.segments()) {

@@ -2,14 +2,14 @@ use alloc::vec::Vec;
 use std::path::Path;
 
 use super::copy::copy;
-use super::identity::{Given, Identity};
+use super::identity::{ExtraFacts, Identity};
 use super::layout::{Layout, segments_for_copy};
 use super::markers::Instruction;
 use super::plan::Plan;
 use super::remote::report_unknown_starts;
 use super::replica::Replica;
 use super::source::Source;
-use super::stage::{copy_metadata_snapshot, if_sound, refusal, stage};
+use super::stage::{copy_metadata_snapshot, refusal, report_if_damaged, stage};
 use crate::log::error::{Error, IoContext};
 use crate::log::fault::Fault;
 use crate::log::files::{PartitionMetadata, name};
@@ -19,21 +19,23 @@ use crate::log::segment::Segment;
 use crate::log::verify::{Report, Summary};
 
 impl Partition {
-    /// Writes a sound copy to `out`, which must be empty or not yet exist, and passes to `report`
-    /// what is left out of it. The original is only read.
+    /// Writes an undamaged copy to `out`, and calls `report` with each fault of the original. `out`
+    /// must be empty or not yet exist. The original is only read.
     ///
-    /// The copy has every intact batch, byte for byte and in a segment of the same name, new
+    /// The copy has every intact batch, byte for byte and in a segment of the same name. It has new
     /// indexes and producer snapshots, and the original's end offset, leader epochs and topic id.
-    /// It appears whole or not at all. If nothing is [unmended](Summary::unmended), a broker serves
-    /// from it what it would have served without the damage. If the first segment is lost whole, the
-    /// next one takes its name.
+    /// If the whole first segment is lost, the next one takes its name.
     ///
-    /// A lost transaction marker is written again. Where nothing proves how the transaction ended,
-    /// the copy aborts it. Where a copy would do harm, the repair is
-    /// [refused](crate::log::FaultKind::Refused). A [`Repairer`] can be told more.
+    /// The copy appears complete or not at all. If [`Summary::unmended`] is 0, a broker serves from
+    /// the copy what it would have served without the damage.
+    ///
+    /// A lost transaction marker is written again. If nothing proves how the transaction ended, the
+    /// copy aborts it. If a copy would do harm, the repair is
+    /// [refused](crate::log::FaultKind::Refused). Use a [`Repairer`] to supply replicas or other
+    /// facts.
     ///
     /// A batch whose records are too large to decompress, or need a codec that is not compiled in,
-    /// is kept on the strength of its checksum. One that is too large to load is an error.
+    /// is kept if its checksum is valid. A batch that is too large to load is an error.
     ///
     /// ```
     /// use kafka_records::log::{Partition, ReadOptions};
@@ -57,18 +59,18 @@ impl Partition {
         self.repairer(options).run(out, report)
     }
 
-    /// Prepares a [repair](Self::repair) that draws on more than the partition's own files.
+    /// Prepares a [repair](Self::repair) that can use more than the partition's own files.
     pub fn repairer(&self, options: ReadOptions) -> Repairer {
         Repairer {
             partition: self.clone(),
             options: options.limits_only(),
-            given: Given::default(),
+            given: ExtraFacts::default(),
             instructions: Vec::new(),
         }
     }
 }
 
-/// A [repair](Partition::repair), with what else is known about the partition.
+/// A [repair](Partition::repair) that can also use replicas and facts that the caller supplies.
 ///
 /// ```
 /// use kafka_records::log::{Partition, ReadOptions};
@@ -89,40 +91,41 @@ impl Partition {
 pub struct Repairer {
     partition: Partition,
     options: ReadOptions,
-    given: Given,
+    given: ExtraFacts,
     instructions: Vec<Instruction>,
 }
 
 impl Repairer {
-    /// The partition that is to be repaired.
+    /// Returns the partition to be repaired.
     pub fn partition(&self) -> &Partition {
         &self.partition
     }
 
-    /// Adds another copy of the log, from which lost batches are taken. It may be damaged too. The
-    /// repair is refused unless its topic id, leader epochs and batches show it to be the same log.
+    /// Adds a replica from which lost batches are taken. It may be damaged too. The repair is
+    /// refused unless the replica's topic id, leader epochs and batches show that it is the same
+    /// log.
     pub fn replica(mut self, replica: Partition) -> Self {
         self.given.replicas.push(replica);
         self
     }
 
-    /// Gives the topic id, for a partition that has lost its own. The repair is refused if the
-    /// partition has another.
+    /// Sets the topic id, for a partition that has lost its own. The repair is refused if the
+    /// partition has a different one.
     pub fn topic_id(mut self, metadata: PartitionMetadata) -> Self {
         self.given.metadata = Some(metadata);
         self
     }
 
-    /// Says whether the topic keeps segments in remote storage. If not told, the repair goes by the
-    /// log directory around the partition.
+    /// Sets whether the topic keeps segments in remote storage. By default, the repair infers this
+    /// from the log directory that contains the partition.
     pub fn tiered(mut self, is_tiered: bool) -> Self {
         self.given.is_tiered = Some(is_tiered);
         self
     }
 
-    /// Says how a transaction ended whose marker is lost. `offset` is that of one of its records, or
-    /// the lost offset at which the marker is to stand. The repair is refused if the files prove
-    /// otherwise, or if no such marker is lost.
+    /// Sets the outcome of a transaction whose marker is lost. `offset` is either the offset of one
+    /// of its records, or the lost offset at which to write the marker. The repair is refused if
+    /// the files prove another outcome, or if no such marker is lost.
     pub fn end_transaction(mut self, producer_id: i64, offset: i64, is_committed: bool) -> Self {
         self.instructions.push(Instruction { producer_id, offset, is_abort: !is_committed });
         self
@@ -160,13 +163,13 @@ impl Repairer {
         store.remove(&spool).in_file(&spool)
     }
 
-    /// Fills a directory that exists.
+    /// Writes the copy into `dir`, which must exist.
     pub(super) fn write(&self, dir: &Path, report: &mut Report<'_>) -> Result<(), Error> {
         let (partition, options) = (&self.partition, self.options);
         let own_epochs =
-            if_sound(partition.leader_epochs(), report)?.filter(|it| it.iter().len() > 0);
-        let prove = |replica| Replica::prove(partition, own_epochs.as_ref(), replica, options);
-        let replicas = self.given.replicas.iter().map(prove).collect::<Result<Vec<_>, _>>()?;
+            report_if_damaged(partition.leader_epochs(), report)?.filter(|it| it.iter().len() > 0);
+        let check = |replica| Replica::check(partition, own_epochs.as_ref(), replica, options);
+        let replicas = self.given.replicas.iter().map(check).collect::<Result<Vec<_>, _>>()?;
         let identity = Identity::establish(partition, &self.given, own_epochs, &replicas, report)?;
         let start = self.copy_metadata_snapshots(dir, report)?;
 
@@ -186,11 +189,11 @@ impl Repairer {
 
         identity.write(&segments)?;
         partition.ignored().iter().for_each(|fault| report.fault(fault.clone()));
-        let quorum_state = if_sound(partition.quorum_state(), report)?;
+        let quorum_state = report_if_damaged(partition.quorum_state(), report)?;
         quorum_state.map_or(Ok(()), |path| partition.store().copy_into(dir, &path))
     }
 
-    /// Copies KRaft's sound snapshots, and gives the offset that they reach.
+    /// Copies KRaft's valid snapshots, and returns the offset that they reach.
     fn copy_metadata_snapshots(&self, dir: &Path, report: &mut Report<'_>) -> Result<i64, Error> {
         let (partition, mut covered) = (&self.partition, 0);
         for file in partition.metadata_snapshots() {
@@ -207,7 +210,7 @@ impl Repairer {
         let start = partition.base_offset();
         if partition.is_directory() && partition.home().is_metadata() && covered < start {
             let reason = format_args!(
-                "{} starts at offset {start}, and no sound snapshot reaches that; take the directory \
+                "{} starts at offset {start}, and no valid snapshot reaches it; take the directory \
                  from another voter",
                 name::METADATA_TOPIC
             );

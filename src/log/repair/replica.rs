@@ -1,6 +1,6 @@
-//! Proving that another directory holds the same log.
+//! Checks that another directory contains the same log.
 
-use super::donor::Donor;
+use super::intact::IntactBatches;
 use super::stage::refusal;
 use crate::log::error::Error;
 use crate::log::files::LeaderEpochs;
@@ -8,29 +8,29 @@ use crate::log::options::ReadOptions;
 use crate::log::partition::Partition;
 use crate::{Batch, Codec};
 
-/// A replica, and what comparing it with the original showed.
+/// A replica, with the result of comparing it with the original.
 pub(super) struct Replica {
     pub(super) partition: Partition,
     /// If the two have diverged, the offset after the last batch that they share.
     pub(super) shared_until: Option<i64>,
     /// The offset after the original's last intact batch.
     pub(super) original_end: i64,
-    /// Whether the cleaner has been at the original, which then has gaps that are no loss.
+    /// Whether the original was compacted, so that its gaps are not losses.
     pub(super) is_original_compacted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Likeness {
+enum Match {
     Same,
     Different,
-    /// Only the replica has the batch, and the original's checkpoint gives it another leader.
+    /// Only the replica has the batch, and the original's checkpoint has another epoch there.
     OtherEpoch,
-    /// The cleaner or an earlier repair may have rewritten either.
+    /// The cleaner or an earlier repair may have rewritten either batch.
     Unknown,
 }
 
 impl Replica {
-    pub(super) fn prove(
+    pub(super) fn check(
         original: &Partition,
         epochs: Option<&LeaderEpochs>,
         partition: &Partition,
@@ -39,7 +39,10 @@ impl Replica {
         let refuse = |reason: core::fmt::Arguments<'_>| {
             Err(refusal(
                 partition.path(),
-                format_args!("this is no replica of {}: {reason}", original.path().display()),
+                format_args!(
+                    "this directory contains no replica of {}: {reason}",
+                    original.path().display()
+                ),
             ))
         };
         let ids = [original, partition].map(|it| it.metadata().ok().flatten());
@@ -53,7 +56,11 @@ impl Replica {
             ));
         }
         let mut found = Comparison::default();
-        found.run(Donor::new(original, options), Donor::new(partition, options), epochs)?;
+        found.run(
+            IntactBatches::new(original, options),
+            IntactBatches::new(partition, options),
+            epochs,
+        )?;
         let is_named_alike = original.name().zip(partition.name()).is_none_or(|(ours, theirs)| {
             (ours.topic(), ours.partition()) == (theirs.topic(), theirs.partition())
         });
@@ -63,7 +70,7 @@ impl Replica {
             }
             (None, None) if !(is_named_alike && ids.iter().all(Option::is_some)) => {
                 return refuse(format_args!(
-                    "they have no batch in common, nor a name and a topic id"
+                    "they have no batch in common, and do not share both a name and a topic id"
                 ));
             }
             _ => {}
@@ -72,11 +79,12 @@ impl Replica {
             partition: partition.clone(),
             shared_until: found.divergence.and(found.shared_end),
             original_end: found.original_end,
-            is_original_compacted: found.has_thinned_batch || original.home().was_compacted(),
+            is_original_compacted: found.has_compacted_batch || original.home().was_compacted(),
         })
     }
 
-    /// Its checkpoint, if that is sound and speaks for the original too.
+    /// Returns the replica's leader epochs, if they are valid, as far as they apply to the
+    /// original.
     pub(super) fn epochs(&self) -> Option<LeaderEpochs> {
         let mut epochs = self.partition.leader_epochs().ok()??;
         epochs.cut_from(self.shared_until.unwrap_or(self.original_end.max(1)));
@@ -91,28 +99,29 @@ struct Comparison {
     divergence: Option<i64>,
     has_differed: bool,
     original_end: i64,
-    has_thinned_batch: bool,
+    has_compacted_batch: bool,
 }
 
 impl Comparison {
-    /// Logs that have diverged never meet again. So a later batch in common shows that an epoch
-    /// which did not fit was wrong itself, in the batch or in the checkpoint.
-    fn take(&mut self, likeness: Likeness, first: i64, end: i64) {
-        match likeness {
+    /// Adds the result for one batch. Logs that have diverged never agree again. So a later shared
+    /// batch shows that an earlier epoch mismatch was corruption, in the batch or in the
+    /// checkpoint.
+    fn take(&mut self, batch_match: Match, first: i64, end: i64) {
+        match batch_match {
             _ if self.has_differed => {}
-            Likeness::Same => (self.shared_end, self.divergence) = (Some(end), None),
-            Likeness::Different | Likeness::OtherEpoch => {
+            Match::Same => (self.shared_end, self.divergence) = (Some(end), None),
+            Match::Different | Match::OtherEpoch => {
                 self.divergence.get_or_insert(first);
-                self.has_differed = likeness == Likeness::Different;
+                self.has_differed = batch_match == Match::Different;
             }
-            Likeness::Unknown => {}
+            Match::Unknown => {}
         }
     }
 
     fn run(
         &mut self,
-        mut ours: Donor,
-        mut theirs: Donor,
+        mut ours: IntactBatches,
+        mut theirs: IntactBatches,
         epochs: Option<&LeaderEpochs>,
     ) -> Result<(), Error> {
         let mut offset = 0;
@@ -136,18 +145,18 @@ impl Comparison {
                 [own, other].map(|it| it.filter(|it| it.2.first < offset).map(|it| it.0.batch()));
             if let Some(own) = &own {
                 self.original_end = self.original_end.max(own.next_offset());
-                self.has_thinned_batch |= is_thinned(own);
+                self.has_compacted_batch |= is_compacted(own);
             }
-            let likeness = match (own, other) {
-                (Some(own), Some(other)) => likeness(&own, &other),
+            let batch_match = match (own, other) {
+                (Some(own), Some(other)) => batch_match(&own, &other),
                 (None, Some(other))
                     if epochs.is_some_and(|it| contradicts(it, &other, ours.is_exhausted())) =>
                 {
-                    Likeness::OtherEpoch
+                    Match::OtherEpoch
                 }
-                _ => Likeness::Unknown,
+                _ => Match::Unknown,
             };
-            self.take(likeness, first, offset);
+            self.take(batch_match, first, offset);
             if offset == i64::MAX {
                 return Ok(());
             }
@@ -155,34 +164,36 @@ impl Comparison {
     }
 }
 
-fn is_thinned(batch: &Batch<'_>) -> bool {
+fn is_compacted(batch: &Batch<'_>) -> bool {
     batch.delete_horizon().is_some()
         || batch.record_count().is_some_and(|count| count <= batch.last_offset_delta())
 }
 
-/// A follower stores its leader's batches as they are, so overlapping ones must be equal. No
-/// checksum covers the leader epoch, so that alone makes no difference. A marker that a repair has
-/// written differs from the one that it stands for.
-fn likeness(ours: &Batch<'_>, theirs: &Batch<'_>) -> Likeness {
+/// Compares two overlapping batches.
+///
+/// A follower stores its leader's batches unchanged, so they must be equal. No checksum covers the
+/// leader epoch, so a difference there alone is ignored. A marker that a repair has written may
+/// differ from the marker that it replaces.
+fn batch_match(ours: &Batch<'_>, theirs: &Batch<'_>) -> Match {
     let has_same_offsets =
         (ours.base_offset(), ours.last_offset()) == (theirs.base_offset(), theirs.last_offset());
     let is_wrapper = |batch: &Batch<'_>| batch.magic() < 2 && batch.codec() != Codec::NONE;
     let has_same_epoch = ours.partition_leader_epoch() == theirs.partition_leader_epoch();
     let is_in_same_place = has_same_offsets && has_same_epoch;
     let is_opaque =
-        |batch: &Batch<'_>| is_wrapper(batch) || (is_in_same_place && is_thinned(batch));
+        |batch: &Batch<'_>| is_wrapper(batch) || (is_in_same_place && is_compacted(batch));
     let are_markers = is_in_same_place && ours.is_control() && theirs.is_control();
     if has_same_offsets && ours.crc() == theirs.crc() {
-        Likeness::Same
+        Match::Same
     } else if are_markers || is_opaque(ours) || is_opaque(theirs) {
-        Likeness::Unknown
+        Match::Unknown
     } else {
-        Likeness::Different
+        Match::Different
     }
 }
 
-/// Whether the original's checkpoint gives the batch's offset to another leader. Beyond the
-/// original's end, a newer leader only shows that the replica is ahead.
+/// Whether the original's checkpoint has another leader epoch at the batch's offset. Beyond the
+/// original's end, a newer epoch only shows that the replica is ahead.
 fn contradicts(epochs: &LeaderEpochs, batch: &Batch<'_>, is_beyond_end: bool) -> bool {
     let epoch = batch.partition_leader_epoch();
     let is_newer = epochs.last().is_some_and(|(last, _)| epoch > last);
@@ -197,7 +208,7 @@ mod tests {
     use super::*;
     use crate::{BatchBuilder, BatchOptions, NewRecord};
 
-    /// A batch that spans offsets 10 to 12.
+    /// Builds a batch that spans offsets 10 to 12.
     fn batch(epoch: i32, offsets: &[i64], value: &[u8]) -> Vec<u8> {
         let options = BatchOptions::new().base_offset(10).last_offset_delta(2);
         let mut builder = BatchBuilder::new(Vec::new(), options.partition_leader_epoch(epoch));
@@ -211,14 +222,14 @@ mod tests {
     fn batches_at_the_same_offsets_must_be_equal_unless_one_was_cleaned() {
         let ours = batch(1, &[10, 11, 12], b"a");
         for (theirs, expected) in [
-            (batch(1, &[10, 11, 12], b"a"), Likeness::Same),
-            (batch(9, &[10, 11, 12], b"a"), Likeness::Same),
-            (batch(1, &[10, 11, 12], b"b"), Likeness::Different),
-            (batch(1, &[11], b"a"), Likeness::Unknown),
-            (batch(2, &[11], b"a"), Likeness::Different),
+            (batch(1, &[10, 11, 12], b"a"), Match::Same),
+            (batch(9, &[10, 11, 12], b"a"), Match::Same),
+            (batch(1, &[10, 11, 12], b"b"), Match::Different),
+            (batch(1, &[11], b"a"), Match::Unknown),
+            (batch(2, &[11], b"a"), Match::Different),
         ] {
             let [ours, theirs] = [&ours, &theirs].map(|bytes| Batch::parse(bytes).unwrap());
-            assert_eq!(likeness(&ours, &theirs), expected);
+            assert_eq!(batch_match(&ours, &theirs), expected);
         }
     }
 
@@ -226,14 +237,12 @@ mod tests {
     fn a_later_batch_in_common_clears_an_epoch_but_not_a_batch_that_differs() {
         let divergence = |suspect, last| {
             let mut found = Comparison::default();
-            (0..)
-                .zip([Likeness::Same, suspect, last])
-                .for_each(|(at, it)| found.take(it, at, at + 1));
+            (0..).zip([Match::Same, suspect, last]).for_each(|(at, it)| found.take(it, at, at + 1));
             found.divergence
         };
-        assert_eq!(divergence(Likeness::OtherEpoch, Likeness::Same), None);
-        assert_eq!(divergence(Likeness::OtherEpoch, Likeness::Unknown), Some(1));
-        assert_eq!(divergence(Likeness::Different, Likeness::Same), Some(1));
+        assert_eq!(divergence(Match::OtherEpoch, Match::Same), None);
+        assert_eq!(divergence(Match::OtherEpoch, Match::Unknown), Some(1));
+        assert_eq!(divergence(Match::Different, Match::Same), Some(1));
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! The original's batches in order, with what it has lost taken from the replicas.
+//! Reads the original's batches in order, and fills its losses from the replicas.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::donor::Donor;
+use super::intact::IntactBatches;
 use super::replica::Replica;
 use super::stage::refusal;
 use crate::Decompressor;
@@ -21,13 +21,14 @@ pub(super) struct Source<'a> {
 }
 
 pub(super) enum Item<'a> {
-    /// With the segment that it is from, which may be a replica's.
+    /// A batch and its segment, which may be a replica's.
     Batch(Entry<'a>, &'a Segment),
-    /// Offsets that no replica has either.
+    /// Lost offsets that no replica has either.
     ///
-    /// If they are a mere gap in an undamaged replica, with the offset from which that fills in.
+    /// If they are only a gap in an undamaged replica, the last field is the offset from which that
+    /// replica fills the loss.
     Loss(Fault, LostOffsets, &'a Segment, Option<i64>),
-    /// A fault that costs no record.
+    /// A fault that loses no record.
     Harmless(Fault, &'a Segment),
 }
 
@@ -35,11 +36,12 @@ type Visit<'v> = dyn FnMut(Item<'_>) -> Result<(), Error> + 'v;
 
 impl Source<'_> {
     pub(super) fn walk(&self, visit: &mut Visit<'_>) -> Result<(), Error> {
-        let donors =
-            || self.replicas.iter().map(|it| Donor::new(&it.partition, self.options)).collect();
+        let readers = || {
+            self.replicas.iter().map(|it| IntactBatches::new(&it.partition, self.options)).collect()
+        };
         let mut filler =
-            Filler { replicas: self.replicas, probes: donors(), donors: donors(), next: 0 };
-        // In a compacted log, a replica's old record could outlive the tombstone for it.
+            Filler { replicas: self.replicas, probes: readers(), readers: readers(), next: 0 };
+        // In a compacted log, filling a gap could restore a record whose tombstone is gone.
         let fills_gaps = self.replicas.first().is_some_and(|it| !it.is_original_compacted);
         let mut cursor = Cursor::new(self.partition.clone(), self.options);
         let mut decompressor = self.options.decompressor();
@@ -72,7 +74,7 @@ impl Source<'_> {
             };
             let lost = cursor.offsets_behind(error.fault());
             filler.lose(error.fault(), lost, segment, &mut |item| match item {
-                // What cannot be read may be sound, so it is never given up.
+                // Data behind an I/O error may be intact, so it is never treated as lost.
                 Item::Loss(..) if may_be_filled => Err(error.fault().clone().into()),
                 item => visit(item),
             })?;
@@ -81,14 +83,15 @@ impl Source<'_> {
     }
 }
 
-/// Both passes must agree on the markers, so a control batch is decoded in both.
+/// Returns the fault of a control batch that cannot be decoded. Both passes check this, since they
+/// must agree on the markers.
 fn broken_control_batch(entry: &Entry<'_>, decompressor: &mut Decompressor) -> Option<Fault> {
     let decoded = entry.batch().is_control().then(|| Contents::of(entry, decompressor))?;
     decoded.err().filter(Error::is_damage).map(Error::into_fault)
 }
 
-/// Whether an earlier repair put it in the place of lost records. The cleaner's empty batches keep
-/// their timestamp.
+/// Whether an earlier repair wrote this empty batch in place of lost records. The cleaner's empty
+/// batches differ: they keep their timestamp.
 fn is_end_mark(entry: &Entry<'_>) -> bool {
     let batch = entry.batch();
     (batch.record_count(), batch.max_timestamp()) == (Some(0), crate::NO_TIMESTAMP)
@@ -109,10 +112,11 @@ struct Run {
 
 struct Filler<'a> {
     replicas: &'a [Replica],
-    /// For each replica, one reader that finds out what it has, and one that then takes that.
-    probes: Vec<Donor>,
-    donors: Vec<Donor>,
-    /// The offset after all that was visited.
+    /// Two cursors for each replica: a probe finds out which batches it has, and a reader copies
+    /// them.
+    probes: Vec<IntactBatches>,
+    readers: Vec<IntactBatches>,
+    /// The offset after everything that was visited.
     next: i64,
 }
 
@@ -128,12 +132,12 @@ impl Filler<'_> {
         let Some(replica) = self.replicas.first() else {
             return visit(Item::Loss(fault.clone(), lost, segment, None));
         };
-        // Witnesses give only the least that the end of a log has lost.
+        // At the end of a log, more may be lost than the indexes and snapshots show.
         let is_tail = lost.first() >= replica.original_end;
         let from = lost.first().max(self.next);
         let runs = self.find(from..lost.end().filter(|_| !is_tail).unwrap_or(i64::MAX))?;
         let bytes: u64 = runs.iter().map(|run| run.bytes).sum();
-        // With the same size, the gaps among them are the cleaner's, and the original had them too.
+        // If the sizes match, any gaps are from compaction, and the original had them too.
         let is_whole = bytes > 0 && self.probes.iter().any(|probe| probe.lost_until <= from);
         let is_same_size = !is_tail && is_whole && fault.size() == Some(bytes);
         let gaps_until = match &self.probes[..] {
@@ -141,7 +145,7 @@ impl Filler<'_> {
             [_] if is_whole => runs.last().map_or(0, |run| run.offsets.end),
             _ => 0,
         };
-        let mut is_mended = true;
+        let mut is_repaired = true;
         let mut remain = |first: i64, last: Option<i64>, visit: &mut Visit<'_>| {
             let open_ended = || Some(LostOffsets::open_ended(first, lost.known_end()));
             let rest = last.map_or_else(open_ended, |_| LostOffsets::new(first, last));
@@ -149,7 +153,7 @@ impl Filler<'_> {
                 return Ok(());
             };
             self.replicas.iter().try_for_each(|replica| refuse_if_diverged(replica, rest))?;
-            is_mended = false;
+            is_repaired = false;
             let fault =
                 fault.clone().losing(Some(rest)).of_one_batch(fault.is_one_batch && rest == lost);
             visit(Item::Loss(fault, rest, segment, Some(from).filter(|_| first < gaps_until)))
@@ -157,10 +161,11 @@ impl Filler<'_> {
         let mut at = from;
         for run in &runs {
             remain(at, Some(run.offsets.start - 1), visit)?;
-            take(&mut self.donors, run, visit)?;
+            take(&mut self.readers, run, visit)?;
             at = run.offsets.end;
         }
-        // A loss with no end is filled only by a replica that has lost nothing at its own end.
+        // A loss with no known end is filled only by a replica that has lost nothing at its own
+        // end.
         let is_end_whole = self.probes.iter().any(|probe| probe.lost_until <= at)
             && bytes >= fault.size().unwrap_or(0).max(1)
             && lost.known_end() <= Some(at);
@@ -168,7 +173,7 @@ impl Filler<'_> {
             remain(at, lost.last(), visit)?;
         }
         self.next = at.max(lost.end().unwrap_or(at));
-        if !is_mended {
+        if !is_repaired {
             return Ok(());
         }
         visit(Item::Harmless(
@@ -192,12 +197,12 @@ impl Filler<'_> {
                 Fault::new(FaultKind::OffsetGap, segment.path(), message),
                 segment,
             ))?;
-            take(&mut self.donors, &run, visit)?;
+            take(&mut self.readers, &run, visit)?;
         }
         Ok(())
     }
 
-    /// What the replicas have of these offsets.
+    /// Returns the runs of `wanted` offsets that the replicas have.
     fn find(&mut self, mut wanted: Range<i64>) -> Result<Vec<Run>, Error> {
         let mut runs: Vec<Run> = Vec::new();
         while !wanted.is_empty() {
@@ -229,12 +234,12 @@ impl Filler<'_> {
     }
 }
 
-fn take(donors: &mut [Donor], run: &Run, visit: &mut Visit<'_>) -> Result<(), Error> {
-    let (donor, mut at) = (&mut donors[run.replica], run.offsets.start);
+fn take(readers: &mut [IntactBatches], run: &Run, visit: &mut Visit<'_>) -> Result<(), Error> {
+    let (reader, mut at) = (&mut readers[run.replica], run.offsets.start);
     while at < run.offsets.end {
-        donor.move_to(at)?;
-        let Some((entry, segment, span)) = donor.batch()?.filter(|it| it.2.first == at) else {
-            return Err(has_changed(donor.partition()));
+        reader.move_to(at)?;
+        let Some((entry, segment, span)) = reader.batch()?.filter(|it| it.2.first == at) else {
+            return Err(has_changed(reader.partition()));
         };
         visit(Item::Batch(entry, segment))?;
         at = span.end();
@@ -248,7 +253,7 @@ fn refuse_if_diverged(replica: &Replica, lost: LostOffsets) -> Result<(), Error>
         return Ok(());
     };
     let reason = format_args!(
-        "this replica has diverged after offset {}, so it cannot give {lost}",
+        "this replica has diverged after offset {}, so it cannot supply {lost}",
         end - 1
     );
     Err(refusal(replica.partition.path(), reason))

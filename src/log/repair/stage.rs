@@ -1,4 +1,4 @@
-//! What all who make a copy share.
+//! Helpers that repairs and rewrites share.
 
 use alloc::sync::Arc;
 use core::fmt;
@@ -11,7 +11,7 @@ use crate::log::store::Store;
 use crate::log::verify::{Report, Summary, check_metadata_snapshot};
 use crate::log::write::Staging;
 
-/// Lets `fill` write to a directory that becomes `out` if all goes well.
+/// Lets `fill` write to a staging directory, which is renamed to `out` on success.
 pub(crate) fn stage(
     store: &Arc<dyn Store>,
     input: &Path,
@@ -21,7 +21,7 @@ pub(crate) fn stage(
 ) -> Result<Summary, Error> {
     let existing = out.ancestors().find(|it| store.kind(it).is_some()).unwrap_or(Path::new(""));
     if out.components().skip(existing.components().count()).any(|it| it == Component::ParentDir) {
-        let reason = "`..` follows a directory that does not exist, so the place is in doubt";
+        let reason = "`..` follows a directory that does not exist, so the path is ambiguous";
         return Err(Fault::new(FaultKind::Io, out, reason).into());
     }
     let existing = store.canonicalize(&Path::new(".").join(existing));
@@ -35,13 +35,13 @@ pub(crate) fn stage(
     result.and_then(|()| staging.finish()).map(|()| summary)
 }
 
-/// Says why no copy is made.
+/// Builds the error that explains why no copy is made.
 pub(crate) fn refusal(path: &Path, reason: impl fmt::Display) -> Error {
     Fault::new(FaultKind::Refused, path, format_args!("no copy is made: {reason}")).into()
 }
 
-/// Reports a damaged side file, which is then left out. Any other error ends the repair.
-pub(super) fn if_sound<T>(
+/// Reports a damaged side file and returns `None` for it. Any other error ends the repair.
+pub(super) fn report_if_damaged<T>(
     result: Result<Option<T>, Error>,
     report: &mut Report<'_>,
 ) -> Result<Option<T>, Error> {
@@ -51,7 +51,7 @@ pub(super) fn if_sound<T>(
     }
 }
 
-/// Copies a KRaft snapshot if it is sound, and tells whether it is.
+/// Copies a KRaft snapshot if it is valid, and returns whether it is.
 pub(super) fn copy_metadata_snapshot(
     store: &Arc<dyn Store>,
     dir: &Path,
@@ -59,10 +59,11 @@ pub(super) fn copy_metadata_snapshot(
     options: ReadOptions,
     report: &mut Report<'_>,
 ) -> Result<bool, Error> {
-    let is_sound =
-        if_sound(check_metadata_snapshot(store, path, options).map(Some), report)? == Some(true);
-    if is_sound {
+    let is_valid =
+        report_if_damaged(check_metadata_snapshot(store, path, options).map(Some), report)?
+            == Some(true);
+    if is_valid {
         store.copy_into(dir, path)?;
     }
-    Ok(is_sound)
+    Ok(is_valid)
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use crate::log::error::Error;
 use crate::{Batch, DecodeError, Decompressor, Record, Records};
 
-/// A batch with its place on disk. It borrows the reader until the next batch is asked for.
+/// A batch with its file and position. It borrows the reader until the next batch is read.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     batch: Batch<'a>,
     path: &'a Path,
-    /// The offset after the batch before.
+    /// The offset after the previous batch.
     floor: i64,
-    /// The offsets that were asked for: from this one, and below the other.
+    /// The requested offsets are `from..until`.
     from: i64,
     until: i64,
 }
@@ -23,7 +23,7 @@ impl<'a> Entry<'a> {
         Self { batch, path, floor, from, until }
     }
 
-    /// The offset after the batch or the damage before this batch.
+    /// Returns the offset after the batch or damage that precedes this batch.
     pub(crate) fn floor(&self) -> i64 {
         self.floor
     }
@@ -32,28 +32,28 @@ impl<'a> Entry<'a> {
         located(error, self.path, self.floor)
     }
 
-    /// The batch, whose checksum is good. It may be a control batch.
+    /// Returns the batch, whose checksum is valid. It may be a control batch.
     #[inline]
     pub fn batch(&self) -> Batch<'a> {
         self.batch
     }
 
-    /// The file. It is empty for a reader that was given no [name](super::Reader::named).
+    /// Returns the file's path. It is empty for a reader that has no [name](super::Reader::named).
     #[inline]
     pub fn path(&self) -> &'a Path {
         self.path
     }
 
-    /// The byte position of the batch in the file.
+    /// Returns the byte position of the batch in the file.
     #[inline]
     pub fn position(&self) -> u64 {
         self.batch.position()
     }
 
-    /// The records, with errors that name the file.
+    /// Returns the records. Their errors include the file's path.
     ///
-    /// Where a seek landed within this batch, those before that point are left out. So are those
-    /// from the [end offset](crate::log::ReadOptions::end_offset) on.
+    /// If a seek landed within this batch, the records before its target are skipped. So are the
+    /// records from the [end offset](crate::log::ReadOptions::end_offset) on.
     #[inline]
     pub fn records<'r>(&self, decompressor: &'r mut Decompressor) -> Result<EntryRecords<'r>, Error>
     where
@@ -64,9 +64,10 @@ impl<'a> Entry<'a> {
         Ok(EntryRecords { records, path: self.path, floor: self.floor, from, last })
     }
 
-    /// Shows `visit` the same [`records`](Self::records) until it breaks, by way of
-    /// [`Batch::stream`], so that a large batch takes little memory. Records may be shown before
-    /// their batch proves damaged.
+    /// Calls `visit` on each of the [`records`](Self::records) until it returns `Break`.
+    ///
+    /// This uses [`Batch::stream`], so a large batch needs little memory. `visit` may see some
+    /// records before the batch turns out to be damaged.
     ///
     /// ```
     /// use std::ops::ControlFlow;
@@ -100,7 +101,7 @@ impl<'a> Entry<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// The offset of the first record at or after `time`.
+    /// Returns the offset of the first record at or after `time`.
     pub(crate) fn offset_at(
         &self,
         time: i64,
@@ -132,7 +133,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The records of an [`Entry`]. It ends after one error.
+/// An iterator over the records of an [`Entry`]. It ends after the first error.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct EntryRecords<'a> {

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::sync::Arc;
 use std::path::{Path, PathBuf};
 
-use super::home::Home;
+use super::context::Home;
 use super::remote::Remote;
 use crate::index::Slot;
 use crate::log::error::{Error, IoContext};
@@ -12,7 +12,7 @@ use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name::{self, FileName, Stage};
 use crate::log::store::{IndexFile, Store, parent_of};
 
-/// A segment of a [`Partition`](crate::log::Partition). It holds no file open, and can be sent to
+/// A segment of a [`Partition`](crate::log::Partition). It keeps no file open, and can be sent to
 /// another thread to be read or [verified](Self::verify) there.
 #[derive(Clone, Debug)]
 pub struct Segment {
@@ -20,7 +20,7 @@ pub struct Segment {
     base_offset: Option<i64>,
     place: Place,
     previous_base: Option<i64>,
-    /// Of a `.swap` when it was listed. The next cleaning gives its name to other offsets.
+    /// The identity of a `.swap` file when it was listed. The next compaction reuses its name.
     pub(crate) swap_identity: Option<u128>,
     pub(crate) home: Arc<Home>,
 }
@@ -28,7 +28,7 @@ pub struct Segment {
 #[derive(Clone, Debug)]
 enum Place {
     Alone,
-    /// With a file of the next segment.
+    /// Followed by another segment. `path` is one of that segment's files.
     Before {
         path: PathBuf,
         base_offset: i64,
@@ -51,7 +51,7 @@ impl Segment {
         }
     }
 
-    /// A file that was named by the user.
+    /// Creates a segment from a single file that the user named.
     pub(crate) fn lone(store: Arc<dyn Store>, path: &Path) -> Result<Self, Error> {
         let text = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         if name::is_side_file(text) {
@@ -70,7 +70,7 @@ impl Segment {
         })
     }
 
-    /// Places it before the segment that `path` is a file of.
+    /// Records the next segment. `path` is one of its files.
     pub(crate) fn set_next(&mut self, path: PathBuf, base_offset: i64) {
         self.place = Place::Before { path, base_offset };
     }
@@ -79,14 +79,14 @@ impl Segment {
         self.previous_base = base_offset;
     }
 
-    /// The segment before it, as a file by itself.
+    /// Returns the previous segment, without its own neighbours.
     pub(super) fn previous(&self) -> Option<Self> {
         let base = self.previous_base?;
         let path = self.path.with_file_name(name::file_name(base, name::LOG));
         Some(Self::listed(&self.home, path, base))
     }
 
-    /// Places it at the end of a partition whose latest producer snapshot has this offset.
+    /// Marks this as the last segment, and records the offset of the latest producer snapshot.
     pub(crate) fn set_last(&mut self, snapshot_offset: Option<i64>) {
         self.place = Place::Last { snapshot_offset };
     }
@@ -100,23 +100,23 @@ impl Segment {
         Some(remote)
     }
 
-    /// The offset from which its batches are not part of the log, as where objects overlap.
+    /// Returns the offset from which its batches are not part of the log, as when objects overlap.
     pub(crate) fn cut(&self) -> i64 {
         self.remote().and_then(|remote| remote.cut).unwrap_or(i64::MAX)
     }
 
-    /// The `.log` file.
+    /// Returns the path of the `.log` file.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The offset in the file's name; `None` for a lone file with some other name. After compaction
-    /// the first batch may lie above it.
+    /// Returns the offset in the file's name, or `None` for a single file with some other name.
+    /// After compaction, the first batch may start above this offset.
     pub fn base_offset(&self) -> Option<i64> {
         self.base_offset
     }
 
-    /// The size of the `.log` file now, in bytes.
+    /// Returns the current size of the `.log` file, in bytes.
     pub fn size(&self) -> Result<u64, Error> {
         Ok(self.store().info(&self.path).in_file(&self.path)?.size)
     }
@@ -138,20 +138,21 @@ impl Segment {
         matches!(self.place, Place::Before { .. } | Place::Remote(_))
     }
 
-    /// The next segment's base offset, unless that is gone: the cleaner may have merged the two.
+    /// Returns the next segment's base offset. Returns `None` if that segment is gone, since the
+    /// cleaner may have merged the two.
     pub(crate) fn next_base(&self) -> Option<i64> {
         let Place::Before { path, base_offset } = &self.place else { return self.remote()?.end };
         (!self.store().is_absent(path)).then_some(*base_offset)
     }
 
-    /// For the last segment, the offset of the latest producer snapshot.
+    /// For the last segment, returns the offset of the latest producer snapshot.
     pub(super) fn snapshot_offset(&self) -> Option<i64> {
         let Place::Last { snapshot_offset } = self.place else { return None };
         snapshot_offset
     }
 
-    /// Whether that snapshot no longer speaks of this file's end, since a truncation has removed it
-    /// or the log has rolled.
+    /// Whether that snapshot no longer describes this file's end, because a truncation has removed
+    /// it or the log has rolled.
     pub(super) fn is_snapshot_outdated(&self) -> bool {
         let Some(offset) = self.snapshot_offset() else { return false };
         let names = self.store().list(parent_of(&self.path)).unwrap_or_default();
@@ -163,10 +164,10 @@ impl Segment {
             || !live(name::PRODUCER_SNAPSHOT).any(|file| file.offset == offset)
     }
 
-    /// Where the index with this extension would be.
+    /// Returns the path of the index with this extension, whether or not it exists.
     pub(crate) fn index_path(&self, extension: &str) -> Option<PathBuf> {
         if let Some(remote) = self.remote() {
-            // An object comes with the snapshot at its end, where a disk has the one at its start.
+            // A remote segment's own snapshot is of its end, but a local segment's is of its start.
             return match extension {
                 name::PRODUCER_SNAPSHOT => remote.start_snapshot.clone(),
                 _ => Some(remote.store.side_file(&self.path, extension)),
@@ -189,7 +190,7 @@ impl Segment {
         self.index_path(extension).map_or(Ok(None), open)
     }
 
-    /// For those who can do without the index.
+    /// Opens an index, and treats an unreadable one as missing.
     pub(crate) fn index_if_readable<E: Slot>(&self, extension: &str) -> Option<IndexFile<E>> {
         self.index(extension).ok().flatten()
     }

@@ -1,4 +1,4 @@
-//! Finding where a batch seems to start, with no index and without reading up to it.
+//! Guesses where a batch starts, without an index and without reading the bytes before it.
 
 use core::ops::Range;
 use std::io::Read;
@@ -11,8 +11,8 @@ use crate::log::recover::{Frame, Span};
 const GROUP: usize = 64;
 
 impl<R: Read> Reader<R> {
-    /// The first header of magic 2 `within` a file that fits the segment and the header after it.
-    /// It may lie in a record's value, so nothing but speed may depend on it.
+    /// Returns the first magic 2 header `within` these positions that fits the segment's offsets
+    /// and the next header. It may lie inside a record's value, so only speed may depend on it.
     pub(crate) fn guess_batch(&mut self, within: Range<u64>) -> Option<Frame> {
         let (window, bounds) = (&mut self.scanner.window, &self.progress.bounds);
         let mut position = within.start;
@@ -37,15 +37,16 @@ impl<R: Read> Reader<R> {
     }
 }
 
-/// The first of the positions below `starts` at which a header may stand. Each has room for one.
+/// Returns the first position below `starts` at which a header may begin. `bytes` must have room
+/// for a whole header at each such position.
 fn first_header(bytes: &[u8], starts: usize) -> Option<usize> {
     let field = |at: usize, group: &Range<usize>| &bytes[at + group.start..at + group.end];
     let groups = (0..starts).step_by(GROUP).map(|start| start..starts.min(start + GROUP));
     // The magic is 2, and the attributes begin with 0. A fold with no early exit is vectorized.
-    let is_promising = |group: &Range<usize>| {
+    let may_have_header = |group: &Range<usize>| {
         let pairs = field(at::MAGIC, group).iter().zip(field(at::ATTRIBUTES, group));
         pairs.fold(u8::MAX, |least, (magic, attributes)| least.min(magic ^ 2 | attributes)) == 0
     };
-    let mut positions = groups.filter(is_promising).flatten();
+    let mut positions = groups.filter(may_have_header).flatten();
     positions.find(|&start| bytes[start + at::MAGIC] == 2 && Frame::may_start(&bytes[start..]))
 }

@@ -1,20 +1,20 @@
-//! One file's valid batches, and seeks among them.
+//! Reads the valid batches of one file, and seeks among them.
 
+mod context;
 mod entry;
+mod evidence;
 mod file;
 mod guess;
-mod home;
 mod part;
 mod reader;
 mod remote;
 mod run;
 mod seek;
 mod step;
-mod witnesses;
 
+pub(crate) use context::Home;
 pub use entry::{Entry, EntryRecords};
 pub use file::Segment;
-pub(crate) use home::Home;
 pub use part::Part;
 pub(crate) use part::even_ranges;
 pub use reader::Reader;

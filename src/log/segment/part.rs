@@ -1,4 +1,4 @@
-//! Reading a stretch of a segment apart from the rest.
+//! Reads a byte range of a segment independently of the rest.
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
@@ -16,12 +16,14 @@ use crate::log::options::ReadOptions;
 /// Larger batches are left to the reader, so that many threads do not multiply their memory.
 const LARGEST_BATCH: usize = 4 << 20;
 
-/// A stretch of a segment's bytes, which another thread can read ahead of a reader.
+/// A byte range of a segment, which another thread can read ahead of a reader.
 ///
-/// A part judges nothing. It finds its first batch with no index, and ends in silence at anything
-/// unusual: damage, an I/O error, a legacy batch, or one above 4 MiB. What it gives counts only once
-/// the reader has [passed over](crate::log::PartitionReader::pass_over) it. The reader reads all
-/// else itself, so the batches and the errors are those of a read by one thread.
+/// A part reports no errors. It finds its first batch without an index, and simply ends at anything
+/// unusual: damage, an I/O error, a legacy batch, or a batch above 4 MiB.
+///
+/// Use its batches only after [`pass_over`](crate::log::PartitionReader::pass_over) has accepted
+/// them. The reader reads everything else itself, so the batches and errors are the same as with
+/// one thread.
 ///
 /// ```
 /// use kafka_records::log::{Partition, ReadOptions};
@@ -55,14 +57,14 @@ const LARGEST_BATCH: usize = 4 << 20;
 #[derive(Debug)]
 pub struct Part {
     segment: Segment,
-    /// A batch belongs to the part in which the batch before it starts. That one is the anchor
-    /// against which its offsets are checked.
+    /// A batch belongs to the part in which the previous batch starts. That previous batch is the
+    /// anchor against which the offsets are checked.
     bytes: Range<u64>,
     options: ReadOptions,
     state: State,
     run: Run,
-    /// The buffers of the segment's parts that have ended. New ones would cost page faults.
-    spares: Arc<Mutex<Vec<Vec<u8>>>>,
+    /// Buffers from the segment's finished parts, for reuse. New buffers would cost page faults.
+    spare_buffers: Arc<Mutex<Vec<Vec<u8>>>>,
 }
 
 #[derive(Debug)]
@@ -73,8 +75,8 @@ enum State {
 }
 
 impl Segment {
-    /// Cuts the file into parts of equal length, at most `size` bytes, to be
-    /// [verified](Part::verify) on several threads. It reads nothing.
+    /// Splits the file into equal parts of at most `size` bytes, to be [verified](Part::verify) on
+    /// several threads. This reads none of the file's contents.
     pub fn parts(&self, size: u64, options: ReadOptions) -> impl Iterator<Item = Part> + use<> {
         self.parts_from(0, size, options.limits_only())
     }
@@ -85,19 +87,19 @@ impl Segment {
         size: u64,
         options: ReadOptions,
     ) -> impl Iterator<Item = Part> + use<> {
-        let (segment, spares) = (self.clone(), Arc::default());
+        let (segment, spare_buffers) = (self.clone(), Arc::default());
         even_ranges(start..self.size().unwrap_or(0), size).map(move |bytes| Part {
             run: Run::empty(&segment, bytes.start),
             segment: segment.clone(),
             bytes,
             options,
             state: State::Unopened,
-            spares: Arc::clone(&spares),
+            spare_buffers: Arc::clone(&spare_buffers),
         })
     }
 }
 
-/// Cuts `whole` into the fewest ranges of at most `size`, and makes them about equal.
+/// Splits `whole` into the fewest ranges of at most `size`, all of about equal length.
 pub(crate) fn even_ranges(whole: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
     let length = whole.end.saturating_sub(whole.start);
     let count = length.div_ceil(size.max(1));
@@ -108,7 +110,7 @@ pub(crate) fn even_ranges(whole: Range<u64>, size: u64) -> impl Iterator<Item = 
 }
 
 impl Part {
-    /// The next batch, or `None` where the part ends or gives up.
+    /// Returns the next batch, or `None` at the end of the part or at anything unusual.
     #[inline]
     pub fn next_batch(&mut self) -> Option<Entry<'_>> {
         if self.advance().is_none() {
@@ -126,15 +128,16 @@ impl Part {
         entry
     }
 
-    /// The run of the batches that were given since the last call. Drop it to leave those to the
-    /// reader after all.
+    /// Returns the run of the batches that were read since the last call. If the run is dropped,
+    /// the reader reads those batches itself.
     pub fn take_run(&mut self) -> Run {
         let end = self.run.steps().and_then(|steps| steps.last.0.end());
         let next = Run::empty(&self.segment, end.unwrap_or(self.run.position));
         core::mem::replace(&mut self.run, next)
     }
 
-    /// A decompressor for its batches, which refuses more than the options or 4 MiB allow.
+    /// Returns a decompressor for this part's batches. Its limit is that of the options, but at
+    /// most 4 MiB.
     pub fn decompressor(&self) -> Decompressor {
         Decompressor::with_limit(self.options.decompressor().limit().min(LARGEST_BATCH))
     }
@@ -160,10 +163,10 @@ impl Part {
         if let Some(steps) = &mut self.run.steps {
             (steps.last, steps.max_timestamp) = (*last, steps.max_timestamp.max(max_timestamp));
         } else {
-            let (setting, anchor, last) = (reader.setting(self.options)?, anchor?, *last);
+            let (conditions, anchor, last) = (reader.conditions(self.options)?, anchor?, *last);
             self.run.position = frame.position;
             self.run.steps =
-                Some(Steps { setting, anchor, last, max_timestamp, transactions_end: None });
+                Some(Steps { conditions, anchor, last, max_timestamp, transactions_end: None });
         }
         Some(())
     }
@@ -171,9 +174,9 @@ impl Part {
     #[cold]
     fn end(&mut self) {
         if let State::Open(mut reader) = core::mem::replace(&mut self.state, State::Ended)
-            && let Ok(mut spares) = self.spares.lock()
+            && let Ok(mut spare_buffers) = self.spare_buffers.lock()
         {
-            spares.push(reader.scanner.window.replace_memory(Vec::new()));
+            spare_buffers.push(reader.scanner.window.replace_memory(Vec::new()));
         }
     }
 
@@ -181,7 +184,10 @@ impl Part {
         let options = self.options.limits_only().end_offset(self.options.end_offset);
         let options = options.max_batch_size(options.max_batch_size.min(LARGEST_BATCH));
         let mut reader = self.segment.reader(options).ok()?;
-        reader.scanner.window.replace_memory(self.spares.lock().ok()?.pop().unwrap_or_default());
+        reader
+            .scanner
+            .window
+            .replace_memory(self.spare_buffers.lock().ok()?.pop().unwrap_or_default());
         reader.scanner.window.expect_end(self.bytes.end);
         let anchor = reader.guess_batch(self.bytes.clone())?;
         reader.jump(Some((anchor.end()?, anchor.last_offset().checked_add(1)?)));

@@ -1,4 +1,4 @@
-//! Reading one file of batches.
+//! Reads one file of batches.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -7,8 +7,8 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
+use super::evidence::OpenSegment;
 use super::file::Segment;
-use super::witnesses::OpenSegment;
 use crate::log::error::{Error, IoContext};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::options::ReadOptions;
@@ -16,19 +16,19 @@ use crate::log::recover::{Bounds, Frame, GapCheck, Rejection, Scanner, Survey};
 use crate::log::store::{FileKind, Window, local};
 use crate::{Batch, Decompressor, NO_TIMESTAMP};
 
-/// Reads the batches of one segment, or of any file or pipe that holds batches end to end.
+/// Reads the batches of one segment, or of any file or pipe that contains consecutive batches.
 ///
-/// Every batch that it hands out has passed its checksum. It reads into one buffer, which it reuses.
+/// Every batch that it returns has a valid checksum. It reuses one buffer for all batches.
 ///
 /// ```
 /// use kafka_records::log::{ReadOptions, Reader};
 ///
 /// let path = "testdata/corpus/damaged/flipped-bit/00000000000000000000.log";
 /// let mut reader = Reader::open(path, ReadOptions::new())?;
-/// let (mut sound, mut damaged) = (0, 0);
+/// let (mut valid, mut damaged) = (0, 0);
 /// loop {
 ///     match reader.next_batch() {
-///         Ok(Some(_entry)) => sound += 1,
+///         Ok(Some(_entry)) => valid += 1,
 ///         Ok(None) => break,
 ///         Err(error) if error.is_damage() => {
 ///             eprintln!("{error}");
@@ -38,7 +38,7 @@ use crate::{Batch, Decompressor, NO_TIMESTAMP};
 ///         Err(error) => return Err(error),
 ///     }
 /// }
-/// assert!(sound > 1 && damaged == 1);
+/// assert!(valid > 1 && damaged == 1);
 /// # Ok::<(), kafka_records::log::Error>(())
 /// ```
 #[derive(Debug)]
@@ -47,33 +47,33 @@ pub struct Reader<R = File> {
     pub(super) path: PathBuf,
     pub(super) open: Option<OpenSegment>,
     pub(super) progress: Progress,
-    /// Batches, records and damage wholly below this offset are of no interest.
+    /// Batches, records and damage entirely below this offset are skipped.
     pub(super) from: i64,
-    /// Until a record at or after this time is found, none is wanted.
+    /// Records are skipped until one at or after this time is found.
     pub(super) time: Option<i64>,
-    pub(super) is_seek_due: bool,
+    pub(super) is_seek_pending: bool,
     pub(super) decompressor: Decompressor,
 }
 
-/// What a reader has learnt on its way to where it stands. A seek starts it anew.
+/// The state that a reader has built up on the way to its position. A seek resets it.
 #[derive(Debug, Default)]
 pub(super) struct Progress {
     /// Where the next batch starts.
     pub(super) position: u64,
     pub(super) bounds: Bounds,
     pub(super) max_timestamp: Option<i64>,
-    /// The batch that was passed last, and the lowest offset that it could hold.
+    /// The last accepted batch, and the lowest offset that it could contain.
     pub(super) current: Option<(Frame, i64)>,
-    /// Its bytes, if they came from a pipe that has been read beyond them.
+    /// The current batch's bytes, if they came from a pipe that has been read beyond them.
     pub(super) piped: Option<Vec<u8>>,
-    /// Whether an error was given in its place, so that it comes again.
-    pub(super) is_held_back: bool,
-    pub(super) stuck: Option<Box<Rejection>>,
+    /// Whether an error was returned instead of the current batch, so that it must be retried.
+    pub(super) must_retry_current: bool,
+    pub(super) pending_fault: Option<Box<Rejection>>,
     pub(super) gaps: GapCheck,
     pub(super) survey: Survey,
     pub(super) zero_tail: Option<u64>,
-    pub(super) is_end_judged: bool,
-    /// Whether a batch or damage beyond the end offset was met.
+    pub(super) is_end_checked: bool,
+    /// Whether the reader has met a batch or damage beyond the end offset.
     pub(super) is_beyond_end_offset: bool,
     pub(super) is_foreign: bool,
 }
@@ -85,8 +85,10 @@ impl Progress {
 }
 
 impl Reader {
-    /// Opens a file of any name, or a named pipe. If the name is a segment's, it is checked against
-    /// the offsets, and the indexes beside it serve for seeks and as witnesses of a loss.
+    /// Opens a file of any name, or a named pipe.
+    ///
+    /// If the file has a segment's name, that name is checked against the offsets. The indexes
+    /// beside the file are then used to seek and to detect missing records.
     pub fn open(path: impl AsRef<Path>, options: ReadOptions) -> Result<Self, Error> {
         Segment::lone(local(), path.as_ref())?.reader(options)
     }
@@ -117,18 +119,18 @@ impl Segment {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// Reads `source` from its start.
+    /// Creates a reader that reads `source` from its start.
     pub fn new(source: R, options: ReadOptions) -> Self {
         Self::over(Window::seekable(source), options, None, Bounds::default())
     }
 }
 
 impl<R: Read> Reader<R> {
-    /// Reads a source that cannot seek, such as standard input.
+    /// Creates a reader for a source that cannot seek, such as standard input.
     ///
-    /// It finds the same batches and damage. But it must hold what it looks ahead at, so damage can
-    /// take as much memory as the largest batch allowed. To check a gap in the offsets it reads
-    /// on, unless it [follows](ReadOptions::follow).
+    /// It finds the same batches and damage as a reader of a file. But it must buffer what it reads
+    /// ahead, so damage can take as much memory as the largest batch allowed. It reads ahead to
+    /// check a gap in the offsets, unless [`follow`](ReadOptions::follow) is set.
     ///
     /// ```
     /// use kafka_records::log::{ReadOptions, Reader};
@@ -151,7 +153,7 @@ impl<R: Read> Reader<R> {
         Self {
             scanner: Scanner::new(window, options),
             path: PathBuf::new(),
-            is_seek_due: open.is_some() && options.log_start_offset > bounds.lowest(),
+            is_seek_pending: open.is_some() && options.log_start_offset > bounds.lowest(),
             open,
             progress: Progress { bounds, ..Progress::default() },
             from: options.log_start_offset,
@@ -160,21 +162,22 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    /// Sets the path that entries and errors carry.
+    /// Sets the path that entries and errors report.
     #[must_use]
     pub fn named(self, path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), ..self }
     }
 
-    /// Changes [`ReadOptions::follow`]. Turn it off once the writer is known to have stopped, to
-    /// learn whether it left half a batch.
+    /// Changes [`ReadOptions::follow`]. Turn it off once the writer has stopped, to learn whether
+    /// the writer left an incomplete batch.
     pub fn set_follow(&mut self, follow: bool) {
         self.scanner.options.follow = follow;
     }
 
-    /// The next batch, or `None` at the end of the file or of its data.
+    /// Returns the next batch, or `None` at the end of the file or at its preallocated zeros.
     ///
-    /// After an error the reader stays where it is, until [`skip_damage`](Self::skip_damage).
+    /// After an error, the reader does not advance until you call
+    /// [`skip_damage`](Self::skip_damage).
     #[inline]
     pub fn next_batch(&mut self) -> Result<Option<Entry<'_>>, Error> {
         if !self.advance()? {
@@ -192,38 +195,40 @@ impl<R: Read> Reader<R> {
         };
         let reason = "one file cannot tell how this transaction ends; read its partition instead";
         let fault = Fault::new(FaultKind::Refused, &self.path, reason).at(entry.position());
-        self.progress.is_held_back = true;
+        self.progress.must_retry_current = true;
         Err(fault.into())
     }
 
-    /// Goes past the bytes that the last call to [`next_batch`](Self::next_batch) failed on, to the
-    /// next batch. That works for one above the size limit too.
+    /// Skips the bytes that the last call to [`next_batch`](Self::next_batch) failed on. This also
+    /// skips a batch above the size limit.
     ///
-    /// It does nothing after an I/O error. A batch whose records fail has been passed already.
+    /// It does nothing after an I/O error. It is not needed after an error in a batch's records,
+    /// since the reader is already past that batch.
     pub fn skip_damage(&mut self) {
         let progress = &mut self.progress;
-        progress.is_held_back = false;
-        let Some(stuck) = progress.stuck.take() else { return };
-        let lost_end = stuck.lost.and_then(|lost| lost.known_end());
+        progress.must_retry_current = false;
+        let Some(pending_fault) = progress.pending_fault.take() else { return };
+        let lost_end = pending_fault.lost.and_then(|lost| lost.known_end());
         progress.bounds.passed_offset = progress.bounds.passed_offset.max(lost_end);
-        progress.position = stuck.end;
-        progress.is_foreign |= stuck.kind == FaultKind::Foreign;
+        progress.position = pending_fault.end;
+        progress.is_foreign |= pending_fault.kind == FaultKind::Foreign;
         if let Some(open) = &mut self.open {
             open.has_seen_damage = true;
         }
     }
 
-    /// The byte position of the next batch.
+    /// Returns the byte position of the next batch.
     pub fn position(&self) -> u64 {
         self.progress.position
     }
 
-    /// Once `next_batch` has given `None`: where the preallocated zeros begin, if there are any.
+    /// Returns the position of the preallocated zeros, if any, once `next_batch` has returned
+    /// `None`.
     pub fn zero_tail(&self) -> Option<u64> {
         self.progress.zero_tail
     }
 
-    /// The batch that `advance` came to.
+    /// Returns the batch that `advance` moved to.
     #[inline]
     pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, Error> {
         let Some((Frame { position, .. }, floor)) = self.progress.current else { return Ok(None) };
@@ -233,14 +238,16 @@ impl<R: Read> Reader<R> {
         Ok(Some(Entry::new(batch, &self.path, floor, self.from, self.scanner.options.end_offset)))
     }
 
-    /// Moves to the next batch that is wanted.
+    /// Moves to the next batch at or after the seek target. Returns `false` at the end.
     #[inline]
     pub(crate) fn advance(&mut self) -> Result<bool, Error> {
-        if self.is_seek_due {
-            self.carry_out_seek()?;
+        if self.is_seek_pending {
+            self.perform_seek()?;
         }
         loop {
-            if !core::mem::take(&mut self.progress.is_held_back) && !self.step_within_range()? {
+            if !core::mem::take(&mut self.progress.must_retry_current)
+                && !self.step_within_range()?
+            {
                 return Ok(false);
             }
             if self.progress.bounds.next_offset > Some(self.from)
@@ -251,7 +258,7 @@ impl<R: Read> Reader<R> {
         }
     }
 
-    /// Moves to the next batch below the end offset, past any damage that is of no interest.
+    /// Moves to the next batch below the end offset, skipping damage outside the requested offsets.
     #[inline]
     fn step_within_range(&mut self) -> Result<bool, Error> {
         while !self.progress.is_foreign && !self.has_reached_end_offset() {
@@ -260,13 +267,17 @@ impl<R: Read> Reader<R> {
                 self.progress.is_beyond_end_offset = first >= Some(self.scanner.options.end_offset);
                 return Ok(!self.progress.is_beyond_end_offset);
             }
-            let Some(stuck) = &self.progress.stuck else { return Ok(false) };
-            let exact_end = stuck.lost.filter(|_| stuck.is_one_batch).and_then(|lost| lost.end());
-            let is_behind = exact_end.or(stuck.next_offset).is_some_and(|end| end <= self.from);
+            let Some(pending_fault) = &self.progress.pending_fault else { return Ok(false) };
+            let exact_end = pending_fault
+                .lost
+                .filter(|_| pending_fault.is_one_batch)
+                .and_then(|lost| lost.end());
+            let is_behind =
+                exact_end.or(pending_fault.next_offset).is_some_and(|end| end <= self.from);
             let is_beyond =
-                stuck.lost.is_some_and(|it| it.first() >= self.scanner.options.end_offset);
+                pending_fault.lost.is_some_and(|it| it.first() >= self.scanner.options.end_offset);
             if !is_behind && !is_beyond {
-                return Err(self.fault_of(stuck).into());
+                return Err(self.fault_of(pending_fault).into());
             }
             self.skip_damage();
             self.progress.is_beyond_end_offset |= is_beyond;
@@ -287,40 +298,40 @@ impl<R: Read> Reader<R> {
         fault.losing(rejection.lost).of_one_batch(rejection.is_one_batch)
     }
 
-    /// Whether everything below the end offset is accounted for.
+    /// Whether every offset below the end offset has been read or skipped.
     #[inline]
     pub(crate) fn has_reached_end_offset(&self) -> bool {
         let end = self.scanner.options.end_offset;
         self.progress.is_beyond_end_offset || (end < i64::MAX && self.passed_offset() >= Some(end))
     }
 
-    /// The offset after everything that was read or skipped.
+    /// Returns the offset after everything that was read or skipped.
     pub(crate) fn passed_offset(&self) -> Option<i64> {
         self.progress.bounds.passed_offset
     }
 
-    /// The base offset of the next segment, as of when this one was opened.
+    /// Returns the next segment's base offset, as it was when this segment was opened.
     pub(crate) fn next_base(&self) -> Option<i64> {
         self.progress.bounds.next_base
     }
 
-    /// Whether the file that is read still has its name.
+    /// Whether the path still refers to the open file.
     pub(crate) fn is_in_place(&self) -> bool {
         self.open.as_ref().is_none_or(OpenSegment::is_in_place)
     }
 
-    /// Whether the last batch that was read is still in the file, and not truncated away.
+    /// Whether the last batch that was read is still in the file, and was not truncated away.
     pub(crate) fn still_holds_current(&mut self) -> Result<bool, Error> {
         let window = &mut self.scanner.window;
-        let is_passed = !self.progress.is_held_back && !window.is_stream();
+        let is_passed = !self.progress.must_retry_current && !window.is_stream();
         let Some((frame, _)) = self.progress.current.filter(|_| is_passed) else { return Ok(true) };
         window.forget();
         Ok(Frame::read(window, frame.position).in_file(&self.path)?.is_same_batch(&frame))
     }
 
-    /// Gives up the file and the buffers, unless they cannot be had again, and tells if it did.
+    /// Closes the file and frees the buffers, if the file can be reopened. Returns whether it did.
     pub(crate) fn close_file(&mut self) -> bool {
-        let can_reopen = self.open.is_some() && !self.progress.is_held_back;
+        let can_reopen = self.open.is_some() && !self.progress.must_retry_current;
         if can_reopen {
             self.scanner.window.close();
             self.decompressor = self.scanner.options.decompressor();
@@ -328,7 +339,8 @@ impl<R: Read> Reader<R> {
         can_reopen
     }
 
-    /// Undoes [`close_file`](Self::close_file), unless the file has been removed or replaced.
+    /// Undoes [`close_file`](Self::close_file). Returns `false` if the file was removed or
+    /// replaced.
     pub(crate) fn reopen_file(&mut self) -> Result<bool, Error> {
         let Some(open) = self.open.as_ref().filter(|open| open.is_in_place()) else {
             return Ok(false);

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use crate::log::store::Store;
 
-/// A [`Store`] that gives a bucket's objects as the files that a broker had. See
+/// A [`Store`] that presents a bucket's objects as the files that a broker uploaded. See
 /// [`RemoteLog`](crate::log::RemoteLog).
 pub trait RemoteStore: Store {
-    /// The path that goes with a segment's for its `index`, `timeindex` or `txnindex`, or for the
-    /// producer `snapshot` at its end.
+    /// Returns the path of a segment's `index`, `timeindex` or `txnindex`, or of the producer
+    /// `snapshot` at the segment's end.
     fn side_file(&self, segment: &Path, extension: &str) -> PathBuf;
 
-    /// What the store knows of the cause, if these bytes of a segment have turned out damaged.
+    /// Returns the cause of the damage in these bytes of a segment, if the store knows it.
     fn explain(&self, _segment: &Path, _bytes: Range<u64>) -> Option<String> {
         None
     }
@@ -24,9 +24,9 @@ pub trait RemoteStore: Store {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RemoteSegment {
-    /// Where the store has its batches.
+    /// The path of its batches in the store.
     pub path: PathBuf,
-    /// The offsets that are read from it. They start with the object, and may end before it does.
+    /// The offsets to read from the object. They begin at its start, and may stop before its end.
     pub offsets: Range<i64>,
     /// The offset after the whole object, if that is known.
     pub end_offset: Option<i64>,
@@ -37,23 +37,25 @@ pub struct RemoteSegment {
 }
 
 impl RemoteSegment {
-    /// One of which nothing more is known.
+    /// Creates a segment with no known end offset, largest timestamp or snapshot.
     pub fn new(path: PathBuf, offsets: Range<i64>) -> Self {
         Self { path, offsets, end_offset: None, max_timestamp: None, has_snapshot: false }
     }
 }
 
-/// What a [`Segment`](super::Segment) in a bucket has in place of its neighbours.
+/// What is known about a remote [`Segment`](super::Segment), which has no neighbouring files.
 #[derive(Clone, Debug)]
 pub(crate) struct Remote {
     pub(crate) store: Arc<dyn RemoteStore>,
     /// The offset after the whole object.
     pub(crate) end: Option<i64>,
-    /// The first of its offsets that is taken from elsewhere, or belongs to another lineage.
+    /// The first of its offsets that is read from elsewhere, or belongs to another leader's
+    /// history.
     pub(crate) cut: Option<i64>,
     pub(crate) max_timestamp: Option<i64>,
-    /// Whether a broker uploaded it, with its snapshot, and so serves it by its indexes as they are.
+    /// Whether a broker uploaded it with its snapshot. A broker then serves it by its indexes,
+    /// without checking them.
     pub(crate) is_served: bool,
-    /// The producer snapshot of the object before, if that reaches this one's start.
+    /// The producer snapshot of the previous object, if that object ends where this one starts.
     pub(crate) start_snapshot: Option<PathBuf>,
 }

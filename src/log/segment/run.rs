@@ -1,7 +1,7 @@
-//! Letting a reader pass over batches that another thread has read for it.
+//! Lets a reader skip batches that another thread has already read.
 //!
-//! A run stands for steps that needed no judgement. A reader takes it only in the very state in
-//! which it would have taken the same steps, so a run can save time and change nothing else.
+//! A run records steps that needed no recovery decision. A reader accepts a run only in the exact
+//! state in which it would have taken the same steps. So a run saves time and changes no result.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -11,8 +11,8 @@ use super::reader::Reader;
 use crate::log::options::ReadOptions;
 use crate::log::recover::Frame;
 
-/// A receipt for consecutive sound batches that a part has given, with which a reader can
-/// [pass over](crate::log::PartitionReader::pass_over) them. [`Part`](super::Part) has an example.
+/// A record of the consecutive valid batches that a part has returned, which lets a reader
+/// [skip](crate::log::PartitionReader::pass_over) them. [`Part`](super::Part) has an example.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub(crate) segment_base: i64,
@@ -22,20 +22,20 @@ pub struct Run {
 
 /// What a reader's steps depend on, apart from the bytes.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Setting {
+pub(super) struct Conditions {
     path: PathBuf,
     identity: Option<u128>,
     next_base: Option<i64>,
     options: ReadOptions,
 }
 
-/// The batches of a run, of which there is at least one.
+/// The batches of a non-empty run.
 #[derive(Clone, Debug)]
 pub(crate) struct Steps {
-    pub(super) setting: Setting,
-    /// The batch before the first, which the part took on trust.
+    pub(super) conditions: Conditions,
+    /// The batch before the first. The part did not verify it.
     pub(super) anchor: Frame,
-    /// The last batch, and the lowest offset that it could hold.
+    /// The last batch, and the lowest offset that it could contain.
     pub(super) last: (Frame, i64),
     pub(super) max_timestamp: i64,
     /// The offset after the last transactional batch.
@@ -53,7 +53,7 @@ impl Run {
 }
 
 impl Steps {
-    /// The lowest offset that the first batch could hold.
+    /// Returns the lowest offset that the first batch could contain.
     pub(crate) fn floor(&self) -> i64 {
         self.anchor.last_offset().saturating_add(1)
     }
@@ -64,41 +64,42 @@ impl Steps {
 }
 
 impl<R: Read> Reader<R> {
-    pub(super) fn setting(&self, options: ReadOptions) -> Option<Setting> {
+    pub(super) fn conditions(&self, options: ReadOptions) -> Option<Conditions> {
         let (identity, next_base) = (self.open.as_ref()?.identity, self.next_base());
         let options = options.limits_only().end_offset(options.end_offset);
-        Some(Setting { path: self.path.clone(), identity, next_base, options })
+        Some(Conditions { path: self.path.clone(), identity, next_base, options })
     }
 
-    /// Where the batch starts that was passed last.
+    /// Returns the position of the last accepted batch.
     pub(crate) fn last_position(&self) -> Option<u64> {
         self.progress.current.map(|(frame, _)| frame.position)
     }
 
-    /// Whether it has yet to come to a run of its own segment.
+    /// Whether the reader has not yet reached `run`, which must be of the same segment.
     pub(crate) fn is_before(&self, run: &Run) -> bool {
         self.progress.position < run.position
     }
 
-    /// Whether it has just passed the anchor, with nothing on its mind, and wants all that follows.
+    /// Whether the reader would take exactly these steps: it has just read the anchor, and has no
+    /// pending fault, look-ahead or seek.
     pub(crate) fn would_take(&self, steps: &Steps) -> bool {
         let (progress, floor) = (&self.progress, Some(steps.floor()));
         let is_at_anchor = progress.current.is_some_and(|(frame, _)| frame == steps.anchor)
             && Some(progress.position) == steps.anchor.end()
             && (progress.bounds.next_offset, progress.bounds.passed_offset) == (floor, floor);
-        let is_busy = progress.stuck.is_some()
+        let is_busy = progress.pending_fault.is_some()
             || !progress.survey.is_idle()
-            || progress.is_held_back
+            || progress.must_retry_current
             || progress.is_foreign
             || progress.is_beyond_end_offset;
-        let is_seeking = self.is_seek_due || self.time.is_some() || Some(self.from) > floor;
+        let is_seeking = self.is_seek_pending || self.time.is_some() || Some(self.from) > floor;
         is_at_anchor
             && !is_busy
             && !is_seeking
-            && self.setting(self.options()).as_ref() == Some(&steps.setting)
+            && self.conditions(self.options()).as_ref() == Some(&steps.conditions)
     }
 
-    /// Takes steps that it [would take](Self::would_take).
+    /// Advances past `steps`, for which [`would_take`](Self::would_take) must be true.
     pub(crate) fn take(&mut self, steps: &Steps) {
         let (progress, end) = (&mut self.progress, Some(steps.last_offset().saturating_add(1)));
         progress.position = steps.last.0.end().unwrap_or(progress.position);

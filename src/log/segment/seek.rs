@@ -1,5 +1,5 @@
-//! Finding an offset or a time within one file. An index entry is used only where the log bears it
-//! out, so a wrong one costs time and no more.
+//! Finds an offset or a time within one file. An index entry is used only if the batch that it
+//! points to confirms it.
 
 use std::io::Read;
 
@@ -15,17 +15,17 @@ use crate::log::store::IndexFile;
 
 /// How many index entries a seek tries before it reads from the start of the segment.
 const ENTRIES_TRIED: u64 = 4;
-/// A search by time reads this much of a segment rather than trust that its time index is complete.
+/// A seek by time scans up to this many bytes rather than assume that the time index is complete.
 const CHEAP_SCAN: u64 = 256 << 10;
 
 /// The position and first offset of a batch. `None` stands for the start of the file.
-type Landing = Option<(u64, i64)>;
+type SeekPoint = Option<(u64, i64)>;
 
 impl<R: Read> Reader<R> {
-    /// Makes the next record the first whose offset is at least `offset`.
+    /// Seeks to the first record whose offset is at least `offset`.
     ///
-    /// The work is done by the next call to [`next_batch`](Self::next_batch), with the help of the
-    /// segment's offset index, if it has one. A stream refuses to go back.
+    /// The seek happens in the next call to [`next_batch`](Self::next_batch), and uses the
+    /// segment's offset index if there is one. For a stream, a backward seek makes that call fail.
     ///
     /// ```
     /// use kafka_records::log::{ReadOptions, Reader};
@@ -41,45 +41,45 @@ impl<R: Read> Reader<R> {
         self.seek(offset, None);
     }
 
-    /// Makes the next record the first, in offset order, whose timestamp is at least `timestamp`.
-    /// A stream must not have been read from yet.
+    /// Seeks to the first record, in offset order, whose timestamp is at least `timestamp`. For a
+    /// stream, call this before the first read.
     pub fn seek_to_timestamp(&mut self, timestamp: i64) {
         self.seek(i64::MIN, Some(timestamp));
     }
 
     pub(crate) fn seek(&mut self, offset: i64, time: Option<i64>) {
         self.from = offset.max(self.scanner.options.log_start_offset);
-        (self.time, self.is_seek_due) = (time, true);
+        (self.time, self.is_seek_pending) = (time, true);
     }
 
-    /// The lowest offset that is wanted, and the time that is still sought.
+    /// Returns the lowest requested offset, and the requested time if that is not yet reached.
     pub(crate) fn sought(&self) -> (i64, Option<i64>) {
         (self.from, self.time)
     }
 
-    /// Tells the reader where the segments before this one ended.
+    /// Sets the offset at which the earlier segments ended.
     pub(crate) fn set_previous_end(&mut self, offset: Option<i64>) {
         self.progress.bounds.previous_end = offset;
     }
 
     #[cold]
-    pub(super) fn carry_out_seek(&mut self) -> Result<(), Error> {
+    pub(super) fn perform_seek(&mut self) -> Result<(), Error> {
         if !self.scanner.window.is_stream() {
-            let mut landing = self.landing_before(self.from)?;
+            let mut point = self.point_before(self.from)?;
             if let Some(time) = self.time {
-                landing = landing.max(self.landing_before_time(time)?);
+                point = point.max(self.point_before_time(time)?);
             }
-            self.jump(landing);
+            self.jump(point);
         } else if self.progress.bounds.next_offset > Some(self.from) {
-            let reason = "a stream cannot go back to what it has passed";
+            let reason = "a stream cannot seek backwards";
             return Err(Fault::new(FaultKind::Refused, &self.path, reason).into());
         }
-        self.is_seek_due = false;
+        self.is_seek_pending = false;
         Ok(())
     }
 
-    pub(super) fn jump(&mut self, landing: Landing) {
-        let (position, offset) = landing.unzip();
+    pub(super) fn jump(&mut self, point: SeekPoint) {
+        let (position, offset) = point.unzip();
         let (next_offset, passed_offset) = (offset, offset);
         let is_numbered = offset.is_some();
         let bounds = Bounds { next_offset, passed_offset, is_numbered, ..self.progress.bounds };
@@ -90,9 +90,9 @@ impl<R: Read> Reader<R> {
         self.open.as_ref()?.segment.index_if_readable(extension)
     }
 
-    /// A batch before which none reaches `offset`. Its entry lies wholly below `offset`, so that
-    /// the wanted batch is checked against the one before it.
-    fn landing_before(&mut self, offset: i64) -> Result<Landing, Error> {
+    /// Returns a batch from which to scan for `offset`. The batch lies entirely below `offset`, so
+    /// that the requested batch is checked against its predecessor.
+    fn point_before(&mut self, offset: i64) -> Result<SeekPoint, Error> {
         let base = self.progress.bounds.base_offset.unwrap_or(0);
         let index = (offset > base).then(|| self.index::<OffsetEntry>(name::OFFSET_INDEX));
         let Some(mut index) = index.flatten() else { return Ok(None) };
@@ -104,7 +104,7 @@ impl<R: Read> Reader<R> {
             };
             let previous = slot.checked_sub(1).and_then(entry_at);
             let lowest = previous.map_or(base, |previous| previous.offset().saturating_add(1));
-            let frame = self.scanner.load_sound(entry.position()).in_file(&self.path)?;
+            let frame = self.scanner.load_valid(entry.position()).in_file(&self.path)?;
             // Old brokers index a batch by its first offset, and followers by the last of a fetch.
             if let Some(frame) = frame
                 && let span = self.scanner.span_of(&frame)
@@ -112,7 +112,7 @@ impl<R: Read> Reader<R> {
                 && span.first >= lowest.max(base)
                 && span.last < offset
                 && (span.last <= entry.offset() || span.first == entry.offset())
-                && !self.leaps_over(&frame, entry.offset())?
+                && !self.is_in_gap_after(&frame, entry.offset())?
             {
                 return Ok(Some((entry.position(), span.first)));
             }
@@ -120,9 +120,9 @@ impl<R: Read> Reader<R> {
         Ok(None)
     }
 
-    /// Whether the log leaps from this batch over `indexed`. An entry names an offset that exists,
-    /// so the batch's own is then wrong.
-    fn leaps_over(&mut self, frame: &Frame, indexed: i64) -> Result<bool, Error> {
+    /// Whether `indexed` falls in a gap after this batch. An index entry names an offset that
+    /// exists, so the batch's own offset is then wrong.
+    fn is_in_gap_after(&mut self, frame: &Frame, indexed: i64) -> Result<bool, Error> {
         let Some(end) = frame.end().filter(|_| frame.last_offset() < indexed) else {
             return Ok(false);
         };
@@ -130,35 +130,36 @@ impl<R: Read> Reader<R> {
         Ok(next.and_then(|next| next.first_offset()) > Some(indexed))
     }
 
-    /// A batch before which none reaches `timestamp`.
-    fn landing_before_time(&mut self, timestamp: i64) -> Result<Landing, Error> {
+    /// Returns a batch from which to scan for `timestamp`. No earlier batch reaches that time.
+    fn point_before_time(&mut self, timestamp: i64) -> Result<SeekPoint, Error> {
         let Some(mut index) = self.index::<TimeEntry>(name::TIME_INDEX) else { return Ok(None) };
-        // An entry with the very timestamp would do as well, were it sure to be the first such.
+        // An entry with exactly this timestamp is not used: it may not be the first such record.
         let count = index.count_where(|entry| entry.timestamp() < timestamp).unwrap_or(0);
         for slot in (count.saturating_sub(ENTRIES_TRIED)..count).rev() {
             let Ok(Some(entry)) = index.get(slot) else { continue };
-            let landing = self.landing_before(entry.offset())?;
-            if entry.timestamp() >= timestamp || !self.confirms(landing, entry)? {
+            let point = self.point_before(entry.offset())?;
+            if entry.timestamp() >= timestamp || !self.confirms(point, entry)? {
                 continue;
             }
             let size = self.open.as_ref().map_or(Ok(0), |open| open.segment.size()).unwrap_or(0);
             let is_far = size.saturating_sub(self.position()) > CHEAP_SCAN;
             if is_far && matches!(index.get(slot + 1), Ok(None)) {
-                let tail = self.landing_before(i64::MAX)?;
-                if self.stays_within(tail, entry.timestamp())? {
+                let tail = self.point_before(i64::MAX)?;
+                if self.has_no_later_time(tail, entry.timestamp())? {
                     return Ok(tail);
                 }
             }
-            return Ok(landing);
+            return Ok(point);
         }
         Ok(None)
     }
 
-    /// Whether the batch that `entry` names has its timestamp, and none on the way a later one.
-    fn confirms(&mut self, landing: Landing, entry: TimeEntry) -> Result<bool, Error> {
-        self.jump(landing);
+    /// Whether the batch that `entry` names has the entry's timestamp, and no batch between
+    /// `point` and that one is later.
+    fn confirms(&mut self, point: SeekPoint, entry: TimeEntry) -> Result<bool, Error> {
+        self.jump(point);
         while let Some(frame) =
-            self.next_sound()?.filter(|it| it.max_timestamp() <= entry.timestamp())
+            self.next_valid()?.filter(|it| it.max_timestamp() <= entry.timestamp())
         {
             if frame.last_offset() >= entry.offset() {
                 return Ok(frame.max_timestamp() == entry.timestamp());
@@ -167,18 +168,18 @@ impl<R: Read> Reader<R> {
         Ok(false)
     }
 
-    /// Whether the last time entry holds the segment's largest timestamp. The two indexes grow
-    /// together, so only batches from the last offset entry on can have passed it.
-    fn stays_within(&mut self, tail: Landing, timestamp: i64) -> Result<bool, Error> {
+    /// Whether no batch from `tail` on is later than `timestamp`, that of the last time entry. The
+    /// two indexes grow together, so only batches from the last offset entry on can be later.
+    fn has_no_later_time(&mut self, tail: SeekPoint, timestamp: i64) -> Result<bool, Error> {
         self.jump(tail);
         while self.step().in_file(&self.path)? && self.progress.max_timestamp() <= timestamp {}
-        Ok(self.progress.stuck.is_none() && self.progress.max_timestamp() <= timestamp)
+        Ok(self.progress.pending_fault.is_none() && self.progress.max_timestamp() <= timestamp)
     }
 
-    /// The next batch, whatever is sought and whatever damage lies before it.
-    fn next_sound(&mut self) -> Result<Option<Frame>, Error> {
+    /// Returns the next valid batch, ignoring the seek target and skipping any damage.
+    fn next_valid(&mut self) -> Result<Option<Frame>, Error> {
         while !self.step().in_file(&self.path)? {
-            if self.progress.stuck.is_none() || self.progress.is_foreign {
+            if self.progress.pending_fault.is_none() || self.progress.is_foreign {
                 return Ok(None);
             }
             self.skip_damage();
@@ -186,7 +187,7 @@ impl<R: Read> Reader<R> {
         Ok(self.progress.current.map(|(frame, _)| frame))
     }
 
-    /// Whether the current batch holds the first record at or after the time sought.
+    /// Whether the current batch contains the first record at or after the requested time.
     pub(super) fn has_reached_time(&mut self) -> Result<bool, Error> {
         let Some(time) = self.time else { return Ok(true) };
         let mut decompressor = core::mem::take(&mut self.decompressor);
@@ -195,7 +196,7 @@ impl<R: Read> Reader<R> {
             entry.map_or(Ok(None), |entry| entry.offset_at(time, &mut decompressor))
         };
         let found: Result<Option<i64>, Error> = search();
-        (self.decompressor, self.progress.is_held_back) = (decompressor, found.is_err());
+        (self.decompressor, self.progress.must_retry_current) = (decompressor, found.is_err());
         let Some(offset) = found? else { return Ok(false) };
         (self.from, self.time) = (offset, None);
         Ok(true)
@@ -203,7 +204,7 @@ impl<R: Read> Reader<R> {
 }
 
 impl Segment {
-    /// The offset after the last sound batch, even if that is too large to load.
+    /// Returns the offset after the last valid batch, even if that batch is too large to load.
     pub(crate) fn end_offset(&self, options: ReadOptions) -> Result<i64, Error> {
         match self.remote().and_then(|remote| remote.end) {
             Some(end) => Ok(end),
@@ -215,11 +216,11 @@ impl Segment {
     fn read_end_offset(&self, options: ReadOptions) -> Result<i64, Error> {
         let mut reader = self.reader(options.limits_only())?;
         if !reader.scanner.window.is_stream() {
-            let landing = reader.landing_before(i64::MAX)?;
-            reader.jump(landing);
+            let point = reader.point_before(i64::MAX)?;
+            reader.jump(point);
         }
-        // What is missing after the last batch makes no difference here.
-        reader.progress.is_end_judged = true;
+        // Records that are missing after the last batch do not change the result.
+        reader.progress.is_end_checked = true;
         let mut after_large = None;
         loop {
             match reader.advance() {

@@ -5,7 +5,7 @@ use super::{Ending, MarkerPlace};
 use crate::log::fault::{Fault, FaultKind};
 
 impl Ending {
-    /// Says that nothing proves how it ended, and what was done about that.
+    /// Builds the fault for a transaction whose outcome is unknown. `remedy` says what was done.
     pub(crate) fn unknown_outcome(&self, partition: &Path, remedy: impl fmt::Display) -> Fault {
         let (producer_id, first_offset) =
             (self.transaction.producer_id(), self.transaction.first_offset());

@@ -6,10 +6,10 @@ use crate::index::state::ledger::Ledger;
 use crate::log::files::LeaderEpochs;
 use crate::{Batch, DecodeError, Marker};
 
-/// What the batches of a log add up to, as they are shown to it in order.
+/// The next offset, leader epochs and open transactions that follow from a log's batches.
 ///
-/// It knows only what it was shown. [`Partition::open_transactions`] also asks the snapshots, and
-/// allows for damage.
+/// It uses only the batches that are passed to it, in order. [`Partition::open_transactions`] also
+/// reads the producer snapshots, and handles damage.
 ///
 /// ```
 /// use kafka_records::log::{LogState, Partition, ReadOptions};
@@ -32,32 +32,32 @@ pub struct LogState {
 }
 
 impl LogState {
-    /// That of an empty log.
+    /// Creates the state of an empty log.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One that can give producer snapshots.
+    /// Creates a state that also tracks producers, so that it can write producer snapshots.
     pub(crate) fn with_producers() -> Self {
         Self { ledger: Ledger::with_producers(), ..Self::default() }
     }
 
-    /// The offset after the last batch.
+    /// Returns the offset after the last batch.
     pub fn next_offset(&self) -> i64 {
         self.ledger.next_offset()
     }
 
-    /// Where each leader epoch began.
+    /// Returns the first offset of each leader epoch.
     pub fn leader_epochs(&self) -> &LeaderEpochs {
         &self.epochs
     }
 
-    /// The transactions that have no marker yet, earliest first.
+    /// Returns the transactions that have no marker yet, earliest first.
     pub fn open_transactions(&self) -> impl Iterator<Item = OpenTransaction> {
         self.ledger.transactions.iter()
     }
 
-    /// Takes the next batch. A marker that cannot be decoded ends nothing.
+    /// Updates the state with the next batch. A marker that cannot be decoded ends no transaction.
     #[inline]
     pub fn observe(&mut self, batch: &Batch<'_>) {
         let _ = self.apply(batch, None, &mut |_| {});

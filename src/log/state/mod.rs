@@ -1,5 +1,6 @@
-//! What a log's batches add up to: its next offset, leader epochs, producers and transactions.
-//! Nothing here does I/O. The tracker itself is in `index::state`, which needs no `std`.
+//! The state that follows from a log's batches: next offset, leader epochs, producers and
+//! transactions. Nothing here does I/O. The implementation is in `index::state`, which needs no
+//! `std`.
 
 mod ending;
 mod log_state;
@@ -14,7 +15,7 @@ pub(crate) use outcome::Evidence;
 pub(crate) use transactions::Fate;
 pub use transactions::OpenTransaction;
 
-/// Why there is a hole in a log.
+/// The fault that caused a hole in a log.
 type Cause = Arc<Fault>;
 
 pub(crate) type Hole = outcome::Hole<Cause>;

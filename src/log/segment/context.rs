@@ -5,17 +5,17 @@ use crate::log::files::CheckpointKind;
 use crate::log::files::name::{METADATA_TOPIC, PartitionName, PartitionState};
 use crate::log::store::{Checkpoints, Store};
 
-/// What the segments of one partition share.
+/// The store, name and checkpoints that the segments of one partition share.
 #[derive(Debug)]
 pub(crate) struct Home {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) name: Option<PartitionName>,
-    /// Those of the directory above.
+    /// The checkpoints of the log directory that contains the partition.
     pub(crate) checkpoints: Option<Arc<Checkpoints>>,
 }
 
 impl Home {
-    /// For a file that belongs to no partition.
+    /// Creates the value for a file that belongs to no partition.
     pub(crate) fn none(store: Arc<dyn Store>) -> Arc<Self> {
         Arc::new(Self { store, name: None, checkpoints: None })
     }
@@ -24,27 +24,28 @@ impl Home {
         self.name.as_ref().is_some_and(|name| name.topic() == METADATA_TOPIC)
     }
 
-    /// What `log-start-offset-checkpoint` says.
+    /// Returns the partition's offset in `log-start-offset-checkpoint`.
     pub(crate) fn checkpointed_start(&self) -> Result<Option<i64>, Error> {
         Ok(self.look_up(CheckpointKind::LogStart)?.flatten())
     }
 
-    /// Whether the cleaner keeps a checkpoint here, and has never noted this partition in it.
+    /// Whether the cleaner's checkpoint exists and does not list this partition.
     pub(crate) fn is_never_compacted(&self) -> bool {
         matches!(self.look_up(CheckpointKind::Cleaner), Ok(Some(None)))
     }
 
-    /// Whether the cleaner's checkpoint names this partition.
+    /// Whether the cleaner's checkpoint lists this partition.
     pub(crate) fn was_compacted(&self) -> bool {
         matches!(self.look_up(CheckpointKind::Cleaner), Ok(Some(Some(_))))
     }
 
-    /// The highest offset that the checkpoints show the log to have reached.
+    /// Returns the highest offset that any checkpoint lists for this partition.
     pub(crate) fn checkpointed_end(&self) -> Option<i64> {
         CheckpointKind::ALL.into_iter().filter_map(|kind| self.look_up(kind).ok()??).max()
     }
 
-    /// The partition's offset in a checkpoint, if that exists. It speaks only of the current copy.
+    /// Returns the partition's entry in a checkpoint. The outer `None` means that there is no such
+    /// file, or that the partition is a future, deleted or stray copy, which checkpoints ignore.
     pub(crate) fn look_up(&self, kind: CheckpointKind) -> Result<Option<Option<i64>>, Error> {
         let name = self.name.as_ref().filter(|name| name.state() == PartitionState::Current);
         let Some((name, checkpoints)) = name.zip(self.checkpoints.as_ref()) else {

@@ -1,4 +1,4 @@
-//! Asking a segment's indexes and its partition's snapshots what the `.log` should hold.
+//! Reads evidence about a `.log` file from its indexes and the partition's producer snapshots.
 
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -8,25 +8,26 @@ use super::file::Segment;
 use crate::index::{OffsetEntry, TimeEntry};
 use crate::log::files::name;
 use crate::log::options::ReadOptions;
-use crate::log::recover::tail::{DataEnd, Testimony, Witness, last_rising};
-use crate::log::recover::{Frame, Witnesses};
+use crate::log::recover::tail::{DataEnd, EndEvidence, ReachedOffset, last_rising};
+use crate::log::recover::{EvidenceSource, Frame};
 use crate::log::store::{IndexFile, Window};
 
-/// A wild offset among the batches must not have a whole index read for each stretch of damage.
-const MOST_TIME_ENTRIES: u64 = 4096;
+/// Keeps a corrupt offset from causing the whole index to be read for each damaged range.
+const MAX_TIME_ENTRIES: u64 = 4096;
 
-/// The segment behind a reader.
+/// The segment that a reader has open.
 #[derive(Debug)]
 pub(super) struct OpenSegment {
     pub(super) segment: Segment,
-    /// That of the file which was opened.
+    /// The identity of the file that was opened.
     pub(super) identity: Option<u128>,
     pub(super) next_base: Option<i64>,
     pub(super) has_seen_damage: bool,
 }
 
 impl OpenSegment {
-    /// Whether the open file still has the segment's name. If not, the indexes are another's.
+    /// Whether the segment's path still refers to the open file. If not, the indexes beside it
+    /// belong to another file.
     pub(super) fn is_in_place(&self) -> bool {
         let now = self.segment.store().info(self.segment.path());
         now.is_ok_and(|info| info.identity == self.identity)
@@ -40,7 +41,7 @@ impl OpenSegment {
         if index.last()?.position() < position {
             return None;
         }
-        // A truncation leaves the old entries in an open index, but makes the log shorter.
+        // A truncation shortens the log, but leaves the old entries in an open index.
         let size = if index.is_preallocated() { self.segment.size().ok()? } else { u64::MAX };
         let before = index.count_where(|entry| entry.position() < position).ok()?;
         let previous = before.checked_sub(1).and_then(|slot| index.get(slot).ok()?);
@@ -50,7 +51,7 @@ impl OpenSegment {
             .then_some(last)
     }
 
-    /// An index that points beside the batches is that of another log, as from before a compaction.
+    /// Whether `entry` points to a batch. If not, the index is stale, as from before a compaction.
     fn agrees_with(&self, entry: OffsetEntry) -> bool {
         let Ok(file) = self.segment.store().open_file(self.segment.path()) else { return false };
         let frame =
@@ -58,12 +59,12 @@ impl OpenSegment {
         frame.ok().flatten().is_some_and(|frame| frame.first_offset() <= Some(entry.offset()))
     }
 
-    fn gather(&self, position: u64) -> Testimony {
+    fn gather(&self, position: u64) -> EndEvidence {
         let segment = &self.segment;
         let times = segment.index_if_readable::<TimeEntry>(name::TIME_INDEX);
         let aborts = segment.index_if_readable(name::TRANSACTION_INDEX);
         let offsets = segment.index_if_readable::<OffsetEntry>(name::OFFSET_INDEX);
-        Testimony {
+        EndEvidence {
             has_index: offsets.is_some() || times.is_some(),
             is_open: offsets.as_ref().is_some_and(IndexFile::is_preallocated)
                 || times.as_ref().is_some_and(IndexFile::is_preallocated),
@@ -76,7 +77,7 @@ impl OpenSegment {
     }
 }
 
-impl Witnesses for Option<OpenSegment> {
+impl EvidenceSource for Option<OpenSegment> {
     fn index_entries(&self, positions: Range<u64>) -> Vec<OffsetEntry> {
         let entries = |open: &OpenSegment| {
             let mut index = open.segment.index_if_readable::<OffsetEntry>(name::OFFSET_INDEX)?;
@@ -93,7 +94,7 @@ impl Witnesses for Option<OpenSegment> {
             let mut index = open.segment.index_if_readable::<TimeEntry>(name::TIME_INDEX)?;
             let before = index.count_where(|entry| entry.offset() < offsets.start).ok()?;
             let through = index.count_where(|entry| entry.offset() < offsets.end).ok()?;
-            let count = through.saturating_sub(before).min(MOST_TIME_ENTRIES) as usize + 1;
+            let count = through.saturating_sub(before).min(MAX_TIME_ENTRIES) as usize + 1;
             Some(index.entries_from(before).take(count).collect()).filter(|_| open.is_in_place())
         };
         self.as_ref().and_then(entries).unwrap_or_default()
@@ -103,28 +104,29 @@ impl Witnesses for Option<OpenSegment> {
         self.as_ref()?.segment.previous()?.end_offset(ReadOptions::new()).ok()
     }
 
-    fn testimony(&self, position: u64) -> Testimony {
+    fn end_evidence(&self, position: u64) -> EndEvidence {
         let ask = |open: &OpenSegment| Some(open.gather(position)).filter(|_| open.is_in_place());
         self.as_ref().and_then(ask).unwrap_or_default()
     }
 }
 
 impl Segment {
-    /// For a segment whose `.log` is gone, the file that knows of its highest offset.
-    pub(crate) fn witness_of_contents(&self, next_base: Option<i64>) -> Option<Witness> {
+    /// Returns the highest offset that the segment's indexes or snapshot mention, without reading
+    /// the `.log` file, which may be missing.
+    pub(crate) fn witness_of_contents(&self, next_base: Option<i64>) -> Option<ReachedOffset> {
         let mut offsets = self.index_if_readable::<OffsetEntry>(name::OFFSET_INDEX);
         let last_time = self.index_if_readable(name::TIME_INDEX).and_then(|mut it| it.last());
         let last_abort =
             self.index_if_readable(name::TRANSACTION_INDEX).and_then(|mut it| it.last());
-        let testimony = Testimony {
+        let end_evidence = EndEvidence {
             offset_entry: offsets.as_mut().and_then(|index| last_rising(0, index.entries_from(0))),
             time_entry: last_time,
             abort_entry: last_abort,
             snapshot_offset: self.snapshot_offset(),
             next_base,
-            ..Testimony::default()
+            ..EndEvidence::default()
         };
-        testimony.beyond(DataEnd {
+        end_evidence.beyond(DataEnd {
             position: 0,
             floor: self.base(),
             max_timestamp: crate::NO_TIMESTAMP,

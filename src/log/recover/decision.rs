@@ -1,4 +1,4 @@
-//! From the verdicts on a stretch of a file to what a reader does there.
+//! Turns the findings in a range of a file into decisions for the reader.
 
 use alloc::format;
 use alloc::string::String;
@@ -6,12 +6,12 @@ use alloc::vec::Vec;
 
 use super::finding::{Bounds, Finding, Span};
 use super::frame::Frame;
-use super::loss::{Hole, HoleEnd, Loss, apportion};
+use super::loss::{Hole, HoleEnd, Loss, assign_losses};
 use crate::log::fault::{FaultKind, LostOffsets};
 
-/// What to do at one position.
+/// What the reader does at one position.
 #[derive(Clone, Debug)]
-pub(crate) enum Ruling {
+pub(crate) enum Decision {
     Keep(Frame),
     Reject(Rejection),
     /// The batches end here, with or without zeros after them.
@@ -20,7 +20,7 @@ pub(crate) enum Ruling {
     },
 }
 
-/// Bytes that give no batch.
+/// Bytes that yield no batch, and the fault to report for them.
 #[derive(Clone, Debug)]
 pub(crate) struct Rejection {
     pub(crate) end: u64,
@@ -28,14 +28,14 @@ pub(crate) struct Rejection {
     pub(crate) message: String,
     pub(crate) lost: Option<LostOffsets>,
     pub(crate) is_one_batch: bool,
-    /// The offset at which the log goes on, if known.
+    /// The offset at which the log continues, if known.
     pub(crate) next_offset: Option<i64>,
-    /// Whether a write that is still under way would look the same.
+    /// Whether a write in progress would look the same.
     pub(crate) may_be_unfinished: bool,
 }
 
 impl Rejection {
-    /// One that covers the bytes up to `end`, and names no offset.
+    /// Creates a rejection of the bytes up to `end`, with no lost offsets.
     pub(crate) fn new(end: u64, kind: FaultKind, message: String) -> Self {
         let (lost, next_offset) = (None, None);
         Self {
@@ -50,19 +50,20 @@ impl Rejection {
     }
 }
 
-/// The rulings on `findings`, of which those that are `kept` stay. `end` is what follows them.
-pub(super) fn rule(
+/// Returns the decisions for `findings`. `kept` marks the accepted batches, and `end` is what is
+/// known about the offset after the last finding.
+pub(super) fn decide(
     findings: &[Finding],
     kept: &[bool],
     bounds: &Bounds,
     end: HoleEnd,
-) -> Vec<Ruling> {
-    let (mut rulings, mut floor, mut start) = (Vec::new(), bounds.floor(), 0);
+) -> Vec<Decision> {
+    let (mut decisions, mut floor, mut start) = (Vec::new(), bounds.floor(), 0);
     for group in kept.chunk_by(|a, b| a == b) {
         let (members, rest) = findings[start..].split_at(group.len());
         start += group.len();
         if group[0] {
-            rulings.extend(members.iter().map(|finding| Ruling::Keep(finding.frame)));
+            decisions.extend(members.iter().map(|finding| Decision::Keep(finding.frame)));
             floor = members.last().and_then(|last| last.span).map_or(floor, Span::end);
             continue;
         }
@@ -71,22 +72,22 @@ pub(super) fn rule(
         let hole = Hole { floor, end, is_before_batch: !rest.is_empty() };
         let is_run = |a: &Finding, b: &Finding| a.damage.is_none() && b.damage.is_none();
         let faults: Vec<_> = members.chunk_by(is_run).collect();
-        let losses = apportion(&faults, hole);
-        rulings.extend(
+        let losses = assign_losses(&faults, hole);
+        decisions.extend(
             faults.iter().zip(losses).filter_map(|(fault, loss)| reject(fault, loss, hole)),
         );
     }
-    rulings
+    decisions
 }
 
-fn reject(fault: &[Finding], loss: Loss, hole: Hole) -> Option<Ruling> {
+fn reject(fault: &[Finding], loss: Loss, hole: Hole) -> Option<Decision> {
     let (first, last) = (fault.first()?, fault.last()?);
     let next_offset = if let HoleEnd::At(end) = hole.end { Some(end) } else { None };
     let (kind, message, may_be_unfinished) = match &first.damage {
         Some(damage) => (damage.kind, damage.message.clone(), damage.may_be_unfinished),
         None => (FaultKind::OffsetOrder, misplaced(fault, hole.floor, next_offset)?, false),
     };
-    Some(Ruling::Reject(Rejection {
+    Some(Decision::Reject(Rejection {
         end: last.end,
         kind,
         message,
@@ -101,7 +102,7 @@ fn misplaced(run: &[Finding], floor: i64, next_offset: Option<i64>) -> Option<St
     let (head, span) = (run.first()?, run.first()?.span?);
     let problem = match next_offset {
         _ if !span.is_valid() => "no log holds such offsets".into(),
-        _ if head.sound_span().is_none() => {
+        _ if head.valid_span().is_none() => {
             format!("its header says that they end at {}", head.frame.last_offset())
         }
         _ if span.first < floor => format!("the log has reached offset {floor}"),

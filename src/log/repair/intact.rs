@@ -1,4 +1,4 @@
-//! The intact batches of a log, looked at in rising order.
+//! Reads the intact batches of a log in rising order.
 
 use crate::Decompressor;
 use crate::log::error::Error;
@@ -7,24 +7,24 @@ use crate::log::partition::{Cursor, Partition};
 use crate::log::recover::Span;
 use crate::log::segment::{Entry, Segment};
 
-/// It never goes back, so any number of requests costs one pass, with or without indexes.
-pub(super) struct Donor {
+/// A forward-only cursor, so any number of requests costs one pass, with or without indexes.
+pub(super) struct IntactBatches {
     cursor: Cursor,
     current: Option<Span>,
     is_exhausted: bool,
-    /// The offset after all that it has found to be lost.
+    /// The offset after the last loss that it has found.
     pub(super) lost_until: i64,
     decompressor: Decompressor,
 }
 
-impl Donor {
+impl IntactBatches {
     pub(super) fn new(partition: &Partition, options: ReadOptions) -> Self {
         let (cursor, decompressor) =
             (Cursor::new(partition.clone(), options), options.decompressor());
         Self { cursor, current: None, is_exhausted: false, lost_until: 0, decompressor }
     }
 
-    /// Moves to the first batch that starts at `offset` or above, past whatever cannot be read.
+    /// Moves to the first batch that starts at or above `offset`, skipping unreadable data.
     pub(super) fn move_to(&mut self, offset: i64) -> Result<Option<Span>, Error> {
         let next_base = |span: Span| {
             let segments = self.cursor.partition().segments();
@@ -67,7 +67,7 @@ impl Donor {
         self.is_exhausted
     }
 
-    /// The batch that it has moved to.
+    /// Returns the current batch.
     pub(super) fn batch(&self) -> Result<Option<(Entry<'_>, &Segment, Span)>, Error> {
         let Some(span) = self.current else { return Ok(None) };
         let placed = self.cursor.entry()?.zip(self.cursor.segment());
