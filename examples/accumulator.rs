@@ -18,7 +18,7 @@ impl Accumulator {
         Self { builder, producer_id, next_sequence: 0 }
     }
 
-    /// Adds a record, after sending the batch if that is full.
+    /// Adds a record. If the batch is full, sends it first.
     pub(crate) fn add(
         &mut self,
         record: NewRecord<'_>,

@@ -22,7 +22,8 @@ pub(crate) struct Consumer {
 }
 
 impl Consumer {
-    /// The messages of one Fetch response, which lists its aborted transactions.
+    /// Returns the messages of one Fetch response. `aborted` is the response's list of
+    /// transactions.
     pub(crate) fn receive(
         &mut self,
         fetched: &Bytes,
@@ -30,7 +31,7 @@ impl Consumer {
     ) -> Result<Vec<Message>, DecodeError> {
         let mut filter = ReadCommitted::new(aborted.iter().copied());
         let (mut messages, mut position) = (Vec::new(), self.position);
-        // A last batch that the broker cut short ends the loop quietly, and comes again next time.
+        // A truncated last batch ends the loop with no error, and the next fetch returns it again.
         for batch in Batches::new(fetched) {
             let batch = batch?;
             if filter.admit(&batch, &mut self.decompressor)? {

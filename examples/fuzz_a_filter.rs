@@ -14,7 +14,7 @@ use arbitrary::Unstructured;
 use kafka_records::fuzzing::ValidBatch;
 use kafka_records::{Batch, BatchOptions, Compressor, Decompressor};
 
-/// The code under test.
+/// Returns the code under test.
 fn drop_tombstones(bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let batch = Batch::parse(bytes)?;
     let mut output = Vec::new();
@@ -28,8 +28,8 @@ fn drop_tombstones(bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     Ok(output)
 }
 
-/// The generator knows the records, so it can tell what the filter should have left. Control
-/// records must all stay, or no transaction would end.
+/// Checks the filter against the generator's own list of records. Control records must all be kept,
+/// or no transaction would end.
 fn check(valid: &ValidBatch<'_>) -> Result<(), Box<dyn Error>> {
     let is_control = Batch::parse(valid.as_bytes())?.is_control();
     let mut expected = valid.records().to_vec();

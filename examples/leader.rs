@@ -1,4 +1,4 @@
-//! A broker's append path: check a produced batch, give it its offsets, and store it.
+//! A broker's append path: check a produced batch, assign its offsets, and store it.
 //!
 //! ```text
 //! cargo run --example leader --features alloc
@@ -21,7 +21,7 @@ pub(crate) struct Leader {
 }
 
 impl Leader {
-    /// The offset at which the batch was stored, or the code for the Produce response.
+    /// Stores a batch. Returns its base offset, or the error code for the Produce response.
     pub(crate) fn append(&mut self, produced: &mut [u8]) -> Result<i64, ErrorCode> {
         let (mut batch, max_timestamp) = self.check(produced)?;
         let base_offset = self.next_offset;

@@ -24,7 +24,7 @@ pub(crate) struct Mirror {
     max_size: usize,
     /// Text that must not reach the other topic.
     secret: Option<Vec<u8>>,
-    /// The records of small batches, on their way to becoming one.
+    /// The records of small batches, which are being merged into one.
     merged: BatchBuilder<Vec<u8>>,
     decompressor: Decompressor,
     compressor: Compressor,
@@ -43,8 +43,8 @@ impl Mirror {
         }
     }
 
-    /// The batches of committed data in a Fetch response. They can wait in a queue or go to another
-    /// task, since they share the response's memory.
+    /// Returns the batches of committed data in a Fetch response. They share the response's memory,
+    /// so they can wait in a queue or move to another task.
     pub(crate) fn receive(
         &mut self,
         fetched: &Bytes,
@@ -84,25 +84,25 @@ impl Mirror {
         self.send_merged(send).await
     }
 
-    /// Overwrites the secret in an uncompressed copy of a batch that holds it.
+    /// If the batch contains the secret, returns an uncompressed copy with the secret overwritten.
     fn without_secret(&mut self, shared: SharedBatch) -> Result<SharedBatch> {
         let Some(secret) = &self.secret else { return Ok(shared) };
         let (decompressor, compressor) = (&mut self.decompressor, &mut self.compressor);
         let batch = shared.as_batch();
-        if places_of(secret, batch.payload(decompressor)?).next().is_none() {
+        if positions_of(secret, batch.payload(decompressor)?).next().is_none() {
             return Ok(shared);
         }
         let (mut plain, options) = (Vec::new(), BatchOptions::like(&batch).codec(Codec::NONE));
         batch.rewrite_data(&mut plain, options, decompressor, compressor, |_| true)?;
 
-        // Only within the records' own fields: a length or a delta may have the same bytes.
+        // Search only the records' own fields, because a length or a delta may have the same bytes.
         let mut edited = plain.clone();
         for record in Batch::parse(&plain)?.records(decompressor)? {
             let record = record?;
             let headers = record.headers().flat_map(|it| [Some(it.key()), it.value()]);
             for field in [record.key(), record.value()].into_iter().chain(headers).flatten() {
                 let start = field.as_ptr().addr() - plain.as_ptr().addr();
-                places_of(secret, field)
+                positions_of(secret, field)
                     .for_each(|at| edited[start + at..][..secret.len()].fill(b'*'));
             }
         }
@@ -110,14 +110,14 @@ impl Mirror {
         Ok(SharedBatch::parse(&edited.into())?)
     }
 
-    /// Adds all the records of `batch` to those that wait, or tells that they do not fit.
+    /// Adds all the records of `batch` to `merged`. Returns false if they do not fit.
     fn merge(&mut self, batch: &Batch<'_>) -> Result<bool> {
         if self.merged.record_count() == 0 {
             self.merged.reset(BatchOptions::resending(batch).max_size(self.max_size));
         }
         match self.merged.push_batch(batch, &mut self.decompressor) {
             Ok(()) => Ok(true),
-            // Whatever else than room is lacking, the split will report it.
+            // If the cause is not a lack of room, the split will report it.
             Err(RewriteError::Encode(_)) => Ok(false),
             Err(error) => Err(error.into()),
         }
@@ -172,11 +172,11 @@ impl Mirror {
     }
 }
 
-fn places_of(text: &[u8], bytes: &[u8]) -> impl Iterator<Item = usize> {
+fn positions_of(text: &[u8], bytes: &[u8]) -> impl Iterator<Item = usize> {
     (0..).zip(bytes.windows(text.len())).filter_map(move |(at, it)| (it == text).then_some(at))
 }
 
-/// A batch for a topic of checkpoints, which says how far the mirror has come.
+/// Builds a batch for a checkpoint topic, which records the mirror's progress.
 pub(crate) fn checkpoint(timestamp: i64, next_offset: i64) -> Result<Vec<u8>> {
     let mut builder = BatchBuilder::new(Vec::new(), BatchOptions::new());
     builder.push_with(NewRecord::new(timestamp).key(b"mirror"), 40, |buffer| {
@@ -187,7 +187,7 @@ pub(crate) fn checkpoint(timestamp: i64, next_offset: i64) -> Result<Vec<u8>> {
     Ok(builder.into_inner())
 }
 
-/// Stands in for an async runtime, where nothing ever has to wait.
+/// Runs a future without an async runtime. That works because nothing here has to wait.
 pub(crate) fn run<T>(future: impl Future<Output = T>) -> T {
     let mut future = pin!(future);
     loop {

@@ -1,4 +1,4 @@
-//! A proxy's rewrite of a fetch: it drops some records and stamps the rest with a header.
+//! A proxy's rewrite of a fetch: it drops some records and adds a header to the rest.
 //!
 //! ```text
 //! cargo run --example proxy --features compression < SEGMENT.log > REWRITTEN.log
@@ -11,7 +11,8 @@ use kafka_records::{
     BatchBuilder, BatchOptions, Batches, Compressor, Decompressor, Header, NewRecord,
 };
 
-/// The batches of `fetched` without their tombstones, and with a `via` header on each record.
+/// Returns the batches of `fetched` without their tombstones, and with a `via` header on each
+/// record.
 pub(crate) fn rewrite(fetched: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let (mut decompressor, mut compressor) = (Decompressor::new(), Compressor::new());
     let mut output = Vec::new();
@@ -21,8 +22,8 @@ pub(crate) fn rewrite(fetched: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
             output.extend_from_slice(batch.as_bytes());
             continue;
         }
-        // Even a batch that loses every record must move the consumer's offset on.
-        let options = BatchOptions::like(&batch).require_offsets().keep_empty(true);
+        // Even a batch that loses every record must advance the consumer's offset.
+        let options = BatchOptions::like(&batch).require_offsets(true).keep_empty(true);
         let mut builder = BatchBuilder::new(&mut output, options);
         for record in batch.records(&mut decompressor)? {
             let record = record?;

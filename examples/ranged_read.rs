@@ -35,7 +35,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     })
 }
 
-/// `fetch` appends a range of the segment to a buffer, and tells how many bytes there were.
+/// Calls `visit` for each record in `offsets`. `fetch` appends a range of the segment to a buffer,
+/// and returns how many bytes it read.
 pub(crate) fn read_offsets(
     index: &OffsetIndex<impl AsRef<[u8]>>,
     offsets: RangeInclusive<i64>,
@@ -45,7 +46,7 @@ pub(crate) fn read_offsets(
     let (mut buffer, mut start) = (Vec::new(), 0);
     if let Some(entry) = index.lookup(*offsets.start()) {
         fetch(entry.position()..entry.position() + FETCH_SIZE, &mut buffer)?;
-        // The index has no checksum, so the batch must bear it out.
+        // The index has no checksum, so check the entry against the batch that it points to.
         if BatchHeader::parse(&buffer).is_ok_and(|header| entry.is_confirmed_by(&header)) {
             start = entry.position();
         } else {

@@ -1,11 +1,11 @@
-//! The small numbers that Kafka puts on the wire.
+//! Kafka's numeric codes: codecs, timestamp types, control types and error codes.
 
 use core::fmt;
 use core::str::FromStr;
 
-/// A compression codec, as bits 0 to 2 of a batch's attributes name it.
+/// A compression codec, as stored in bits 0 to 2 of a batch's attributes.
 ///
-/// The set is open: a batch can name an id that Kafka has not assigned.
+/// This is not an enum, because a batch can contain an id that Kafka has not assigned.
 ///
 /// ```
 /// use kafka_records::Codec;
@@ -31,22 +31,22 @@ impl Codec {
 
     const NAMES: [&'static str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
-    /// The codec with this id, assigned or not.
+    /// Returns the codec with this id, whether or not Kafka has assigned the id.
     pub const fn from_id(id: u8) -> Self {
         Self(id)
     }
 
-    /// The codec that Kafka's `compression.type` setting calls `name`.
+    /// Returns the codec that Kafka's `compression.type` setting calls `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         (0..).zip(Self::NAMES).find(|&(_, known)| known == name).map(|(id, _)| Self(id))
     }
 
-    /// The id on the wire.
+    /// Returns the id on the wire.
     pub const fn id(self) -> u8 {
         self.0
     }
 
-    /// Kafka's name for the codec, or `None` for an id that it has not assigned.
+    /// Returns Kafka's name for the codec, or `None` for an id that it has not assigned.
     pub fn name(self) -> Option<&'static str> {
         Self::NAMES.get(usize::from(self.0)).copied()
     }
@@ -61,7 +61,8 @@ impl fmt::Display for Codec {
     }
 }
 
-/// Whose clock a batch's timestamps come from. It is one bit on the wire, so the set is closed.
+/// Whether the producer or the leader set a batch's timestamps. It is stored as one bit, so no
+/// variant will be added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum TimestampType {
     /// Each record has the time that its producer gave it.
@@ -72,7 +73,7 @@ pub enum TimestampType {
 }
 
 impl TimestampType {
-    /// Kafka's name for the type, as in the `message.timestamp.type` setting.
+    /// Returns Kafka's name for the type, as in the `message.timestamp.type` setting.
     pub const fn name(self) -> &'static str {
         match self {
             Self::CreateTime => "CreateTime",
@@ -87,7 +88,7 @@ impl fmt::Display for TimestampType {
     }
 }
 
-/// What a control record is for. The set is open, and readers skip a type they do not know.
+/// The type of a control record. Kafka may add types, and readers skip those they do not know.
 ///
 /// ```
 /// use kafka_records::ControlType;
@@ -125,17 +126,17 @@ impl ControlType {
         "KRAFT_VOTERS",
     ];
 
-    /// The type with this id, assigned or not.
+    /// Returns the type with this id, whether or not Kafka has assigned the id.
     pub const fn from_id(id: i16) -> Self {
         Self(id)
     }
 
-    /// The id on the wire.
+    /// Returns the id on the wire.
     pub const fn id(self) -> i16 {
         self.0
     }
 
-    /// Kafka's name for the type, or `None` for an id that it has not assigned.
+    /// Returns Kafka's name for the type, or `None` for an id that it has not assigned.
     pub const fn name(self) -> Option<&'static str> {
         match self.0 as u16 as usize {
             id if id < Self::NAMES.len() => Some(Self::NAMES[id]),
@@ -153,8 +154,8 @@ impl fmt::Display for ControlType {
     }
 }
 
-/// An error code of Kafka's protocol, as a Produce response carries it. The constants are those
-/// that [`ProduceError::code`](crate::ProduceError::code) gives.
+/// An error code of Kafka's protocol, as in a Produce response. There are constants for the codes
+/// that [`ProduceError::code`](crate::ProduceError::code) returns.
 ///
 /// ```
 /// use kafka_records::ErrorCode;
@@ -167,7 +168,7 @@ impl fmt::Display for ControlType {
 pub struct ErrorCode(i16);
 
 impl ErrorCode {
-    /// What a broker answers when it has no code for the fault.
+    /// The broker has no specific code for the error.
     pub const UNKNOWN_SERVER_ERROR: Self = Self(-1);
     /// The batch's framing or checksum is wrong.
     pub const CORRUPT_MESSAGE: Self = Self(2);
@@ -197,17 +198,17 @@ impl ErrorCode {
         "INVALID_RECORD",
     ];
 
-    /// Any code of the protocol, with a constant here or not.
+    /// Returns the code with this id, whether or not it has a constant here.
     pub const fn from_id(id: i16) -> Self {
         Self(id)
     }
 
-    /// The code on the wire.
+    /// Returns the code on the wire.
     pub const fn id(self) -> i16 {
         self.0
     }
 
-    /// Kafka's name for a code that has a constant here.
+    /// Returns Kafka's name for the code, or `None` if the code has no constant here.
     pub fn name(self) -> Option<&'static str> {
         Self::NAMED
             .into_iter()
@@ -226,8 +227,8 @@ impl fmt::Display for ErrorCode {
     }
 }
 
-/// Text that is not the name of a [`Codec`], [`TimestampType`], [`ControlType`] or [`ErrorCode`].
-/// The names are Kafka's, in either case. The message lists them.
+/// The error from parsing an unknown name as a [`Codec`], [`TimestampType`], [`ControlType`] or
+/// [`ErrorCode`]. The valid names are Kafka's, in upper or lower case, and the message lists them.
 ///
 /// ```
 /// use kafka_records::Codec;
@@ -236,7 +237,7 @@ impl fmt::Display for ErrorCode {
 /// let error = "lzma".parse::<Codec>().unwrap_err();
 /// assert_eq!(error.to_string(), "expected one of none, gzip, snappy, lz4, zstd");
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ParseNameError {
     names: &'static [&'static str],
 }
@@ -253,7 +254,7 @@ impl fmt::Display for ParseNameError {
 
 impl core::error::Error for ParseNameError {}
 
-/// The value that stands where `text` stands among the `names`.
+/// Finds `text` in `names`, and returns the value at the same index in `values`.
 fn parse_name<T>(
     text: &str,
     names: &'static [&'static str],
@@ -301,9 +302,9 @@ impl FromStr for ErrorCode {
 pub const NO_TIMESTAMP: i64 = -1;
 /// The producer id of a batch whose producer is not idempotent.
 pub const NO_PRODUCER_ID: i64 = -1;
-/// The producer epoch of such a batch.
+/// The producer epoch of a batch whose producer is not idempotent.
 pub const NO_PRODUCER_EPOCH: i16 = -1;
-/// The base sequence of such a batch, and of a control batch.
+/// The base sequence of a control batch, and of a batch whose producer is not idempotent.
 pub const NO_SEQUENCE: i32 = -1;
 /// The partition leader epoch of a batch that no leader has appended.
 pub const NO_LEADER_EPOCH: i32 = -1;

@@ -1,8 +1,8 @@
 //! A codec for Apache Kafka's record batches: the bytes in a Produce request, a Fetch response
 //! and a broker's `.log` file.
 //!
-//! It is `no_std`, reads and writes uncompressed batches with no allocation, and no input makes it
-//! panic. It accepts and refuses what Kafka's Java consumer does.
+//! The crate is `no_std`, reads and writes uncompressed batches with no allocation, and does not
+//! panic on any input. It accepts and rejects the same batches as Kafka's Java consumer.
 //!
 //! ```
 //! use kafka_records::{BatchBuilder, BatchOptions, Batches, Decompressor, NewRecord, Tail};
@@ -32,29 +32,29 @@
 //! | fill a batch up to a compressed size | `BatchBuilder::fill` |
 //! | filter, recompress or convert | [`Batch::rewrite_data`] |
 //! | split or merge | `Batch::split`, [`BatchBuilder::push_batch`] |
-//! | send fetched records on | [`BatchOptions::resending`], [`Batch::is_resendable`] |
+//! | produce fetched records again | [`BatchOptions::resending`], [`Batch::is_resendable`] |
 //! | keep a batch across `await` | `SharedBatch` |
 //! | decode bytes as they arrive | [`PushDecoder`] |
 //! | append as a leader | [`Batch::validate_produce`], [`BatchMut`] |
 //! | drop aborted transactions | `ReadCommitted` |
 //! | read or build an index or a producer snapshot | [`index`] |
-//! | read, check, mend or write a broker's files | the `log` module |
+//! | read, verify, repair or write a broker's files | the `log` module |
 //!
 //! # Features
 //!
-//! None is on by default, and each only adds items.
+//! No feature is on by default, and each only adds items.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `alloc` | `Vec` as a [`Sink`]; `ReadCommitted`; `Batch::stream`; limits on the compressed size |
 //! | `std` | the `log` module; conversions to `io::Error` |
 //! | `bytes` | `BytesMut` as a [`Sink`]; `SharedBatch`; `Batch::shared_payload` |
-//! | `lz4-core`, `snappy-core` | those codecs with no heap, by [`Codec::compress_into`] and [`Batch::payload_into`]; with `alloc`, everywhere |
-//! | `gzip` | that codec, in pure Rust with `alloc` |
-//! | `lz4` | `lz4-core` and `alloc`, with the quicker `lz4_flex` wherever there is a heap |
+//! | `lz4-core`, `snappy-core` | LZ4 or snappy with no heap, through [`Codec::compress_into`] and [`Batch::payload_into`]; with `alloc`, through every other call too |
+//! | `gzip` | gzip in pure Rust; implies `alloc` |
+//! | `lz4` | `lz4-core` and `alloc`; calls that use the heap get the faster `lz4_flex` |
 //! | `snappy` | `snappy-core` and `std` |
-//! | `zstd`, `zstd-pure` | that codec, by libzstd or in pure Rust with `alloc`; with both, libzstd |
-//! | `libdeflate` | faster gzip, by that C library; implies `gzip` and `std` |
+//! | `zstd`, `zstd-pure` | zstd through libzstd, or in pure Rust; both imply `alloc`, and libzstd is used if both are on |
+//! | `libdeflate` | faster gzip through the C library libdeflate; implies `gzip` and `std` |
 //! | `compression` | `gzip`, `libdeflate`, `snappy`, `lz4` and `zstd` |
 //! | `arbitrary` | the `fuzzing` module, which generates and mutates batches for fuzz targets |
 
@@ -65,7 +65,7 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-// Each layer uses only those above it.
+// Each module uses only the modules listed above it.
 mod codes;
 pub mod crc;
 mod error;
@@ -108,22 +108,24 @@ pub use record::{Header, Headers, Marker, NewRecord, Record};
 #[cfg(feature = "alloc")]
 pub use transaction::{AbortedTransaction, ReadCommitted};
 
-/// Flash is scarcer than time on a microcontroller, so there each job gets one short routine. For
-/// the same reason, helpers with many callers are not forced inline when `target_os` is `none`.
+/// Whether the target is a microcontroller. Code size matters more than speed there, so the fast
+/// paths are left out. For the same reason, helpers with many callers are not forced inline when
+/// `target_os` is `none`.
 const SMALL_TARGET: bool =
     usize::BITS <= 16 || (usize::BITS == 32 && cfg!(any(target_os = "none", target_os = "espidf")));
 
-/// Has rustdoc compile and run the examples in the manual.
+/// Makes rustdoc compile and run the examples in the manual.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[cfg(feature = "lz4-core")]
     #[doc = include_str!("../docs/embedded.md")]
     struct Embedded;
-    #[cfg(feature = "alloc")]
+    #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
     #[doc = include_str!("../docs/tooling.md")]
     struct Tooling;
-    #[cfg(feature = "bytes")]
+    #[cfg(all(feature = "bytes", feature = "lz4"))]
     #[doc = include_str!("../docs/from-kafka-protocol.md")]
     struct FromKafkaProtocol;
     #[cfg(all(feature = "std", feature = "compression"))]

@@ -1,4 +1,4 @@
-//! What a consumer with `isolation.level=read_committed` leaves out.
+//! Filtering batches like a consumer with `isolation.level=read_committed`.
 
 use alloc::collections::{BTreeSet, BinaryHeap};
 use core::cmp::Reverse;
@@ -8,23 +8,23 @@ use crate::{Batch, ControlType, DecodeError, Decompressor};
 /// An aborted transaction, as a Fetch response lists it. Needs the `alloc` feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AbortedTransaction {
-    // First, so that the derived order is that of the log.
+    // The first field, so that the derived `Ord` sorts by offset.
     first_offset: i64,
     producer_id: i64,
 }
 
 impl AbortedTransaction {
-    /// The transaction that this producer began at `first_offset`.
+    /// Returns the transaction that this producer began at `first_offset`.
     pub const fn new(producer_id: i64, first_offset: i64) -> Self {
         Self { first_offset, producer_id }
     }
 
-    /// The transaction's producer.
+    /// Returns the transaction's producer.
     pub const fn producer_id(&self) -> i64 {
         self.producer_id
     }
 
-    /// The offset at which the transaction began.
+    /// Returns the offset at which the transaction began.
     pub const fn first_offset(&self) -> i64 {
         self.first_offset
     }
@@ -33,8 +33,8 @@ impl AbortedTransaction {
 /// Drops aborted transactions and control batches, as Kafka's consumer does. Needs the `alloc`
 /// feature.
 ///
-/// Make one for each Fetch response, and show it every batch in order. It need not know of open
-/// transactions, since a broker ends the response before the first of them.
+/// Create one for each Fetch response, and pass every batch to [`admit`](Self::admit) in order.
+/// Open transactions need no handling, because a broker ends the response before the first one.
 ///
 /// ```
 /// use kafka_records::{AbortedTransaction, Batches, Decompressor, ReadCommitted};
@@ -62,19 +62,20 @@ impl AbortedTransaction {
 #[derive(Clone, Debug, Default)]
 pub struct ReadCommitted {
     upcoming: BinaryHeap<Reverse<AbortedTransaction>>,
-    /// The producers whose aborted transaction has begun and not yet met its marker.
+    /// The producers whose aborted transaction has begun and whose marker has not been seen yet.
     aborting: BTreeSet<i64>,
 }
 
 impl ReadCommitted {
-    /// A filter for these transactions, in any order. [`Extend`] adds more.
+    /// Creates a filter that drops these transactions, given in any order. [`Extend`] adds more.
     pub fn new(aborted: impl IntoIterator<Item = AbortedTransaction>) -> Self {
         let mut filter = Self::default();
         filter.extend(aborted);
         filter
     }
 
-    /// Whether an application should see the records of `batch`, the next one in the log.
+    /// Returns whether an application should see the records of `batch`, which must be the next
+    /// batch in the log.
     pub fn admit(
         &mut self,
         batch: &Batch<'_>,

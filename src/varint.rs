@@ -1,14 +1,14 @@
 //! Kafka's variable-length integers.
 //!
-//! A varint holds seven bits a byte, lowest first, and the top bit of a byte says that another
-//! follows. Signed values are zigzagged first, so that 0, -1, 1, -2 become 0, 1, 2, 3.
+//! A varint stores seven bits per byte, lowest first. The top bit of a byte is set if another byte
+//! follows. Signed values are zigzag-encoded first, so that 0, -1, 1, -2 become 0, 1, 2, 3.
 //!
-//! Encoding gives the shortest form. Decoding accepts what Kafka's `ByteUtils` accepts:
+//! Encoding produces the shortest form. Decoding accepts what Kafka's `ByteUtils` accepts:
 //!
 //! | Input | Result |
 //! |---|---|
-//! | padded, such as `80 00` | read |
-//! | surplus bits in the last byte, such as `ff ff ff ff 7f` | read, the surplus dropped |
+//! | padded, such as `80 00` | accepted |
+//! | extra bits in the last byte, such as `ff ff ff ff 7f` | accepted; the extra bits are dropped |
 //! | over 5 bytes, or 10 for 64 bits | [`VarintTooLong`](DecodeErrorKind::VarintTooLong) |
 //! | cut short | [`Truncated`](DecodeErrorKind::Truncated) |
 //!
@@ -27,7 +27,7 @@ const MAX_SIZE_32: usize = 5;
 const MAX_SIZE_64: usize = 10;
 const MORE: u8 = 0x80;
 
-/// An encoded varint, held on the stack.
+/// An encoded varint, stored on the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Encoded {
     bytes: [u8; MAX_SIZE_64],
@@ -35,7 +35,7 @@ pub struct Encoded {
 }
 
 impl Encoded {
-    /// The bytes, from one to ten.
+    /// Returns the bytes, from one to ten.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         self.bytes.get(..usize::from(self.size)).unwrap_or(&self.bytes)
@@ -49,19 +49,19 @@ impl AsRef<[u8]> for Encoded {
     }
 }
 
-/// Reads the zigzag varint at the start of `bytes`, and gives its value and size.
+/// Reads the zigzag varint at the start of `bytes`, and returns its value and size.
 #[inline]
 pub fn decode_i32(bytes: &[u8]) -> Result<(i32, usize), DecodeError> {
     decode_u32(bytes).map(|(value, size)| (unzigzag_32(value), size))
 }
 
-/// Reads the 64-bit zigzag varint at the start of `bytes`, and gives its value and size.
+/// Reads the 64-bit zigzag varint at the start of `bytes`, and returns its value and size.
 #[inline]
 pub fn decode_i64(bytes: &[u8]) -> Result<(i64, usize), DecodeError> {
     decode(bytes, MAX_SIZE_64).map(|(value, size)| (unzigzag_64(value), size))
 }
 
-/// Reads the unsigned varint at the start of `bytes`, and gives its value and size.
+/// Reads the unsigned varint at the start of `bytes`, and returns its value and size.
 #[inline]
 pub fn decode_u32(bytes: &[u8]) -> Result<(u32, usize), DecodeError> {
     decode(bytes, MAX_SIZE_32).map(|(value, size)| (value as u32, size))
@@ -85,19 +85,19 @@ pub fn encode_u32(value: u32) -> Encoded {
     encode(value.into())
 }
 
-/// How many bytes [`encode_i32`] gives.
+/// Returns the encoded size of `value` under [`encode_i32`], in bytes.
 #[inline]
 pub const fn size_i32(value: i32) -> usize {
     size_i64(value as i64)
 }
 
-/// How many bytes [`encode_i64`] gives.
+/// Returns the encoded size of `value` under [`encode_i64`], in bytes.
 #[inline]
 pub const fn size_i64(value: i64) -> usize {
     size(zigzag(value))
 }
 
-/// How many bytes [`encode_u32`] gives.
+/// Returns the encoded size of `value` under [`encode_u32`], in bytes.
 #[inline]
 pub const fn size_u32(value: u32) -> usize {
     size(value as u64)
@@ -132,7 +132,8 @@ fn decode(bytes: &[u8], max_size: usize) -> Result<(u64, usize), DecodeError> {
     Err(Location::unframed(0).error(kind))
 }
 
-/// Branches beat both a loop and bit tricks here, since sizes repeat from record to record.
+/// Takes a varint off the front of `input`. One branch per size is faster than a loop or bit
+/// tricks, because sizes repeat from record to record.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 fn take(input: &mut &[u8], max_size: usize) -> Option<u64> {
     if crate::SMALL_TARGET {
@@ -152,15 +153,16 @@ fn take(input: &mut &[u8], max_size: usize) -> Option<u64> {
     Some(value)
 }
 
-/// Reads from the last byte back, as a shift by a constant needs no routine on a small processor.
+/// Takes a varint, last byte first. That needs only constant shifts, for which a small processor
+/// calls no library routine.
 fn take_by_loop(input: &mut &[u8], max_size: usize) -> Option<u64> {
     let last = input.iter().take(max_size).position(|&byte| byte < MORE)?;
     let bytes = input.split_off(..=last)?;
     Some(bytes.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & !MORE)))
 }
 
-/// The value and its size. A size beyond any input stands for failure, so that the pair comes
-/// back in registers.
+/// Returns the value and its size. Failure is a size of `usize::MAX`, not an `Option`, so that the
+/// pair is returned in registers.
 #[cold]
 fn read_long(bytes: &[u8], max_size: usize) -> (u64, usize) {
     let mut value = 0;
@@ -197,7 +199,7 @@ pub(crate) const fn size(value: u64) -> usize {
     ((value | 1).ilog2() as usize * 9 + 73) / 64
 }
 
-/// For processors with no instruction that counts leading zeros.
+/// Returns the size without counting leading zeros, for processors that lack that instruction.
 #[inline(never)]
 const fn size_by_loop(mut value: u64) -> usize {
     let mut size = 1;

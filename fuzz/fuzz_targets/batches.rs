@@ -1,5 +1,6 @@
-//! Any bytes, with their checksums made right. Batches tile the input, records are those that a
-//! naive reader finds, and what can be read survives patching and rewriting.
+//! Input: any bytes, with their checksums fixed. Checks that the batches cover the input with no
+//! gaps, that a naive reader finds the same records, and that a readable batch survives patching
+//! and rewriting.
 
 #![no_main]
 
@@ -7,7 +8,7 @@ use kafka_records::{
     Batch, BatchHeader, BatchMut, BatchOptions, Batches, Codec, Compressor, Decompressor,
     ProduceRules, RewriteError, Tail, TimestampType,
 };
-use kafka_records_fuzz::{LIMIT, Seen, naive, read, wire};
+use kafka_records_fuzz::{LIMIT, OwnedRecord, naive, read, wire};
 use libfuzzer_sys::fuzz_target;
 
 fuzz_target!(|input: &[u8]| {
@@ -74,8 +75,8 @@ fn check(batch: &Batch<'_>) {
     }
 }
 
-/// The builder may refuse what no broker writes, but must never change it in silence.
-fn check_rewrite(batch: &Batch<'_>, records: &[Seen], decompressor: &mut Decompressor) {
+/// Returns the builder may reject what no broker writes, but must never change it silently.
+fn check_rewrite(batch: &Batch<'_>, records: &[OwnedRecord], decompressor: &mut Decompressor) {
     let options =
         BatchOptions::like(batch).codec(Codec::NONE).partition_leader_epoch(77).keep_empty(true);
     let mut output = Vec::new();
@@ -95,7 +96,7 @@ fn check_rewrite(batch: &Batch<'_>, records: &[Seen], decompressor: &mut Decompr
     }
 }
 
-fn check_patch(batch: &Batch<'_>, mut records: Vec<Seen>) {
+fn check_patch(batch: &Batch<'_>, mut records: Vec<OwnedRecord>) {
     let mut bytes = batch.as_bytes().to_vec();
     let Ok((mut patched, _)) = BatchMut::parse(&mut bytes) else {
         return assert!(batch.magic() < 2);

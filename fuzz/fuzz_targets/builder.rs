@@ -1,5 +1,5 @@
-//! Any options and any records, valid or not. A refusal changes nothing, sizes are exact, every
-//! sink gets the same bytes, and a naive reader finds the records that were accepted.
+//! Input: any options and records, valid or not. Checks that a failed push changes nothing, sizes
+//! are exact, every sink gets the same bytes, and a naive reader finds the accepted records.
 
 #![no_main]
 
@@ -7,7 +7,7 @@ use arbitrary::Arbitrary;
 use kafka_records::{
     Batch, BatchBuilder, BatchOptions, Decompressor, EncodeErrorKind, Header, NewRecord,
 };
-use kafka_records_fuzz::{CODECS, Seen, naive, read};
+use kafka_records_fuzz::{CODECS, OwnedRecord, naive, read};
 use libfuzzer_sys::fuzz_target;
 
 #[derive(Arbitrary, Debug)]
@@ -53,14 +53,14 @@ fn push_in_place(
     builder.push_with(record, value.len() + spare, write).unwrap();
 }
 
-fuzz_target!(|input: (u16, Vec<Setting>, Vec<(bool, Seen)>)| {
+fuzz_target!(|input: (u16, Vec<Setting>, Vec<(bool, OwnedRecord)>)| {
     let (room, settings, records) = input;
     let room = usize::from(room) % 2048;
     let options = settings.iter().fold(BatchOptions::new(), Setting::apply);
     let mut memory = vec![0xaa; room];
-    // This one is offered every record, and the other only those that this one takes.
+    // This builder is offered every record. `in_vec` gets only those that this one accepts.
     let mut in_slice = BatchBuilder::new(&mut memory[..], options);
-    // Junk in the spare capacity shows any byte that the builder takes over without writing it.
+    // Junk in the spare capacity reveals any byte that the builder uses without writing it.
     let mut buffer = [&b"before"[..], &vec![0x55; room / 2]].concat();
     buffer.truncate(6);
     let mut in_vec = BatchBuilder::new(buffer, options.max_size(room));
@@ -114,7 +114,7 @@ fuzz_target!(|input: (u16, Vec<Setting>, Vec<(bool, Seen)>)| {
     for (found, (has_offset, pushed)) in found.iter().zip(accepted) {
         let offset = if has_offset { pushed.offset } else { previous.wrapping_add(1) };
         let timestamp = if is_append_time { batch.max_timestamp() } else { pushed.timestamp };
-        assert_eq!(*found, Seen { offset, timestamp, ..pushed.clone() });
+        assert_eq!(*found, OwnedRecord { offset, timestamp, ..pushed.clone() });
         assert!(timestamp <= batch.max_timestamp());
         previous = offset;
     }

@@ -1,5 +1,5 @@
-//! Any bytes as each of the text files. What parses means the same when it is written out plainly,
-//! and a refusal is damage.
+//! Input: any bytes, as each of the text files. Checks that whatever parses has the same meaning
+//! when written back in canonical form, and that every error is damage.
 
 #![no_main]
 

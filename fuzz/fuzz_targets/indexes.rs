@@ -1,5 +1,6 @@
-//! Any bytes as each of the four binary files beside a segment. Entries rise, and a look-up finds
-//! what a scan finds. What is read is written back the same, and so is what the indexer gives.
+//! Input: any bytes, as each of the four binary files next to a segment. Checks that entries rise,
+//! that a look-up agrees with a scan, and that both read entries and the indexer's entries
+//! round-trip.
 
 #![no_main]
 

@@ -1,10 +1,10 @@
-//! Any bytes inside a wrapper of magic 0 or 1. Its messages read as they do by themselves, but for
-//! the offset and the time that the wrapper gives them.
+//! Input: any bytes, inside a wrapper of magic 0 or 1. Checks that the messages read as they do on
+//! their own, except for the offset and the timestamp that come from the wrapper.
 
 #![no_main]
 
 use kafka_records::{Batch, Codec, Decompressor};
-use kafka_records_fuzz::{Seen, naive, read, stream, wire};
+use kafka_records_fuzz::{OwnedRecord, naive, read, stream, wire};
 use libfuzzer_sys::fuzz_target;
 
 const LOG_APPEND_TIME: u8 = 8;
@@ -40,7 +40,7 @@ fuzz_target!(|input: &[u8]| {
         if let Some(time) = timestamp.filter(|_| flags & LOG_APPEND_TIME != 0 && stored[16] == 1) {
             expected.timestamp = time;
         }
-        assert_eq!(Seen::from(record), expected);
+        assert_eq!(OwnedRecord::from(record), expected);
     }
-    assert!(Batch::parse(rest).is_err(), "a whole message was passed over");
+    assert!(Batch::parse(rest).is_err(), "a whole message was skipped");
 });

@@ -1,9 +1,9 @@
-//! The LZ4 frame format, against a reader that goes byte by byte.
+//! Compares the LZ4 frame format with a simple byte-by-byte reader.
 
 #![no_main]
 
 use kafka_records::Codec;
-use kafka_records_fuzz::codec::{Job, deflate, deflate_into, inflate};
+use kafka_records_fuzz::codec::{Job, compress, compress_into, decompress};
 use libfuzzer_sys::fuzz_target;
 
 fn length(nibble: u8, input: &mut &[u8]) -> Option<usize> {
@@ -31,7 +31,8 @@ fn block(mut input: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// Checks no checksum and no limit, so it reads whatever the library may read.
+/// Decompresses a frame with no checksum or limit checks, so it accepts all that the library may
+/// accept.
 fn oracle(frame: &[u8]) -> Option<Vec<u8>> {
     let flags = *frame.get(4)?;
     let mut rest = frame.get(if flags & 0x08 == 0 { 7 } else { 15 }..)?;
@@ -49,13 +50,13 @@ fn oracle(frame: &[u8]) -> Option<Vec<u8>> {
 
 fuzz_target!(|input: &[u8]| {
     match Job::from(input) {
-        Job::Inflate(stream) => {
-            let found = inflate(Codec::LZ4, stream);
+        Job::Decompress(stream) => {
+            let found = decompress(Codec::LZ4, stream);
             assert!(found.is_none() || found == oracle(stream));
         }
-        Job::Deflate(data) => {
-            let (plain, stream) = deflate(Codec::LZ4, data);
-            assert!(oracle(&deflate_into(Codec::LZ4, &plain)).as_ref() == Some(&plain));
+        Job::Compress(data) => {
+            let (plain, stream) = compress(Codec::LZ4, data);
+            assert!(oracle(&compress_into(Codec::LZ4, &plain)).as_ref() == Some(&plain));
             assert!(oracle(&stream) == Some(plain));
         }
     }

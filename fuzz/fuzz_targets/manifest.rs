@@ -1,5 +1,5 @@
-//! Any bytes as the manifest of a real object of Aiven's plugin. Every read and every split comes
-//! to an end, gives offsets that rise, and blames no store.
+//! Input: any bytes, as the manifest of a real object from Aiven's plugin. Checks that every read
+//! and every split terminates, returns rising offsets, and reports no I/O error.
 
 #![no_main]
 

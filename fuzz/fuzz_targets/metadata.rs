@@ -1,5 +1,5 @@
-//! Any key and value of an internal topic. What decodes prints as JSON, and a refusal points into
-//! the bytes. The input is a topic, the length of the key, the key and the value.
+//! Input: an internal topic, the length of a key, the key and a value. Checks that whatever decodes
+//! prints as JSON, and that an error's position lies within the bytes.
 
 #![no_main]
 

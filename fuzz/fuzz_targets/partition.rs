@@ -1,5 +1,5 @@
-//! A partition directory with damage in its log and its indexes. While the log is sound, a seek
-//! lands where a scan does whatever the index says. A repaired copy always verifies.
+//! Input: a partition directory with damage in its log and its indexes. Checks that a seek agrees
+//! with a scan while the log is intact, whatever the index says, and that a repaired copy verifies.
 
 #![no_main]
 
@@ -20,7 +20,7 @@ const OPTIONS: ReadOptions = ReadOptions::new().max_decompressed_size(2 * LIMIT)
 #[derive(Arbitrary, Debug)]
 struct Input<'a> {
     target: u8,
-    /// Each names a file by its place in the sorted directory.
+    /// Each item picks a file by its index in the sorted directory.
     damage: [Option<(u8, Damage<'a>)>; 3],
     log: ValidLog<'a>,
 }
@@ -39,15 +39,15 @@ fuzz_target!(|input: Input<'_>| {
     let mut files: Vec<_> =
         fs::read_dir(&dir).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
-    let mut log_is_sound = true;
+    let mut log_is_intact = true;
     for (file, damage) in input.damage.iter().flatten() {
         let path = &files[usize::from(*file) % files.len()];
         let mut bytes = fs::read(path).unwrap();
         damage.apply(&mut bytes);
-        // A file that was written just now would be taken for a live broker's, and waited for.
+        // Backdate the file, or the reader would take it for a live broker's and wait for more.
         fs::write(path, bytes).unwrap();
         fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-        log_is_sound &= path.extension().is_none_or(|extension| extension != "log");
+        log_is_intact &= path.extension().is_none_or(|extension| extension != "log");
     }
 
     let partition = Partition::open(&dir).unwrap();
@@ -57,12 +57,12 @@ fuzz_target!(|input: Input<'_>| {
         reader.seek_to_offset(target.offset());
         let found = offsets(reader);
         let expected = records.iter().map(|it| it.offset()).filter(|&it| it >= target.offset());
-        assert!(!log_is_sound || expected.eq(found));
+        assert!(!log_is_intact || expected.eq(found));
 
         let mut reader = partition.reader(OPTIONS.read_committed(true));
         reader.seek_to_timestamp(target.timestamp());
         let found = offsets(reader);
-        assert!(!log_is_sound || found.is_sorted_by(|a, b| a < b));
+        assert!(!log_is_intact || found.is_sorted_by(|a, b| a < b));
     }
 
     let verified = partition.verify(OPTIONS, |fault| assert!(!fault.to_string().is_empty()));
@@ -70,12 +70,12 @@ fuzz_target!(|input: Input<'_>| {
         Ok(repaired) => repaired,
         Err(error) => {
             assert!([FaultKind::Refused, FaultKind::Foreign].contains(&error.kind()), "{error}");
-            return assert!(!log_is_sound && !copy.exists(), "{error}");
+            return assert!(!log_is_intact && !copy.exists(), "{error}");
         }
     };
     assert!(repaired.is_sound() || !verified.is_sound(), "verify missed what repair found");
-    if log_is_sound {
-        // A wrong index can pass for the witness of a lost end, which the copy then marks.
+    if log_is_intact {
+        // A wrong index can look like evidence of a lost end, which the copy then marks.
         assert!(repaired.unmended() > 0 || repaired.batches() == input.log.batches().len() as u64);
         let copied = offsets(Partition::open(&copy).unwrap().reader(OPTIONS));
         assert!(copied.starts_with(&records.iter().map(|it| it.offset()).collect::<Vec<_>>()));

@@ -1,26 +1,26 @@
-//! Any bytes in pieces of any size. The push decoder gives the records and the errors of the
-//! decoder of whole batches, and needs no more room than the largest record.
+//! Input: any bytes, in pieces of any size. Checks that the push decoder returns the same records
+//! and errors as the whole-batch decoder, and needs no more room than the largest record.
 
 #![no_main]
 
 use kafka_records::{
     Batch, Codec, DecodeError, DecodeErrorKind, Decoded, Decompressor, PushDecoder,
 };
-use kafka_records_fuzz::{Seen, read, wire};
+use kafka_records_fuzz::{OwnedRecord, read, wire};
 use libfuzzer_sys::fuzz_target;
 
-/// The verdict on the first batch, or `None` for no bytes at all.
+/// Decodes the first batch in pieces. Returns `None` for empty input.
 fn in_pieces(
     bytes: &[u8],
     piece_size: usize,
     room: usize,
-) -> Option<Result<Vec<Seen>, DecodeError>> {
+) -> Option<Result<Vec<OwnedRecord>, DecodeError>> {
     let (mut decoder, mut records) = (PushDecoder::new(vec![0; room]), Vec::new());
     for mut piece in bytes.chunks(piece_size) {
         while let Some(decoded) = decoder.feed(&mut piece).transpose() {
             match decoded {
                 Ok(Decoded::UnverifiedHeader(_)) => assert!(records.is_empty()),
-                Ok(Decoded::UnverifiedRecord(record)) => records.push(Seen::from(record)),
+                Ok(Decoded::UnverifiedRecord(record)) => records.push(OwnedRecord::from(record)),
                 Ok(Decoded::Verified) => return Some(Ok(records)),
                 Err(error) => return Some(Err(error)),
             }

@@ -10,9 +10,9 @@ use quotes::Found;
 
 fuzz_target!(|input: (u8, bool, &[u8])| {
     let (before, is_printable, bytes) = input;
-    // Most bytes drawn by chance hold a control character, which ends the work early.
+    // Most random inputs contain a control character, which ends the work early.
     let printable = |&byte: &u8| if byte < b' ' || byte == 0x7f { b'"' } else { byte };
-    // Both allocations are exact, so that the sanitizer sees any step past them.
+    // Both allocations are exact, so that the sanitizer sees any access past them.
     let bytes: Box<[u8]> =
         if is_printable { bytes.iter().map(printable).collect() } else { bytes.into() };
     let [best, portable] = [quotes::escape, quotes::portable::escape].map(|escape| {

@@ -1,8 +1,9 @@
-//! Bytes as they come, with no help past the checksums but the library's mutator. What a leader
-//! accepts, a consumer reads in full.
+//! Input: raw bytes, whose checksums only the mutator fixes. Checks that a consumer can fully read
+//! whatever a leader accepts.
 //!
-//! `MUTATION=plain` uses libFuzzer's own mutator, and `MUTATION=sealed` also makes the checksums
-//! of its output right. `fuzz/run` compares how far the three get.
+//! By default it uses the library's mutator. `MUTATION=plain` uses libFuzzer's own, and
+//! `MUTATION=sealed` also fixes the checksums of that one's output. `fuzz/run` compares the
+//! coverage of the three.
 
 #![no_main]
 

@@ -1,5 +1,6 @@
-//! Filtering a valid batch of any magic into any codec keeps just the chosen records, and all that
-//! the header says of the producer. Splitting the result keeps its records and its range, within the limit.
+//! Input: a valid batch of any magic. Checks that filtering it into any codec keeps exactly the
+//! chosen records and the header's producer fields, and that splitting the result keeps its records
+//! and its offset range, within the size limit.
 
 #![no_main]
 

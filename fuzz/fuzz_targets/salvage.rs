@@ -1,5 +1,5 @@
-//! A valid log, damaged. Reading past the damage ends, gives only sound batches in order, loses
-//! none that lie before the damage, and passes over no byte in silence.
+//! Input: a valid log, then damaged. Checks that reading past the damage terminates, returns only
+//! valid batches in order, loses none before the damage, and skips no byte without an error.
 
 #![no_main]
 
@@ -12,7 +12,7 @@ use kafka_records::log::{ReadOptions, Reader};
 use kafka_records_fuzz::{Damage, LIMIT};
 use libfuzzer_sys::fuzz_target;
 
-/// Where the batches are that the reader gives.
+/// Returns the byte ranges of the batches that the reader returns.
 fn walk(mut reader: Reader<impl Read>, file: &[u8]) -> Vec<Range<usize>> {
     let (mut found, mut position) = (Vec::new(), 0);
     loop {
@@ -41,22 +41,22 @@ fn walk(mut reader: Reader<impl Read>, file: &[u8]) -> Vec<Range<usize>> {
 
 fuzz_target!(|input: (bool, Vec<Damage<'_>>, ValidLog<'_>)| {
     let (check_order, damage, log) = input;
-    let sound = log.to_bytes();
-    let mut file = sound.clone();
+    let original = log.to_bytes();
+    let mut file = original.clone();
     damage.iter().take(4).for_each(|damage| damage.apply(&mut file));
 
     let options = ReadOptions::new().check_order(check_order).max_decompressed_size(LIMIT);
     let found = walk(Reader::new(Cursor::new(&file), options), &file);
     assert_eq!(walk(Reader::from_stream(&file[..], options), &file), found, "a pipe differs");
 
-    let intact = sound.iter().zip(&file).take_while(|(old, new)| old == new).count();
+    let intact = original.iter().zip(&file).take_while(|(old, new)| old == new).count();
     let mut untouched = Vec::new();
     for batch in log.batches() {
         let start = untouched.last().map_or(0, |last: &Range<usize>| last.end);
         untouched.push(start..start + batch.as_bytes().len());
     }
     untouched.retain(|batch| batch.end <= intact);
-    if check_order && file != sound {
+    if check_order && file != original {
         // No checksum covers offsets, so the next batch can make this one look out of place.
         untouched.pop();
     }

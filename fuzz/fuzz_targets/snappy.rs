@@ -3,7 +3,7 @@
 #![no_main]
 
 use kafka_records::{Batch, Codec, varint};
-use kafka_records_fuzz::codec::{Job, deflate, deflate_into, inflate};
+use kafka_records_fuzz::codec::{Job, compress, compress_into, decompress};
 use kafka_records_fuzz::{LIMIT, wire};
 use libfuzzer_sys::fuzz_target;
 
@@ -25,7 +25,7 @@ fn oracle(stream: &[u8]) -> Option<Vec<u8>> {
     (plain.len() <= LIMIT).then_some(plain)
 }
 
-/// Puts literals around the elements of a block, so that its `size` bytes are a record's value.
+/// Wraps a block's elements in literals, so that its `size` bytes become a record's value.
 fn as_a_value(block: &[u8], size: usize) -> Vec<u8> {
     let (_, size_of_size) = varint::decode_u32(block).unwrap();
     let fields = [&[0, 0, 0, 1], varint::encode_i32(size as i32).as_bytes()].concat();
@@ -38,8 +38,8 @@ fn as_a_value(block: &[u8], size: usize) -> Vec<u8> {
 
 fuzz_target!(|input: &[u8]| {
     match Job::from(input) {
-        Job::Inflate(stream) => {
-            let (found, expected) = (inflate(Codec::SNAPPY, stream), oracle(stream));
+        Job::Decompress(stream) => {
+            let (found, expected) = (decompress(Codec::SNAPPY, stream), oracle(stream));
             assert!(found == expected || (expected.is_none() && stream.starts_with(&XERIAL[..8])));
             if let Some(plain) = block(stream) {
                 let bytes = wire::batch(Codec::SNAPPY, &as_a_value(stream, plain.len()));
@@ -47,9 +47,9 @@ fuzz_target!(|input: &[u8]| {
                 assert!(plain.len() > LIMIT - 20 || streamed.unwrap()[0].value == Some(plain));
             }
         }
-        Job::Deflate(data) => {
-            let (plain, stream) = deflate(Codec::SNAPPY, data);
-            assert!(oracle(&deflate_into(Codec::SNAPPY, &plain)).as_ref() == Some(&plain));
+        Job::Compress(data) => {
+            let (plain, stream) = compress(Codec::SNAPPY, data);
+            assert!(oracle(&compress_into(Codec::SNAPPY, &plain)).as_ref() == Some(&plain));
             assert!(stream.starts_with(XERIAL) && oracle(&stream) == Some(plain));
         }
     }

@@ -1,4 +1,4 @@
-//! Varints read as a plain loop reads them, and are written in their shortest form.
+//! Checks that varints decode as in a plain loop, and are encoded in their shortest form.
 
 #![no_main]
 

@@ -1,4 +1,5 @@
-//! Any bytes as each of Kafka's ZooKeeper payloads. What is read means the same once it is written.
+//! Input: any bytes, as each of Kafka's ZooKeeper payloads. Checks that whatever parses
+//! round-trips.
 
 #![no_main]
 

@@ -23,7 +23,7 @@ pub fn first_tiered_object() -> PathBuf {
 
 /// All that a consumer sees of a record.
 #[derive(Arbitrary, Clone, Debug, PartialEq)]
-pub struct Seen {
+pub struct OwnedRecord {
     pub offset: i64,
     pub timestamp: i64,
     pub key: Option<Vec<u8>>,
@@ -31,7 +31,7 @@ pub struct Seen {
     pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
-impl From<Record<'_>> for Seen {
+impl From<Record<'_>> for OwnedRecord {
     fn from(record: Record<'_>) -> Self {
         Self {
             offset: record.offset(),
@@ -46,26 +46,26 @@ impl From<Record<'_>> for Seen {
     }
 }
 
-/// The records of a batch, or its first error, which must be the iterator's last word.
-pub fn read(batch: &Batch<'_>) -> Result<Vec<Seen>, DecodeError> {
+/// Returns the records of a batch, or its first error. The iterator must end after that error.
+pub fn read(batch: &Batch<'_>) -> Result<Vec<OwnedRecord>, DecodeError> {
     let mut decompressor = Decompressor::with_limit(LIMIT);
     let mut records = batch.records(&mut decompressor)?;
-    let seen = records.by_ref().map(|record| record.map(Seen::from)).collect();
+    let seen = records.by_ref().map(|record| record.map(OwnedRecord::from)).collect();
     assert!(records.next().is_none());
     seen
 }
 
-/// The same, by way of a stream.
-pub fn stream(batch: &Batch<'_>) -> Result<Vec<Seen>, DecodeError> {
+/// Like [`read`], through a stream.
+pub fn stream(batch: &Batch<'_>) -> Result<Vec<OwnedRecord>, DecodeError> {
     let mut decompressor = Decompressor::with_limit(LIMIT);
     let mut stream = batch.stream(&mut decompressor)?;
-    let next = || stream.next_record().map(|it| it.map(Seen::from)).transpose();
+    let next = || stream.next_record().map(|it| it.map(OwnedRecord::from)).transpose();
     let seen = std::iter::from_fn(next).collect();
     assert!(matches!(stream.next_record(), Ok(None)));
     seen
 }
 
-/// A kind of harm that disks and operators do to a file. Positions wrap around its length.
+/// A kind of damage that disks and operators do to a file. Positions wrap around its length.
 #[derive(Arbitrary, Debug)]
 pub enum Damage<'a> {
     Flip { at: u16, bit: u8 },

@@ -1,9 +1,9 @@
-//! The plainest reader of records that could work, to compare the fast one with. `None` means that
-//! the bytes are refused.
+//! The simplest possible record reader, to compare the fast one with. `None` means that the bytes
+//! are invalid.
 
-use crate::Seen;
+use crate::OwnedRecord;
 
-/// The varint of at most `max_size` bytes at the front of `input`.
+/// Returns the varint of at most `max_size` bytes at the front of `input`.
 pub fn varint(input: &mut &[u8], max_size: u32) -> Option<u64> {
     let mut value = 0;
     for index in 0..max_size {
@@ -37,8 +37,8 @@ fn nullable(length: i32, input: &mut &[u8]) -> Option<Option<Vec<u8>>> {
     if length < 0 { Some(None) } else { Some(Some(input.split_off(..length as usize)?.to_vec())) }
 }
 
-/// The records of a magic 2 batch, given its header and its decompressed payload.
-pub fn records(header: &[u8], mut payload: &[u8]) -> Option<Vec<Seen>> {
+/// Returns the records of a magic 2 batch, given its header and its decompressed payload.
+pub fn records(header: &[u8], mut payload: &[u8]) -> Option<Vec<OwnedRecord>> {
     let long = |at: usize| fixed(&mut &header[at..]).map(i64::from_be_bytes);
     let (base_offset, base_timestamp) = (long(0)?, long(27)?);
     let append_time = long(35).filter(|_| header[22] & 8 != 0);
@@ -57,17 +57,17 @@ pub fn records(header: &[u8], mut payload: &[u8]) -> Option<Vec<Seen>> {
             headers.push((field(body)??, field(body)?));
         }
         body.is_empty().then_some(())?;
-        records.push(Seen { offset, timestamp, key, value, headers });
+        records.push(OwnedRecord { offset, timestamp, key, value, headers });
     }
     (count == 0 || payload.is_empty()).then_some(records)
 }
 
-/// One whole uncompressed legacy message, whose checksum is taken on trust.
-pub fn message(mut bytes: &[u8]) -> Option<Seen> {
+/// Reads one whole uncompressed legacy message, without checking its checksum.
+pub fn message(mut bytes: &[u8]) -> Option<OwnedRecord> {
     let input = &mut bytes;
     let offset = i64::from_be_bytes(fixed(input)?);
     let [.., magic, _attributes] = fixed::<10>(input)?;
     let timestamp = if magic == 0 { -1 } else { i64::from_be_bytes(fixed(input)?) };
     let mut field = || nullable(i32::from_be_bytes(fixed(input)?), input);
-    Some(Seen { offset, timestamp, key: field()?, value: field()?, headers: Vec::new() })
+    Some(OwnedRecord { offset, timestamp, key: field()?, value: field()?, headers: Vec::new() })
 }

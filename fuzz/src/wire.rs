@@ -4,7 +4,7 @@ use kafka_records::Codec;
 
 pub const HEADER_SIZE: usize = 61;
 
-/// Gives each whole batch or message its right checksum, so that the fuzzer gets past it.
+/// Fixes the checksum of each whole batch or message, so that the fuzzer gets past the check.
 pub fn seal(mut bytes: &mut [u8]) {
     while let Some(&[.., a, b, c, d]) = bytes.first_chunk::<12>() {
         let size = 12 + u32::from_be_bytes([a, b, c, d]) as usize;
@@ -17,14 +17,14 @@ pub fn seal(mut bytes: &mut [u8]) {
     }
 }
 
-/// A magic 2 batch that counts one record and holds `payload`.
+/// Returns a magic 2 batch with a record count of 1 and this `payload`.
 pub fn batch(codec: Codec, payload: &[u8]) -> Vec<u8> {
     let mut header = [0; HEADER_SIZE - 12];
     (header[4], header[10], header[48]) = (2, codec.id(), 1);
     framed(0, &[&header, payload].concat())
 }
 
-/// A legacy message with a null key. Its magic is 1 if it has a timestamp.
+/// Returns a legacy message with a null key. Its magic is 1 if it has a timestamp.
 pub fn message(offset: i64, attributes: u8, timestamp: Option<i64>, value: &[u8]) -> Vec<u8> {
     let mut body = vec![0, 0, 0, 0, timestamp.is_some().into(), attributes];
     body.extend(timestamp.into_iter().flat_map(i64::to_be_bytes));

@@ -10,8 +10,8 @@ use crate::{Codec, ControlType, EncodeError, EncodeErrorKind, Header, Marker, Ne
 
 /// Writes one magic 2 batch straight into a [`Sink`].
 ///
-/// Uncompressed, its bytes are those of Kafka's `MemoryRecordsBuilder`. A call that fails changes
-/// nothing, so there is no need to guess at sizes: push until the batch is full.
+/// Without compression, it writes the same bytes as Kafka's `MemoryRecordsBuilder`. A call that
+/// fails changes nothing, so there is no need to estimate sizes: push until the batch is full.
 ///
 /// ```
 /// use kafka_records::{BatchBuilder, BatchOptions, EncodeErrorKind, NewRecord};
@@ -34,28 +34,29 @@ use crate::{Codec, ControlType, EncodeError, EncodeErrorKind, Header, Marker, Ne
 /// # Ok::<(), kafka_records::EncodeError>(())
 /// ```
 ///
-/// A borrowed `Vec` or `BytesMut` keeps the bytes of a batch that is dropped unfinished. To give
-/// up on one, call [`reset`](Self::reset) or [`into_inner`](Self::into_inner).
+/// If the builder is dropped before the batch is finished, the partial batch stays in a borrowed
+/// `Vec` or `BytesMut`. To remove it, call [`reset`](Self::reset) or
+/// [`into_inner`](Self::into_inner).
 #[derive(Clone)]
 pub struct BatchBuilder<S> {
     pub(super) sink: S,
     pub(super) options: BatchOptions,
     pub(super) tally: Tally,
     /// How many bytes the builder has put in the sink. A batch adds none until it has a record.
-    pub(super) held: usize,
-    /// How many of those belong to earlier batches.
+    pub(super) written: usize,
+    /// How many of the `written` bytes belong to earlier batches.
     pub(super) start: usize,
     /// Once the batch is finished, the codec that its records are stored in.
     pub(super) finished: Option<Codec>,
-    /// Records are pushed the quick way while `held` stays within this.
+    /// The fast path is used while `written` stays within this limit.
     pub(super) short_limit: usize,
 }
 
-/// A state of an unfinished batch, to go back to.
+/// The state of an unfinished batch, for rolling back.
 #[derive(Clone, Copy)]
 pub(super) struct Savepoint {
     tally: Tally,
-    held: usize,
+    written: usize,
 }
 
 impl<S: Sink> BatchBuilder<S> {
@@ -63,13 +64,21 @@ impl<S: Sink> BatchBuilder<S> {
     #[inline]
     pub const fn new(sink: S, options: BatchOptions) -> Self {
         let short_limit = options.short_limit();
-        Self { sink, options, tally: Tally::EMPTY, held: 0, start: 0, finished: None, short_limit }
+        Self {
+            sink,
+            options,
+            tally: Tally::EMPTY,
+            written: 0,
+            start: 0,
+            finished: None,
+            short_limit,
+        }
     }
 
     /// Adds a record.
     ///
-    /// [`Full`](EncodeErrorKind::Full) means that it will fit in the next batch, and
-    /// [`RecordTooLarge`](EncodeErrorKind::RecordTooLarge) that it never will, unless
+    /// The error [`Full`](EncodeErrorKind::Full) means that the record will fit in the next batch.
+    /// [`RecordTooLarge`](EncodeErrorKind::RecordTooLarge) means that it fits in no batch, unless
     /// `fill` can compress it below a `max_compressed_size`.
     #[inline(always)]
     pub fn push(&mut self, record: NewRecord<'_>) -> Result<(), EncodeError> {
@@ -77,7 +86,7 @@ impl<S: Sink> BatchBuilder<S> {
             return self.push_any(&record);
         }
         let pushed = match record.headers {
-            // Apart, since code that knows of no headers has more registers to spare.
+            // A separate arm, because code compiled for no headers has more free registers.
             HeaderList::Given([]) => self.push_short(&record, iter::empty()),
             HeaderList::Given(headers) => self.push_short(&record, headers.iter().copied()),
             HeaderList::Stored(_) => None,
@@ -90,7 +99,7 @@ impl<S: Sink> BatchBuilder<S> {
         self.push_any(&NewRecord { offset, has_offset, timestamp, key, value, headers, is_control })
     }
 
-    /// Pushes the usual record the quick way, or else leaves it to the general one.
+    /// Pushes a short record by the fast path. Returns `None` if the record needs the general path.
     #[inline(always)]
     fn push_short<'h>(
         &mut self,
@@ -100,15 +109,15 @@ impl<S: Sink> BatchBuilder<S> {
         let start = match self.tally.count {
             0 => {
                 self.tally.start(record, &self.options);
-                self.held + HEADER_SIZE
+                self.written + HEADER_SIZE
             }
-            _ => self.held,
+            _ => self.written,
         };
         let deltas = self.tally.short_deltas(record, &self.options)?;
         let plan = short::Plan::new(record, headers, deltas)?;
         let end = start.checked_add(plan.size()).filter(|&end| end <= self.short_limit)?;
-        self.sink.add_short(self.held, start, plan)?;
-        self.held = end;
+        self.sink.add_short(self.written, start, plan)?;
+        self.written = end;
         self.tally.add_short(record.timestamp, deltas);
         Some(())
     }
@@ -127,8 +136,8 @@ impl<S: Sink> BatchBuilder<S> {
         }
     }
 
-    /// Adds a record with `headers` in place of its own, with no need to collect them. They are
-    /// walked twice: to measure, and to write.
+    /// Adds a record with `headers` in place of its own. The headers need not be collected: they
+    /// are iterated twice, once to measure them and once to write them.
     ///
     /// ```
     /// # use kafka_records::{BatchBuilder, BatchOptions, Header, NewRecord};
@@ -144,14 +153,14 @@ impl<S: Sink> BatchBuilder<S> {
         record: NewRecord<'_>,
         headers: impl Iterator<Item = Header<'h>> + Clone,
     ) -> Result<(), EncodeError> {
-        let (tally, deltas) = self.admit(&record)?;
+        let (tally, deltas) = self.check_record(&record)?;
         let contents = Contents::with_headers(&record, headers.clone());
         let added = self.growth_for(&record, contents, deltas)?;
 
         let entry = Entry { starts_batch: self.tally.count == 0, contents, deltas, headers };
         self.sink.make_room(added).ok_or(EncodeErrorKind::OutOfMemory)?;
-        self.sink.add(self.held, added, entry).ok_or(EncodeErrorKind::UnstableHeaders)?;
-        (self.tally, self.held) = (tally, self.held + added);
+        self.sink.add(self.written, added, entry).ok_or(EncodeErrorKind::UnstableHeaders)?;
+        (self.tally, self.written) = (tally, self.written + added);
         Ok(())
     }
 
@@ -165,8 +174,10 @@ impl<S: Sink> BatchBuilder<S> {
         self.push(NewRecord::new(timestamp).key(&marker.key()).value(&marker.value()))
     }
 
-    /// Sets the producer, which an accumulator learns only when it sends. A batch that is finished
-    /// gets it at once, unless it is invalid, which the next [`finish`](Self::finish) reports.
+    /// Sets the producer, which a client's accumulator knows only when it sends the batch.
+    ///
+    /// A finished batch is updated at once. If the values are invalid, it is left unchanged and the
+    /// next [`finish`](Self::finish) reports the error.
     pub fn set_producer(&mut self, id: i64, epoch: i16, base_sequence: i32) {
         self.options = self.options.producer(id, epoch, base_sequence);
         if let (Some(codec), Ok(())) = (self.finished, self.options.check_producer()) {
@@ -174,8 +185,8 @@ impl<S: Sink> BatchBuilder<S> {
         }
     }
 
-    /// Changes the codec of an unfinished batch, to its default level. This saves the records after
-    /// a finish has failed for the codec or its level.
+    /// Changes the codec of an unfinished batch, and resets the level to the codec's default. Use
+    /// this to keep the records after a finish has failed because of the codec or its level.
     pub fn set_codec(&mut self, codec: Codec) -> Result<(), EncodeError> {
         if self.finished.is_some() {
             return Err(EncodeErrorKind::Finished.into());
@@ -184,53 +195,54 @@ impl<S: Sink> BatchBuilder<S> {
         Ok(())
     }
 
-    /// The options of the batch, with the producer and the codec that were set since.
+    /// Returns the batch's options, including changes by `set_producer` and `set_codec`.
     #[inline]
     pub const fn options(&self) -> BatchOptions {
         self.options
     }
 
-    /// Whether the batch has its header and takes no more records.
+    /// Returns whether the batch is finished: its header is written, and it accepts no more
+    /// records.
     #[inline]
     pub const fn is_finished(&self) -> bool {
         self.finished.is_some()
     }
 
-    /// The offset of the last record, if there is one.
+    /// Returns the offset of the last record, if there is one.
     #[inline]
     pub fn last_offset(&self) -> Option<i64> {
         let delta = self.tally.next_offset_delta.checked_sub(1)?;
         Some(self.tally.base_offset.wrapping_add(delta.into()))
     }
 
-    /// The largest timestamp of the records, or [`NO_TIMESTAMP`](crate::NO_TIMESTAMP).
+    /// Returns the largest timestamp of the records, or [`NO_TIMESTAMP`](crate::NO_TIMESTAMP).
     #[inline]
     pub const fn max_timestamp(&self) -> i64 {
         self.tally.max_timestamp
     }
 
-    /// How many records the batch has.
+    /// Returns how many records the batch has.
     #[inline]
     pub const fn record_count(&self) -> usize {
         self.tally.count as usize
     }
 
-    /// The size of the batch so far, header included; 0 with no records. Until the batch is
+    /// Returns the size of the batch so far, header included; 0 with no records. Until the batch is
     /// finished, this is its size before compression.
     #[inline]
     pub const fn size(&self) -> usize {
-        self.held.wrapping_sub(self.start)
+        self.written.wrapping_sub(self.start)
     }
 
-    /// The bytes of the finished batches, end to end: those that [`start_next`](Self::start_next)
-    /// kept, and this one if it is finished.
+    /// Returns the finished batches, concatenated: those that [`start_next`](Self::start_next)
+    /// kept, and the current batch if it is finished.
     #[inline]
     pub fn finished_batches(&mut self) -> &[u8] {
-        let size = if self.finished.is_some() { self.held } else { self.start };
-        self.sink.batch_mut(self.held).get(..size).unwrap_or_default()
+        let size = if self.finished.is_some() { self.written } else { self.start };
+        self.sink.batch_mut(self.written).get(..size).unwrap_or_default()
     }
 
-    /// What [`size`](Self::size) would be with `record` pushed, whether or not it fits.
+    /// Returns what [`size`](Self::size) would be with `record` pushed, whether or not it fits.
     pub fn size_with(&self, record: NewRecord<'_>) -> Result<usize, EncodeError> {
         let (_, deltas) = self.tally.add(&record, &self.options)?;
         Ok(self.size().max(HEADER_SIZE).saturating_add(Contents::of(&record).record_size(deltas)))
@@ -240,14 +252,15 @@ impl<S: Sink> BatchBuilder<S> {
     /// from a borrowed `Vec`; [`start_next`](Self::start_next) keeps it.
     #[inline]
     pub fn reset(&mut self, options: BatchOptions) {
-        self.sink.take_back(self.size());
-        (self.tally, self.held, self.finished) = (Tally::EMPTY, self.start, None);
+        self.sink.remove_last(self.size());
+        (self.tally, self.written, self.finished) = (Tally::EMPTY, self.start, None);
         self.set_options(options);
     }
 
-    /// Finishes the batch if need be, keeps it in the sink, and starts another after it. In a
-    /// slice, the next batch has only the room that is left, and then a push fails with
-    /// [`SinkFull`](EncodeErrorKind::SinkFull).
+    /// Finishes the batch if necessary, keeps it in the sink, and starts another after it.
+    ///
+    /// In a slice, the next batch has only the remaining space. When that is too small for a
+    /// record, a push fails with [`SinkFull`](EncodeErrorKind::SinkFull).
     ///
     /// ```
     /// # use kafka_records::{BatchBuilder, BatchOptions, Batches, NewRecord};
@@ -266,23 +279,24 @@ impl<S: Sink> BatchBuilder<S> {
         } else if self.tally.count > 0 {
             self.options.check_producer()?;
         }
-        self.start = self.held;
+        self.start = self.written;
         self.reset(options);
         Ok(())
     }
 
-    /// Like [`reset`](Self::reset), but discards the batches that were kept as well.
+    /// Like [`reset`](Self::reset), but also discards the batches that
+    /// [`start_next`](Self::start_next) kept.
     #[inline]
     pub fn clear(&mut self, options: BatchOptions) {
         self.start = 0;
         self.reset(options);
     }
 
-    /// Gives the sink back. It holds the batch only if that was finished.
+    /// Returns the sink. An unfinished batch is discarded.
     #[inline]
     pub fn into_inner(mut self) -> S {
         if self.finished.is_none() {
-            self.sink.take_back(self.size());
+            self.sink.remove_last(self.size());
         }
         self.sink
     }
@@ -299,17 +313,21 @@ impl<S: Sink> BatchBuilder<S> {
     }
 
     pub(super) fn savepoint(&self) -> Savepoint {
-        Savepoint { tally: self.tally, held: self.held }
+        Savepoint { tally: self.tally, written: self.written }
     }
 
-    pub(super) fn roll_back(&mut self, Savepoint { tally, held }: Savepoint) {
-        self.sink.take_back(self.held.saturating_sub(held));
-        (self.tally, self.held) = (tally, held);
+    pub(super) fn roll_back(&mut self, Savepoint { tally, written }: Savepoint) {
+        self.sink.remove_last(self.written.saturating_sub(written));
+        (self.tally, self.written) = (tally, written);
     }
 
-    /// Checks all of `record` but its size. Gives the tally with it, and where it stands.
+    /// Checks everything about `record` except its size. Returns the updated tally and the record's
+    /// deltas.
     #[inline(always)]
-    pub(super) fn admit(&self, record: &NewRecord<'_>) -> Result<(Tally, Deltas), EncodeErrorKind> {
+    pub(super) fn check_record(
+        &self,
+        record: &NewRecord<'_>,
+    ) -> Result<(Tally, Deltas), EncodeErrorKind> {
         if self.finished.is_some() {
             return Err(EncodeErrorKind::Finished);
         }
@@ -324,7 +342,8 @@ impl<S: Sink> BatchBuilder<S> {
         self.tally.add(record, &self.options)
     }
 
-    /// How many bytes a record adds, with the header if it is the first, provided that they fit.
+    /// Returns how many bytes a record adds, including the batch header if it is the first record.
+    /// Fails if they do not fit.
     #[inline(always)]
     pub(super) fn growth_for(
         &self,
@@ -333,24 +352,25 @@ impl<S: Sink> BatchBuilder<S> {
         deltas: Deltas,
     ) -> Result<usize, EncodeErrorKind> {
         match self.size().max(HEADER_SIZE).saturating_add(contents.record_size(deltas)) {
-            size if size > self.limit() => Err(self.no_room(record, contents, deltas)),
+            size if size > self.limit() => Err(self.no_room_error(record, contents, deltas)),
             size => Ok(size - self.size()),
         }
     }
 
-    /// Tells whether a record that does not fit would do so after a reset with the same options.
+    /// Chooses the error for a record that does not fit, by whether it would fit after a reset with
+    /// the same options.
     #[inline(always)]
-    fn no_room(
+    fn no_room_error(
         &self,
         record: &NewRecord<'_>,
         contents: Contents<'_>,
         here: Deltas,
     ) -> EncodeErrorKind {
-        let stays_put =
+        let keeps_offset_delta =
             self.options.own_offset(record).is_some() && self.options.base_offset_is_fixed;
         let alone = Deltas {
             timestamp: record.timestamp.wrapping_sub(self.options.base_timestamp(record.timestamp)),
-            offset: if stays_put { here.offset } else { 0 },
+            offset: if keeps_offset_delta { here.offset } else { 0 },
         };
         let needed = contents.record_size(alone).saturating_add(HEADER_SIZE);
         match self.options.size_limit().min(self.sink.room()) {
@@ -361,7 +381,7 @@ impl<S: Sink> BatchBuilder<S> {
     }
 }
 
-/// A record on its way to the sink, after room for the header if it is the first.
+/// A record to write to the sink. The first record of a batch also leaves room for the header.
 struct Entry<'a, H> {
     starts_batch: bool,
     contents: Contents<'a>,
@@ -384,7 +404,7 @@ impl<S> fmt::Debug for BatchBuilder<S> {
         f.debug_struct("BatchBuilder")
             .field("options", &self.options)
             .field("record_count", &self.tally.count)
-            .field("size", &self.held.wrapping_sub(self.start))
+            .field("size", &self.written.wrapping_sub(self.start))
             .finish_non_exhaustive()
     }
 }

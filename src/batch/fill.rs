@@ -1,33 +1,36 @@
 //! Filling a batch up to a limit on its compressed size.
 //!
-//! No estimate of that size is safe, so each candidate is compressed and measured. What one trial
-//! shows of the ratio chooses the next, and two or three are usually enough.
+//! No estimate of the compressed size is safe, so each candidate batch is compressed and measured.
+//! The compression ratio of one trial predicts the next candidate, and two or three trials are
+//! usually enough.
 
 use super::layout::HEADER_SIZE;
 use super::{BatchBuilder, BatchOptions, Sink};
 use crate::{Codec, Compressor, EncodeError, EncodeErrorKind, NewRecord};
 
-/// The search aims at this share of the limit, in percent, and settles for the second.
-const AIM: u128 = 98;
-const FULL_ENOUGH: u128 = 95;
+/// The search aims at this percentage of the limit, and accepts `MIN_FILL_PERCENT` or more.
+const TARGET_PERCENT: u128 = 98;
+const MIN_FILL_PERCENT: u128 = 95;
 /// The compression ratio that is tried first.
 const LIKELY_RATIO: usize = 3;
-/// How far one trial may reach past the last, so that a change in the data wastes little.
+/// The largest factor by which a trial may exceed the last, so that little work is wasted if the
+/// data changes.
 const MAX_GROWTH: usize = 16;
-/// After this many trials the ratio has proved a poor guide, and the search halves or doubles.
-const GUIDED_TRIALS: u32 = 5;
+/// After this many trials, the search stops predicting from the ratio, and bisects or doubles.
+const PREDICTED_TRIALS: u32 = 5;
 
 impl<S: Sink> BatchBuilder<S> {
-    /// Adds as many of `records` as fit once they are compressed, finishes the batch, and tells how
-    /// many it took. Needs the `alloc` feature.
+    /// Adds as many of `records` as fit after compression, finishes the batch, and returns how many
+    /// records it added. Needs the `alloc` feature.
     ///
-    /// The batch never passes [`max_compressed_size`](BatchOptions::max_compressed_size). It reaches
-    /// 95% of it, unless the records run out or the next one does not fit. The sink and
-    /// [`max_size`](BatchOptions::max_size) still limit the size before compression. The records
-    /// are usually compressed two or three times over.
+    /// The batch never exceeds [`max_compressed_size`](BatchOptions::max_compressed_size). It
+    /// reaches 95% of that limit, unless the records run out or the next one does not fit. The sink
+    /// and [`max_size`](BatchOptions::max_size) still limit the size before compression. Finding
+    /// the count usually takes two or three rounds of compression.
     ///
-    /// It stops before a record that [`push`](Self::push) would refuse, so the next call fails on
-    /// its first record. Only a bad offset is an error wherever it stands. An error changes nothing.
+    /// The batch ends before a record that [`push`](Self::push) would reject, so the next call
+    /// fails on its first record. The exception is a bad offset, which fails this call. An error
+    /// leaves the builder unchanged.
     ///
     /// ```
     /// # use kafka_records::*;
@@ -86,7 +89,7 @@ impl<S: Sink> BatchBuilder<S> {
                 _ => Some(compressor.compress(codec, level, self.plain_records())?),
             };
             let trial = Trial::new(self.size(), compressed, limit);
-            search.learn(trial);
+            search.record_trial(trial);
             if trial.stored > limit && self.record_count() == 1 {
                 return Err(EncodeErrorKind::RecordTooLarge { needed: trial.stored, limit }.into());
             } else if trial.stored > limit {
@@ -95,15 +98,15 @@ impl<S: Sink> BatchBuilder<S> {
                 self.set_options(options);
                 let store =
                     |it: &mut Self| it.replace_records(codec, compressed.unwrap_or_default());
-                return Ok(self.finish_by(codec, store).map(drop)?);
+                return Ok(self.finish_using(codec, store).map(drop)?);
             } else {
                 records.nth(last_pushed);
             }
         }
     }
 
-    /// Pushes one record, and more while the batch stays within `target`, but never up to
-    /// `too_large`. Tells whether it pushed the last of `records`.
+    /// Pushes one record, and then more while the batch stays within `target`. The batch always
+    /// stays below `too_large`. Returns whether all of `records` were pushed.
     fn push_towards<'r>(
         &mut self,
         records: impl Iterator<Item = NewRecord<'r>>,
@@ -114,7 +117,7 @@ impl<S: Sink> BatchBuilder<S> {
             let before = self.savepoint();
             match self.push(record) {
                 Ok(()) if self.size() < too_large && (index == 0 || self.size() <= target) => {}
-                // The next batch would take an offset that does not rise without a word.
+                // A bad offset must fail here: the next batch would accept it silently.
                 Err(error)
                     if self.record_count() == 0
                         || matches!(error.kind(), EncodeErrorKind::BadOffset { .. }) =>
@@ -139,7 +142,8 @@ struct Trial {
 }
 
 impl Trial {
-    /// Records that outgrow the limit by being compressed are stored as they are.
+    /// Measures a trial. Records that exceed the limit only when compressed are stored
+    /// uncompressed.
     fn new(plain: usize, compressed: Option<&[u8]>, limit: usize) -> Self {
         let size = compressed.map_or(plain, |records| HEADER_SIZE + records.len());
         Self { plain, stored: if size <= limit { size } else { size.min(plain) } }
@@ -151,7 +155,7 @@ struct Search {
     limit: usize,
     first_target: usize,
     trials: u32,
-    /// The largest batch that is known to fit, and the smallest that is known not to.
+    /// The largest batch known to fit. `too_large` is the smallest known not to fit.
     fitting: Trial,
     too_large: Option<Trial>,
 }
@@ -165,7 +169,7 @@ impl Search {
         Self { limit, first_target, trials: 0, fitting, too_large: None }
     }
 
-    fn learn(&mut self, trial: Trial) {
+    fn record_trial(&mut self, trial: Trial) {
         self.trials += 1;
         if trial.stored <= self.limit {
             self.fitting = trial;
@@ -175,7 +179,7 @@ impl Search {
     }
 
     fn is_full_enough(&self) -> bool {
-        self.fitting.stored as u128 * 100 >= self.limit as u128 * FULL_ENOUGH
+        self.fitting.stored as u128 * 100 >= self.limit as u128 * MIN_FILL_PERCENT
     }
 
     fn too_large_size(&self) -> usize {
@@ -183,12 +187,12 @@ impl Search {
     }
 
     fn target(&self) -> usize {
-        let (low, is_guided) = (self.fitting, self.trials < GUIDED_TRIALS);
+        let (low, uses_prediction) = (self.fitting, self.trials < PREDICTED_TRIALS);
         match self.too_large {
             _ if self.trials == 0 => self.first_target,
-            Some(high) if is_guided => self.interpolate(low, high),
+            Some(high) if uses_prediction => self.interpolate(low, high),
             Some(high) => low.plain.midpoint(high.plain),
-            None if is_guided => {
+            None if uses_prediction => {
                 let empty = Trial { plain: HEADER_SIZE, stored: HEADER_SIZE };
                 self.interpolate(empty, low).min(low.plain.saturating_mul(MAX_GROWTH))
             }
@@ -196,9 +200,10 @@ impl Search {
         }
     }
 
-    /// Where the straight line through two trials meets the aim.
+    /// Predicts, by a straight line through two trials, the size that compresses to the target.
     fn interpolate(&self, low: Trial, high: Trial) -> usize {
-        let missing = (self.limit as u128 * AIM / 100).saturating_sub(low.stored as u128);
+        let missing =
+            (self.limit as u128 * TARGET_PERCENT / 100).saturating_sub(low.stored as u128);
         let plain_step = high.plain.saturating_sub(low.plain) as u128;
         let stored_step = high.stored.saturating_sub(low.stored).max(1) as u128;
         let more = usize::try_from(missing * plain_step / stored_step).unwrap_or(usize::MAX);

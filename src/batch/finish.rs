@@ -9,43 +9,44 @@ use crate::crc::Kernel;
 use crate::{CallbackError, Codec, Compressor, EncodeError, EncodeErrorKind};
 
 impl<S: Sink> BatchBuilder<S> {
-    /// Writes the header and the CRC, and gives the batch's bytes. It can be called again.
+    /// Writes the header and the CRC, and returns the batch's bytes. It may be called more than
+    /// once.
     ///
-    /// With no records there are no bytes, unless [`keep_empty`](BatchOptions::keep_empty) is set.
-    /// With a [`codec`](BatchOptions::codec), this makes a new [`Compressor`] each time, which
-    /// [`finish_compressed`](Self::finish_compressed) saves.
+    /// A batch with no records has no bytes, unless [`keep_empty`](BatchOptions::keep_empty) is
+    /// set. With a [`codec`](BatchOptions::codec), each call creates a new [`Compressor`]; use
+    /// [`finish_compressed`](Self::finish_compressed) to reuse one.
     #[inline]
     pub fn finish(&mut self) -> Result<&[u8], EncodeError> {
         let codec = self.options.codec;
-        Ok(self.finish_by(codec, |builder| builder.compress(&mut Compressor::new()))?)
+        Ok(self.finish_using(codec, |builder| builder.compress(&mut Compressor::new()))?)
     }
 
     /// Like [`finish`](Self::finish), with a compressor that is reused.
     ///
-    /// Like Kafka, it applies the codec even if the records grow. Only when they would then pass
-    /// the size limit are they left uncompressed, which every reader accepts.
+    /// Like Kafka, it applies the codec even if that makes the records larger. If they would then
+    /// exceed the size limit, they are left uncompressed, which every reader accepts.
     #[inline]
     pub fn finish_compressed(&mut self, compressor: &mut Compressor) -> Result<&[u8], EncodeError> {
-        Ok(self.finish_by(self.options.codec, |builder| builder.compress(compressor))?)
+        Ok(self.finish_using(self.options.codec, |builder| builder.compress(compressor))?)
     }
 
-    /// Like [`finish_compressed`](Self::finish_compressed) with no heap, for the codecs of
-    /// [`Codec::compress_into`]. The records are compressed into `scratch` and copied back. If they
-    /// do not fit there, they are left uncompressed.
+    /// Like [`finish_compressed`](Self::finish_compressed), but with no heap, for the codecs that
+    /// [`Codec::compress_into`] supports. The records are compressed into `scratch` and copied back
+    /// to the sink. If they do not fit in `scratch`, they are left uncompressed.
     ///
     /// ```
     /// # use kafka_records::{Batch, BatchBuilder, BatchOptions, Codec, NewRecord};
     /// # #[cfg(feature = "lz4-core")] {
     /// let mut builder = BatchBuilder::new([0; 512], BatchOptions::new().codec(Codec::LZ4));
     /// builder.push(NewRecord::new(0).value(&[b'x'; 400]))?;
-    /// let batch = Batch::parse(builder.finish_in(&mut [0; 256])?)?;
+    /// let batch = Batch::parse(builder.finish_with_scratch(&mut [0; 256])?)?;
     /// assert!(batch.codec() == Codec::LZ4 && batch.size() < 120);
     /// # }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn finish_in(&mut self, scratch: &mut [u8]) -> Result<&[u8], EncodeError> {
+    pub fn finish_with_scratch(&mut self, scratch: &mut [u8]) -> Result<&[u8], EncodeError> {
         let codec = self.options.codec;
-        self.finish_by(codec, |builder| {
+        self.finish_using(codec, |builder| {
             match codec.compress_into(builder.plain_records(), scratch) {
                 Ok(compressed) => Ok(builder.replace_records(codec, compressed)?),
                 Err(error) if error.kind() == EncodeErrorKind::Full => Ok(Codec::NONE),
@@ -57,8 +58,9 @@ impl<S: Sink> BatchBuilder<S> {
     /// Like [`finish_compressed`](Self::finish_compressed), with a compressor of your own in place
     /// of the options' codec. It needs no feature.
     ///
-    /// `compress` gets the records, and must give them in the framing that Kafka uses for `codec`,
-    /// which is not checked. It is not called for a batch that is empty or finished.
+    /// `compress` receives the uncompressed records, and must return them in the framing that Kafka
+    /// uses for `codec`. The result is not checked. `compress` is not called for a batch that is
+    /// empty or already finished.
     ///
     /// ```
     /// # use kafka_records::*;
@@ -81,15 +83,16 @@ impl<S: Sink> BatchBuilder<S> {
         if codec.name().is_none() {
             return Err(EncodeErrorKind::BadCodec { codec }.into());
         }
-        self.finish_by(codec, |builder| {
+        self.finish_using(codec, |builder| {
             let compressed = compress(builder.plain_records()).map_err(CallbackError::Callback)?;
             Ok(builder.replace_records(codec, compressed.as_ref())?)
         })
     }
 
-    /// `compress` is called if `codec` has work to do, and tells how it left the records stored.
+    /// Finishes the batch. `compress` is called if the records need compressing, and returns the
+    /// codec that they end up in.
     #[inline(always)]
-    pub(super) fn finish_by<E: From<EncodeErrorKind>>(
+    pub(super) fn finish_using<E: From<EncodeErrorKind>>(
         &mut self,
         codec: Codec,
         compress: impl FnOnce(&mut Self) -> Result<Codec, E>,
@@ -110,31 +113,35 @@ impl<S: Sink> BatchBuilder<S> {
         Ok(self.seal(codec))
     }
 
-    /// Writes the header of a batch whose records are stored in `codec`, and gives the batch.
+    /// Writes the header of a batch whose records are stored in `codec`, and returns the batch.
     #[inline(always)]
     pub(super) fn seal(&mut self, codec: Codec) -> &[u8] {
         let header = self.tally.header(&self.options, codec, self.size());
-        let Some(batch) = self.sink.batch_mut(self.held).get_mut(self.start..) else { return &[] };
-        // The sink holds at least a header by now, so this cannot fail.
+        let Some(batch) = self.sink.batch_mut(self.written).get_mut(self.start..) else {
+            return &[];
+        };
+        // The sink contains at least a header by now, so this cannot fail.
         let _ = header.write_to_prefix(batch);
         Modern::seal(batch, self.options.kernel.unwrap_or_else(Kernel::best));
         batch
     }
 
-    /// For a batch with no records, since otherwise the first one does it.
+    /// Reserves the header of a batch with no records. Otherwise the first record reserves it.
     fn leave_room_for_header(&mut self) -> Result<(), EncodeErrorKind> {
         let (needed, limit) = (HEADER_SIZE, self.limit());
         if needed > limit {
             return Err(EncodeErrorKind::RecordTooLarge { needed, limit });
         }
-        self.sink.grow_to(self.held, self.held + needed).ok_or(EncodeErrorKind::OutOfMemory)?;
-        self.held += needed;
+        self.sink
+            .grow_to(self.written, self.written + needed)
+            .ok_or(EncodeErrorKind::OutOfMemory)?;
+        self.written += needed;
         Ok(())
     }
 
     pub(super) fn plain_records(&mut self) -> &[u8] {
         let records = self.start.saturating_add(HEADER_SIZE)..;
-        self.sink.batch_mut(self.held).get(records).unwrap_or_default()
+        self.sink.batch_mut(self.written).get(records).unwrap_or_default()
     }
 
     fn compress(&mut self, compressor: &mut Compressor) -> Result<Codec, EncodeErrorKind> {
@@ -143,7 +150,8 @@ impl<S: Sink> BatchBuilder<S> {
         self.replace_records(codec, compressed.map_err(|error| error.kind())?)
     }
 
-    /// Replaces the records with their compressed form if that fits, and tells how they are stored.
+    /// Replaces the records with their compressed form if that fits. Returns the codec that they
+    /// end up in.
     pub(super) fn replace_records(
         &mut self,
         codec: Codec,
@@ -156,10 +164,10 @@ impl<S: Sink> BatchBuilder<S> {
         let plain_size = self.plain_records().len();
         let growth = compressed.len().saturating_sub(plain_size);
         self.sink.make_room(growth).ok_or(EncodeErrorKind::OutOfMemory)?;
-        self.sink.take_back(plain_size);
-        self.held -= plain_size;
-        append_to(&mut self.sink, self.held, compressed, usize::MAX)?;
-        self.held += compressed.len();
+        self.sink.remove_last(plain_size);
+        self.written -= plain_size;
+        append_to(&mut self.sink, self.written, compressed, usize::MAX)?;
+        self.written += compressed.len();
         Ok(codec)
     }
 }

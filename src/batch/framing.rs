@@ -1,5 +1,5 @@
-//! Finding where a batch ends. The checks come in Kafka's order, which decides whether bytes
-//! that are both wrong and cut short count as damage.
+//! Finding where a batch ends. The checks run in Kafka's order, because the order decides whether
+//! bytes that are both invalid and truncated count as damage.
 
 use zerocopy::FromBytes;
 
@@ -8,7 +8,7 @@ use super::layout::{
 };
 use crate::DecodeErrorKind;
 
-/// The size of the whole batch, if its length field is possible under some magic.
+/// Returns the size of the whole batch, if its length field is possible under some magic.
 #[inline]
 pub(super) fn claimed_size(bytes: &[u8]) -> Result<usize, DecodeErrorKind> {
     let (prefix, _) = Prefix::ref_from_prefix(bytes).map_err(|_| truncated(bytes, PREFIX_SIZE))?;
@@ -20,7 +20,8 @@ pub(super) fn claimed_size(bytes: &[u8]) -> Result<usize, DecodeErrorKind> {
         .ok_or(DecodeErrorKind::BadLength { length })
 }
 
-/// The header and the size of the batch at the start of `bytes`, whose records may be missing.
+/// Returns the header and the size of the batch at the start of `bytes`, whose records may be
+/// missing.
 #[inline]
 pub(super) fn header(bytes: &[u8]) -> Result<(Layout<'_>, usize), DecodeErrorKind> {
     let size = claimed_size(bytes)?;
@@ -38,10 +39,10 @@ pub(super) fn header(bytes: &[u8]) -> Result<(Layout<'_>, usize), DecodeErrorKin
     }
 }
 
-/// What [`whole`] gives for a magic 2 batch that passes every check, where their order does not
-/// matter.
+/// The fast path of [`whole`], for a magic 2 batch that passes every check. Returns `None` for any
+/// other input.
 #[inline(always)]
-pub(super) fn usual(bytes: &[u8]) -> Option<(Layout<'_>, &[u8])> {
+pub(super) fn whole_magic_2(bytes: &[u8]) -> Option<(Layout<'_>, &[u8])> {
     let (header, _) = Modern::ref_from_prefix(bytes).ok()?;
     let size = (header.prefix.length.get() as u32 as usize).wrapping_add(PREFIX_SIZE);
     if header.magic != MAGIC || !(HEADER_SIZE..=MAX_BATCH_SIZE).contains(&size) {
@@ -50,7 +51,7 @@ pub(super) fn usual(bytes: &[u8]) -> Option<(Layout<'_>, &[u8])> {
     Some((Layout::Modern(header), bytes.get(..size)?))
 }
 
-/// The header and all the bytes of the batch at the start of `bytes`.
+/// Returns the header and all the bytes of the batch at the start of `bytes`.
 #[inline(always)]
 pub(super) fn whole(bytes: &[u8]) -> Result<(Layout<'_>, &[u8]), DecodeErrorKind> {
     let (layout, size) = header(bytes)?;

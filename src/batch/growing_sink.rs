@@ -1,6 +1,7 @@
 //! `Vec` and `BytesMut` as sinks.
 //!
-//! A short record goes straight to the buffer's spare capacity, and the length is raised after it.
+//! A short record is written straight to the buffer's spare capacity, and the length is then
+//! raised.
 
 #![allow(unsafe_code, reason = "zeroing the room first would cost a sixth of the encoding")]
 
@@ -33,8 +34,8 @@ macro_rules! growing_sink {
             }
 
             #[inline]
-            fn batch_mut(&mut self, held: usize) -> &mut [u8] {
-                let start = self.len().saturating_sub(held);
+            fn batch_mut(&mut self, written: usize) -> &mut [u8] {
+                let start = self.len().saturating_sub(written);
                 self.get_mut(start..).unwrap_or_default()
             }
 
@@ -61,13 +62,13 @@ macro_rules! growing_sink {
             #[inline(always)]
             fn add_short<'a>(
                 &mut self,
-                held: usize,
+                written: usize,
                 start: usize,
                 plan: Plan<'a, impl HeaderWalk<'a>>,
             ) -> Option<()> {
-                let (length, size) = (self.len(), start - held + plan.size());
+                let (length, size) = (self.len(), start - written + plan.size());
                 let mut room = self.spare_capacity_mut().get_mut(..size)?;
-                if start > held {
+                if start > written {
                     let header;
                     (header, room) = room.split_first_chunk_mut()?;
                     *header = ZEROED_HEADER;
@@ -80,14 +81,14 @@ macro_rules! growing_sink {
             }
 
             #[inline]
-            fn take_back(&mut self, size: usize) {
+            fn remove_last(&mut self, size: usize) {
                 self.truncate(self.len().saturating_sub(size));
             }
 
             #[inline(always)]
-            fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
-                let start = self.len().checked_sub(held)?;
-                self.make_room(size - held)?;
+            fn grow_to(&mut self, written: usize, size: usize) -> Option<&mut [u8]> {
+                let start = self.len().checked_sub(written)?;
+                self.make_room(size - written)?;
                 self.resize(start + size, 0);
                 self.get_mut(start..)
             }

@@ -12,7 +12,7 @@ use crate::error::{DecodeError, Location};
 use crate::record::sequence_after;
 use crate::{Codec, TimestampType};
 
-/// The header of a batch whose records need not be at hand: enough to seek or to skim a log.
+/// The header of a batch, parsed without its records. It is enough to seek in a log or to skim one.
 ///
 /// The CRC has **not** been checked, so any field may be wrong. [`Batch`] has the same getters.
 ///
@@ -72,17 +72,17 @@ impl Hash for BatchHeader<'_> {
     }
 }
 
-/// Gives the header's getters to a type that has a `layout`.
+/// Defines the header's getters on a type that has a `layout` field.
 macro_rules! header_getters {
     ($view:ident) => {
         impl $view<'_> {
-            /// The size of the whole batch, in bytes.
+            /// Returns the size of the whole batch, in bytes.
             #[inline]
             pub fn size(&self) -> usize {
                 self.layout.prefix().length.get() as usize + PREFIX_SIZE
             }
 
-            /// The format: 2 since Kafka 0.11, and 0 or 1 for a legacy message.
+            /// Returns the format version: 2 since Kafka 0.11, and 0 or 1 for a legacy message.
             #[inline]
             pub fn magic(&self) -> u8 {
                 match self.layout {
@@ -91,7 +91,7 @@ macro_rules! header_getters {
                 }
             }
 
-            /// The stored checksum: CRC-32C under magic 2, and CRC-32 before.
+            /// Returns the stored checksum: CRC-32C under magic 2, and CRC-32 before.
             #[inline]
             pub fn crc(&self) -> u32 {
                 match self.layout {
@@ -100,7 +100,7 @@ macro_rules! header_getters {
                 }
             }
 
-            /// The attribute bits as stored, unassigned ones included.
+            /// Returns the attribute bits as stored, unassigned ones included.
             #[inline]
             pub fn attributes(&self) -> u16 {
                 match self.layout {
@@ -109,55 +109,58 @@ macro_rules! header_getters {
                 }
             }
 
-            /// The first offset that the batch spans. Compaction may have removed its record.
+            /// Returns the first offset that the batch spans. Compaction may have removed its
+            /// record.
             ///
-            /// `None` for a compressed legacy message, where only the records tell.
+            /// `None` for a compressed legacy message, which must be decompressed to find it.
             #[inline]
             pub fn base_offset(&self) -> Option<i64> {
                 (!self.is_wrapper()).then(|| self.layout.prefix().offset.get())
             }
 
-            /// The last offset that the batch spans. Compaction may have removed its record.
+            /// Returns the last offset that the batch spans. Compaction may have removed its
+            /// record.
             #[inline]
             pub fn last_offset(&self) -> i64 {
                 self.layout.prefix().offset.get().wrapping_add(self.last_offset_delta().into())
             }
 
-            /// The offset to read from after this batch.
+            /// Returns the offset to read from after this batch.
             #[inline]
             pub fn next_offset(&self) -> i64 {
                 self.last_offset().wrapping_add(1)
             }
 
-            /// The stored distance from the base offset to the last; 0 in a legacy message.
+            /// Returns the stored distance from the base offset to the last; 0 in a legacy message.
             #[inline]
             pub fn last_offset_delta(&self) -> i32 {
                 self.layout.modern().map_or(0, |header| header.last_offset_delta.get())
             }
 
-            /// The stored count of records, which only reading them confirms.
+            /// Returns the record count in the header. It is checked only when the records are
+            /// read.
             ///
-            /// `None` for a compressed legacy message, where only the records tell.
+            /// `None` for a compressed legacy message, which must be decompressed to count them.
             #[inline]
             pub fn record_count(&self) -> Option<i32> {
                 (!self.is_wrapper())
                     .then(|| self.layout.modern().map_or(1, |header| header.record_count.get()))
             }
 
-            /// How the records are compressed.
+            /// Returns the compression codec.
             #[inline]
             pub fn codec(&self) -> Codec {
                 self.layout.flags().codec()
             }
 
-            /// Whose clock the timestamps come from. `None` under magic 0, which has none.
+            /// Returns the timestamp type, or `None` under magic 0, which has no timestamps.
             #[inline]
             pub fn timestamp_type(&self) -> Option<TimestampType> {
                 (self.magic() != 0).then(|| self.layout.flags().timestamp_type())
             }
 
-            /// What the timestamp deltas count from: as a rule the first record's time, or the
-            /// delete horizon. A legacy message gives its own time.
+            /// Returns the base of the timestamp deltas: usually the first record's timestamp, or
+            /// the delete horizon. For a legacy message, this is its own timestamp.
             #[inline]
             pub fn base_timestamp(&self) -> i64 {
                 match self.layout {
@@ -166,7 +169,7 @@ macro_rules! header_getters {
                 }
             }
 
-            /// The largest timestamp that the header claims, or the log-append time.
+            /// Returns the largest timestamp that the header claims, or the log-append time.
             #[inline]
             pub fn max_timestamp(&self) -> i64 {
                 match self.layout {
@@ -175,39 +178,41 @@ macro_rules! header_getters {
                 }
             }
 
-            /// The time from which the cleaner may remove the batch's tombstones and markers.
+            /// Returns the time from which the cleaner may remove the batch's tombstones and
+            /// markers.
             #[inline]
             pub fn delete_horizon(&self) -> Option<i64> {
                 self.layout.flags().has(Attributes::DELETE_HORIZON).then(|| self.base_timestamp())
             }
 
-            /// The epoch of the leader that appended the batch; -1 if there is none.
+            /// Returns the epoch of the leader that appended the batch; -1 if there is none.
             #[inline]
             pub fn partition_leader_epoch(&self) -> i32 {
                 let header = self.layout.modern();
                 header.map_or(NO_LEADER_EPOCH, |header| header.partition_leader_epoch.get())
             }
 
-            /// The id of an idempotent or transactional producer; negative if there is none.
+            /// Returns the id of an idempotent or transactional producer; negative if there is
+            /// none.
             #[inline]
             pub fn producer_id(&self) -> i64 {
                 self.layout.modern().map_or(NO_PRODUCER_ID, |header| header.producer_id.get())
             }
 
-            /// The producer's epoch; -1 if there is none.
+            /// Returns the producer's epoch; -1 if there is none.
             #[inline]
             pub fn producer_epoch(&self) -> i16 {
                 self.layout.modern().map_or(NO_PRODUCER_EPOCH, |header| header.producer_epoch.get())
             }
 
-            /// The producer's sequence number at the base offset; -1 if there is none.
+            /// Returns the producer's sequence number at the base offset; -1 if there is none.
             #[inline]
             pub fn base_sequence(&self) -> i32 {
                 self.layout.modern().map_or(NO_SEQUENCE, |header| header.base_sequence.get())
             }
 
-            /// The sequence number at the last offset; -1 if there is none. Sequences wrap from
-            /// 2^31 - 1 to 0, so it may be below the base.
+            /// Returns the sequence number at the last offset; -1 if there is none. Sequences wrap
+            /// from 2^31 - 1 to 0, so it may be below the base sequence.
             #[inline]
             pub fn last_sequence(&self) -> i32 {
                 match self.base_sequence() {
@@ -216,13 +221,13 @@ macro_rules! header_getters {
                 }
             }
 
-            /// Whether the batch is part of a transaction.
+            /// Returns whether the batch is part of a transaction.
             #[inline]
             pub fn is_transactional(&self) -> bool {
                 self.layout.flags().has(Attributes::TRANSACTIONAL)
             }
 
-            /// Whether the batch holds control records, which applications never see.
+            /// Returns whether the batch contains control records, which applications never see.
             #[inline]
             pub fn is_control(&self) -> bool {
                 self.layout.flags().has(Attributes::CONTROL)

@@ -7,9 +7,9 @@ use crate::{CallbackError, EncodeErrorKind, NewRecord};
 impl<S: Sink> BatchBuilder<S> {
     /// Adds `record` with a value that `write` puts straight into the batch.
     ///
-    /// `write` gets `max_value_size` bytes, whose contents are unspecified, and tells how many it
-    /// used. It is called only if all of them fit in the batch, and a `Vec` zeroes them first, so
-    /// keep the bound tight.
+    /// `write` receives a buffer of `max_value_size` bytes with unspecified contents, and returns
+    /// how many it used. It is called only if the whole buffer fits in the batch, and a `Vec`
+    /// zeroes the buffer first, so keep `max_value_size` small.
     ///
     /// ```
     /// use std::io::{Cursor, Write};
@@ -31,15 +31,15 @@ impl<S: Sink> BatchBuilder<S> {
         max_value_size: usize,
         write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
     ) -> Result<(), CallbackError<E>> {
-        let (tally, deltas) = self.admit(&record)?;
+        let (tally, deltas) = self.check_record(&record)?;
         let without_value = Contents::of(&record.value_opt(None));
         let largest = without_value.with_value_size(max_value_size);
-        let end = self.held + self.growth_for(&record, largest, deltas)?;
+        let end = self.written + self.growth_for(&record, largest, deltas)?;
         let start = end - largest.record_size(deltas);
 
-        let mut growth = Growth { sink: &mut self.sink, unused: 0 };
-        let bytes = growth.sink.grow_to(self.held, end).ok_or(EncodeErrorKind::OutOfMemory)?;
-        growth.unused = end - self.held;
+        let mut guard = TrimGuard { sink: &mut self.sink, unused: 0 };
+        let bytes = guard.sink.grow_to(self.written, end).ok_or(EncodeErrorKind::OutOfMemory)?;
+        guard.unused = end - self.written;
         let bytes = bytes.get_mut(start..).unwrap_or_default();
         let written_at = largest.value_position(deltas, max_value_size);
         let room = bytes.get_mut(written_at..).and_then(|rest| rest.get_mut(..max_value_size));
@@ -48,26 +48,26 @@ impl<S: Sink> BatchBuilder<S> {
             return Err(EncodeErrorKind::ValueOverrun.into());
         }
 
-        // A shorter value may have shorter lengths before it.
+        // A shorter value may need shorter length varints, so it may have to move down.
         let contents = without_value.with_value_size(size);
         move_down(bytes, written_at, contents.value_position(deltas, size), size)
             .and_then(|()| contents.write_around_value(bytes, deltas, size, record.headers))
             .ok_or(EncodeErrorKind::ValueOverrun)?;
-        (self.tally, self.held) = (tally, start + contents.record_size(deltas));
-        growth.unused = end - self.held;
+        (self.tally, self.written) = (tally, start + contents.record_size(deltas));
+        guard.unused = end - self.written;
         Ok(())
     }
 }
 
-/// Takes back the bytes that were not used, even if the caller's function panics.
-struct Growth<'a, S: Sink> {
+/// Removes the unused bytes from the sink, even if the caller's function panics.
+struct TrimGuard<'a, S: Sink> {
     sink: &'a mut S,
     unused: usize,
 }
 
-impl<S: Sink> Drop for Growth<'_, S> {
+impl<S: Sink> Drop for TrimGuard<'_, S> {
     fn drop(&mut self) {
-        self.sink.take_back(self.unused);
+        self.sink.remove_last(self.unused);
     }
 }
 

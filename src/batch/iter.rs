@@ -8,9 +8,9 @@ use crate::error::{DecodeError, DecodeErrorKind};
 
 /// The batches of a fetch response, or of any range of a segment that starts on a batch.
 ///
-/// Each batch has its framing and CRC checked. Damage gives one error, which ends the iterator.
-/// A batch that is cut off, as the last one of a fetch often is, ends it quietly, and
-/// [`tail`](Self::tail) tells the difference.
+/// Each batch's framing and CRC are checked. Damage yields one error, which ends the iterator. A
+/// truncated batch, as the last one of a fetch often is, ends the iterator with no error. Use
+/// [`tail`](Self::tail) to find out how the bytes ended.
 ///
 /// ```
 /// use kafka_records::{Batches, Tail};
@@ -37,61 +37,62 @@ pub struct Batches<'a> {
     ended: bool,
 }
 
-/// What follows the last sound batch of some bytes. The set is closed, so that no match can
+/// What follows the last valid batch in a buffer. The enum is exhaustive, so that no match can
 /// overlook damage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {
     /// Nothing.
     Clean,
-    /// The start of a batch. Not damage in a fetch, nor in a file that is being written.
+    /// The start of a batch. This is normal in a fetch, and in a file that is being written.
     Partial {
-        /// How many more bytes it takes, at least. Exact once its first 12 bytes are there.
+        /// The least number of missing bytes. It is exact once the batch's first 12 bytes are
+        /// there.
         needed: usize,
     },
     /// Twelve or more bytes, all zero, as at the end of a preallocated segment.
     Zeros,
-    /// Bytes that are no sound batch.
+    /// Bytes that are not a valid batch.
     Damaged(DecodeError),
 }
 
 impl<'a> Batches<'a> {
-    /// The batches in `bytes`.
+    /// Creates an iterator over the batches in `bytes`.
     #[inline]
     pub const fn new(bytes: &'a [u8]) -> Self {
         Self { rest: bytes, position: 0, check: CrcCheck::Best, ended: false }
     }
 
-    /// Says where in their file the bytes begin, so that batches and errors give file positions.
+    /// Sets the file position of the first byte, so that batches and errors report file positions.
     #[inline]
     pub const fn starting_at(self, position: u64) -> Self {
         Self { position, ..self }
     }
 
-    /// Checks each CRC-32C with `kernel`, not with the fastest, as a benchmark may wish.
+    /// Checks each CRC-32C with `kernel` instead of the fastest kernel. This is for benchmarks.
     #[inline]
     pub const fn with_kernel(self, kernel: Kernel) -> Self {
         Self { check: CrcCheck::With(kernel), ..self }
     }
 
-    /// Checks no checksum, like [`Batch::parse_without_crc_check`].
+    /// Skips all checksums, like [`Batch::parse_without_crc_check`].
     #[inline]
     pub const fn without_crc_check(self) -> Self {
         Self { check: CrcCheck::Skip, ..self }
     }
 
-    /// Where the last batch given ends: the position of the next one, or of the tail.
+    /// Returns where the last yielded batch ends: the position of the next batch, or of the tail.
     #[inline]
     pub const fn position(&self) -> u64 {
         self.position
     }
 
-    /// The bytes from [`position`](Self::position) on.
+    /// Returns the bytes from [`position`](Self::position) on.
     #[inline]
     pub const fn remainder(&self) -> &'a [u8] {
         self.rest
     }
 
-    /// How the bytes end. Batches that were not yet read are checked to find out.
+    /// Returns what follows the last valid batch. This checks any batches that were not yet read.
     pub fn tail(&self) -> Tail {
         let mut batches = self.clone();
         while !batches.rest.is_empty() {

@@ -1,4 +1,4 @@
-//! The bytes at the head of a batch. All integers are big-endian.
+//! The layout of batch headers. All integers are big-endian.
 
 use zerocopy::big_endian::{I16, I32, I64, U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
@@ -7,20 +7,20 @@ use crate::crc::Kernel;
 use crate::record::Base;
 use crate::{Codec, TimestampType};
 
-/// Where the magic byte stands, in every format.
+/// The position of the magic byte, in every format.
 pub(super) const MAGIC_POSITION: usize = 16;
 /// The only magic that is written.
 pub(super) const MAGIC: u8 = 2;
 pub(super) const HEADER_SIZE: usize = size_of::<Modern>();
 pub(super) const PREFIX_SIZE: usize = size_of::<Prefix>();
-/// Java holds a batch's size in an `int`.
+/// Java stores a batch's size in an `int`.
 pub(super) const MAX_BATCH_SIZE: usize = i32::MAX as usize;
 
 /// What every format starts with. No checksum covers it.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
 #[repr(C)]
 pub(super) struct Prefix {
-    /// The first offset under magic 2, and the last one before it.
+    /// The first offset under magic 2, and the last offset under magic 0 and 1.
     pub(super) offset: I64,
     /// How many bytes follow this field.
     pub(super) length: I32,
@@ -51,7 +51,7 @@ impl Modern {
         batch.get(core::mem::offset_of!(Self, attributes)..).unwrap_or_default()
     }
 
-    /// What the records take from this header.
+    /// Returns the header fields that each record needs.
     #[inline(always)]
     pub(super) fn base(&self) -> Base {
         let flags = Attributes(self.attributes.get());
@@ -75,8 +75,8 @@ impl Modern {
     }
 }
 
-/// The head of a magic 0 or 1 message, which is also as short as a message can be. A key and
-/// a value follow, each a 32-bit length and that many bytes.
+/// The header of a magic 0 or 1 message. No message is shorter than this. A key and a value follow,
+/// each a 32-bit length and that many bytes.
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
 #[repr(C)]
 pub(super) struct Legacy {
@@ -102,14 +102,14 @@ impl Legacy {
         if self.magic == 0 { core::mem::offset_of!(Self, timestamp) } else { size_of::<Self>() }
     }
 
-    /// The attribute bits that mean something under this magic.
+    /// Returns the attribute bits that mean something under this magic.
     pub(super) fn flags(&self) -> Attributes {
         let timestamp_type = if self.magic == 0 { 0 } else { Attributes::LOG_APPEND_TIME };
         Attributes(u16::from(self.attributes) & (Attributes::CODEC | timestamp_type))
     }
 }
 
-/// Byte positions within a batch, for readers of bytes that may be no batch at all.
+/// Byte positions within a batch, for code that reads bytes which may not be a valid batch.
 #[cfg(feature = "std")]
 pub(crate) mod position {
     use core::mem::offset_of;

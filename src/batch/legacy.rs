@@ -1,7 +1,7 @@
 //! The messages of magic 0 and 1.
 //!
-//! A compressed message is a wrapper: its value inflates to a run of whole messages, and its
-//! offset is that of the last of them.
+//! A compressed message is a wrapper: its value decompresses to a sequence of whole messages, and
+//! its offset is that of the last one.
 
 use zerocopy::FromBytes;
 
@@ -42,7 +42,7 @@ impl MessageSet {
         Self::in_wrapper(outer, last_offset, checks_crc)
     }
 
-    /// `last_offset` is the one stored in the wrapper's last message, if it has any.
+    /// Prepares to read a wrapper. `last_offset` is the offset stored in its last message, if any.
     pub(super) fn in_wrapper(
         wrapper: &Legacy,
         last_offset: Option<i64>,
@@ -59,7 +59,7 @@ impl MessageSet {
         Ok(Self { offset_shift, log_append_time: log_append_time(wrapper), checks_crc })
     }
 
-    /// The message at the start of `input` and the bytes after it, or `None` at the end.
+    /// Returns the message at the start of `input` and the bytes after it, or `None` at the end.
     pub(super) fn read(self, input: &[u8]) -> Result<Option<(Record<'_>, &[u8])>, DecodeErrorKind> {
         let Some(Message { header, bytes, rest }) = Message::split(input)? else { return Ok(None) };
         if header.flags().codec() != Codec::NONE {
@@ -85,7 +85,7 @@ impl MessageSet {
         let base = Base {
             offset: header.prefix.offset.get().wrapping_add(self.offset_shift),
             timestamp: header.timestamp(),
-            // Old cleaners left magic 0 messages in magic 1 wrappers, and those have no time.
+            // Old cleaners left magic 0 messages, which have no timestamp, in magic 1 wrappers.
             log_append_time: self.log_append_time.filter(|_| header.magic == 1),
             sequence: NO_SEQUENCE,
             is_control: false,
@@ -94,7 +94,7 @@ impl MessageSet {
     }
 }
 
-/// The compressed bytes of a wrapper.
+/// Returns the compressed bytes of a wrapper.
 pub(super) fn wrapped_bytes<'a>(
     header: &Legacy,
     wrapper: &'a [u8],
@@ -107,7 +107,8 @@ fn log_append_time(outer: &Legacy) -> Option<i64> {
     outer.flags().has(Attributes::LOG_APPEND_TIME).then(|| outer.timestamp())
 }
 
-/// The stored offset and the size of the message at the start of `input`, or `None` at the end.
+/// Returns the stored offset and the size of the message at the start of `input`, or `None` at the
+/// end.
 #[cfg(feature = "alloc")]
 pub(super) fn first_offset_and_size(input: &[u8]) -> Result<Option<(i64, usize)>, DecodeErrorKind> {
     Ok(Message::split(input)?.map(|it| (it.header.prefix.offset.get(), it.bytes.len())))
@@ -120,7 +121,7 @@ struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    /// Like Kafka, takes a message that is cut short for the end.
+    /// Splits off the first message. Like Kafka, treats a truncated message as the end.
     fn split(input: &'a [u8]) -> Result<Option<Self>, DecodeErrorKind> {
         let size = match framing::claimed_size(input) {
             Ok(size) => size,
@@ -134,7 +135,7 @@ impl<'a> Message<'a> {
     }
 }
 
-/// Kafka does not look at bytes after the value.
+/// Reads the key and the value. Like Kafka, ignores any bytes after the value.
 fn key_and_value<'a>(
     header: &Legacy,
     message: &'a [u8],
@@ -144,7 +145,7 @@ fn key_and_value<'a>(
     Ok([take(RecordField::Key)?, take(RecordField::Value)?])
 }
 
-/// The outer `None` is a fault, and the inner one a null.
+/// Takes a key or a value. `None` means malformed, and `Some(None)` means null.
 fn take_nullable<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     let (length, rest) = input.split_first_chunk()?;
     let length = usize::try_from(i32::from_be_bytes(*length)).ok();

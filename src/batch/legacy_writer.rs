@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::crc::crc32_ieee;
 
-/// The magic is 1 if there is a timestamp. The message must be under 2 GiB.
+/// Encodes a message, which must be under 2 GiB. The magic is 1 if there is a timestamp.
 pub(crate) fn legacy_message(
     offset: i64,
     attributes: u8,

@@ -4,7 +4,7 @@ use crate::codes::{NO_LEADER_EPOCH, NO_PRODUCER_EPOCH, NO_PRODUCER_ID, NO_SEQUEN
 use crate::crc::Kernel;
 use crate::{Codec, EncodeError, EncodeErrorKind, NO_TIMESTAMP};
 
-/// All that a batch's header holds beyond what its records imply.
+/// The settings of a batch: size limits, and the header fields that do not follow from its records.
 ///
 /// The defaults are a plain producer's: no compression, no producer id, and create time.
 ///
@@ -18,7 +18,7 @@ use crate::{Codec, EncodeError, EncodeErrorKind, NO_TIMESTAMP};
 #[must_use]
 pub struct BatchOptions {
     pub(super) base_offset: i64,
-    /// If not, the offset of the first record replaces `base_offset`.
+    /// If false, the offset of the first record replaces `base_offset`.
     pub(super) base_offset_is_fixed: bool,
     pub(super) last_offset_delta: Option<i32>,
     pub(super) own_offsets: OwnOffsets,
@@ -27,16 +27,16 @@ pub struct BatchOptions {
     pub(super) flags: Attributes,
     pub(super) codec: Codec,
     pub(super) compression_level: Option<i32>,
-    /// The log-append time, or else what a batch claims when it is empty.
+    /// The log-append time, or else the largest timestamp to store in an empty batch.
     pub(super) max_timestamp: i64,
-    /// Counts only with its bit in `flags`.
+    /// Used only if its bit is set in `flags`.
     pub(super) delete_horizon: i64,
     pub(super) producer_id: i64,
     pub(super) producer_epoch: i16,
     pub(super) base_sequence: i32,
-    /// The id and the epoch are those of a stored transactional batch, and one is negative. A
-    /// broker can hold such a batch, so it must be possible to rebuild it.
-    pub(super) keeps_odd_producer: bool,
+    /// Set if the options were copied from a transactional batch with a negative producer id or
+    /// epoch. A broker can store such a batch, so it must be possible to rebuild it.
+    pub(super) allows_negative_producer: bool,
     pub(super) max_size: usize,
     pub(super) max_compressed_size: usize,
     pub(super) keep_empty: bool,
@@ -44,7 +44,7 @@ pub struct BatchOptions {
     pub(super) kernel: Option<Kernel>,
 }
 
-/// What becomes of the offsets that records bring with them.
+/// How the builder treats an offset that is set on a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum OwnOffsets {
     Optional,
@@ -53,7 +53,7 @@ pub(super) enum OwnOffsets {
 }
 
 impl BatchOptions {
-    /// The defaults.
+    /// Returns the default options.
     #[inline]
     pub const fn new() -> Self {
         Self {
@@ -70,7 +70,7 @@ impl BatchOptions {
             producer_id: NO_PRODUCER_ID,
             producer_epoch: NO_PRODUCER_EPOCH,
             base_sequence: NO_SEQUENCE,
-            keeps_odd_producer: false,
+            allows_negative_producer: false,
             max_size: MAX_BATCH_SIZE,
             max_compressed_size: usize::MAX,
             keep_empty: false,
@@ -79,16 +79,17 @@ impl BatchOptions {
         }
     }
 
-    /// The options that rebuild `batch` with nothing lost, whichever of its records are kept: its
-    /// range of offsets, leader epoch, producer, codec, timestamp type, flags and delete horizon.
+    /// Returns the options that rebuild `batch` with nothing lost, whichever of its records are
+    /// kept. They copy its offset range, leader epoch, producer, codec, timestamp type, flags and
+    /// delete horizon.
     ///
-    /// A compressed legacy message stores no range, so that is taken from the records pushed.
+    /// A compressed legacy message stores no offset range, so the records pushed determine it.
     ///
     /// # Pitfalls
     ///
     /// - These options describe a batch in a log. A producer needs [`resending`](Self::resending).
-    /// - A record with no offset of its own takes the next free one, which after a gap is the
-    ///   offset of another record. [`require_offsets`](Self::require_offsets) refuses it.
+    /// - A record with no offset of its own gets the next free one, which after a gap is the offset
+    ///   of another record. Use [`require_offsets`](Self::require_offsets) to reject such a record.
     #[inline]
     pub fn like(batch: &Batch<'_>) -> Self {
         let (producer_id, producer_epoch) = (batch.producer_id(), batch.producer_epoch());
@@ -103,18 +104,19 @@ impl BatchOptions {
             producer_id,
             producer_epoch,
             base_sequence: batch.base_sequence(),
-            keeps_odd_producer: batch.is_transactional() && (producer_id < 0 || producer_epoch < 0),
+            allows_negative_producer: batch.is_transactional()
+                && (producer_id < 0 || producer_epoch < 0),
             ..Self::new()
         };
         options.delete_horizon(batch.delete_horizon().unwrap_or(NO_TIMESTAMP))
     }
 
-    /// The options for sending the records of `batch` on as a producer. Only the codec is kept,
-    /// and the records are numbered from 0, whatever offsets they had. Add a
-    /// [`producer`](Self::producer) of your own if you have one.
+    /// Returns the options for producing the records of `batch` again. Only the codec is kept, and
+    /// the records are numbered from 0, whatever offsets they had. Add your own
+    /// [`producer`](Self::producer) if you have one.
     ///
-    /// The records lose their transaction, so leave out aborted ones first, as `ReadCommitted`
-    /// does.
+    /// The new batch is not part of the old transaction, so drop aborted records first, for example
+    /// with `ReadCommitted`.
     ///
     /// ```
     /// # use kafka_records::*;
@@ -136,18 +138,20 @@ impl BatchOptions {
         Self { own_offsets: OwnOffsets::Ignored, codec: batch.codec(), ..Self::new() }
     }
 
-    /// Refuses a record that has no [`offset`](crate::NewRecord::offset) of its own, so that none
-    /// is renumbered by accident. Options for [`resending`](Self::resending) ignore this.
+    /// Sets whether to reject a record that has no [`offset`](crate::NewRecord::offset) of its own,
+    /// so that none is renumbered by accident. Options from [`resending`](Self::resending) ignore
+    /// this.
     #[inline]
-    pub const fn require_offsets(self) -> Self {
+    pub const fn require_offsets(self, require: bool) -> Self {
         match self.own_offsets {
             OwnOffsets::Ignored => self,
-            _ => Self { own_offsets: OwnOffsets::Required, ..self },
+            _ if require => Self { own_offsets: OwnOffsets::Required, ..self },
+            _ => Self { own_offsets: OwnOffsets::Optional, ..self },
         }
     }
 
-    /// Sets the first offset that the batch spans. By default it is the first record's
-    /// [`offset`](crate::NewRecord::offset), or 0 if that has none, as a producer must send it.
+    /// Sets the first offset that the batch spans. The default is the first record's
+    /// [`offset`](crate::NewRecord::offset), or 0 if that record has none. A producer must send 0.
     #[inline]
     pub const fn base_offset(self, base_offset: i64) -> Self {
         Self { base_offset, base_offset_is_fixed: true, ..self }
@@ -170,9 +174,15 @@ impl BatchOptions {
     /// A control batch has the sequence -1.
     #[inline]
     pub const fn producer(self, id: i64, epoch: i16, base_sequence: i32) -> Self {
-        let keeps_odd_producer =
-            self.keeps_odd_producer && id == self.producer_id && epoch == self.producer_epoch;
-        Self { producer_id: id, producer_epoch: epoch, base_sequence, keeps_odd_producer, ..self }
+        let allows_negative_producer =
+            self.allows_negative_producer && id == self.producer_id && epoch == self.producer_epoch;
+        Self {
+            producer_id: id,
+            producer_epoch: epoch,
+            base_sequence,
+            allows_negative_producer,
+            ..self
+        }
     }
 
     /// Makes the batch part of its producer's transaction.
@@ -200,8 +210,8 @@ impl BatchOptions {
         Self { delete_horizon: timestamp, ..self }.flag(Attributes::DELETE_HORIZON, timestamp >= 0)
     }
 
-    /// Sets the codec. One that is not compiled in fails only when the batch is finished, unless
-    /// the options are [`checked`](Self::checked).
+    /// Sets the codec. A codec that is not compiled in causes an error only when the batch is
+    /// finished. Call [`checked`](Self::checked) to get the error at once.
     #[inline]
     pub const fn codec(self, codec: Codec) -> Self {
         Self { codec, ..self }
@@ -212,17 +222,17 @@ impl BatchOptions {
     /// | Codec | Levels | Default | |
     /// |---|---|---|---|
     /// | gzip | 1 to 9, and -1 for the default | 6 | `libdeflate`'s default is 5, whose output is about as large |
-    /// | lz4 | 1 to 17 | 9 | All use the fast compressor, as Kafka's default does |
-    /// | zstd | -131072 to 22 | 3 | `zstd-pure` has one fast level for them all |
+    /// | lz4 | 1 to 17 | 9 | Every level uses the fast compressor, as Kafka's default does |
+    /// | zstd | -131072 to 22 | 3 | `zstd-pure` uses one fast level, whichever is set |
     ///
-    /// The other codecs have no levels, and ignore it.
+    /// The other codecs have no levels, and ignore this setting.
     #[inline]
     pub const fn compression_level(self, level: i32) -> Self {
         Self { compression_level: Some(level), ..self }
     }
 
-    /// Limits the batch to `bytes`, its 61-byte header included, both before compression and
-    /// after. By default only the sink limits it, and the format's 2 GiB.
+    /// Limits the batch to `bytes`, including its 61-byte header, both before and after
+    /// compression. By default the only limits are the sink's size and the format's 2 GiB.
     #[inline]
     pub const fn max_size(self, bytes: usize) -> Self {
         Self { max_size: if bytes < MAX_BATCH_SIZE { bytes } else { MAX_BATCH_SIZE }, ..self }
@@ -232,8 +242,8 @@ impl BatchOptions {
     /// Needs the `alloc` feature.
     ///
     /// [`BatchBuilder::fill`](crate::BatchBuilder::fill) comes close to the limit, and
-    /// [`Batch::rewrite`] writes as many batches as it takes. `push` cannot know how well a record
-    /// will compress, so it counts every byte.
+    /// [`Batch::rewrite`] writes as many batches as needed. `push` cannot know how well a record
+    /// will compress, so it applies the limit to the uncompressed size.
     #[cfg(feature = "alloc")]
     #[inline]
     pub const fn max_compressed_size(self, bytes: usize) -> Self {
@@ -247,14 +257,15 @@ impl BatchOptions {
         Self { keep_empty, ..self }
     }
 
-    /// Computes the CRC-32C with `kernel`, not with the fastest, as a benchmark may wish.
+    /// Computes the CRC-32C with `kernel` instead of the fastest kernel. This is for benchmarks.
     #[inline]
     pub const fn kernel(self, kernel: Kernel) -> Self {
         Self { kernel: Some(kernel), ..self }
     }
 
-    /// Fails now, before any record is pushed, if the codec is not compiled in or has no such
-    /// level, or if the last offset delta is negative.
+    /// Returns the options, or an error if the codec is not compiled in, the level is invalid, or
+    /// the last offset delta is negative. Otherwise these errors appear only when the options are
+    /// used.
     ///
     /// ```
     /// use kafka_records::{BatchOptions, Codec};
@@ -268,8 +279,8 @@ impl BatchOptions {
         Ok(self)
     }
 
-    /// Takes timestamps below -1, which other clients than Java's send and a broker stores. In
-    /// return it refuses one whose delta overflows, since not every reader wraps as Java does.
+    /// Accepts timestamps below -1, which non-Java clients send and a broker stores. A timestamp
+    /// whose delta overflows is then rejected, because not every reader wraps as Java does.
     #[cfg(feature = "std")]
     pub(crate) const fn any_timestamp(self, any_timestamp: bool) -> Self {
         Self { any_timestamp, ..self }
@@ -280,9 +291,9 @@ impl BatchOptions {
         Self { flags: self.flags.with(bit, set), ..self }
     }
 
-    /// The rule of Kafka's builder for the producer fields of a batch that has records. A
-    /// transaction's id and epoch are held to more: a broker refuses a negative epoch, and serves a
-    /// batch with a negative id as committed even after an abort.
+    /// Checks the producer fields of a batch that has records, as Kafka's builder does. A
+    /// transaction's id and epoch must also not be negative: a broker rejects a negative epoch, and
+    /// serves a batch with a negative id as committed even after an abort.
     #[inline]
     pub(super) fn check_producer(&self) -> Result<(), EncodeErrorKind> {
         let has_sequence = self.base_sequence >= 0 || self.flags.has(Attributes::CONTROL);
@@ -290,13 +301,13 @@ impl BatchOptions {
         let is_valid = match (self.producer_id, self.producer_epoch) {
             (NO_PRODUCER_ID, _) => !is_transactional,
             (_, NO_PRODUCER_EPOCH) => false,
-            (..0, _) | (_, ..0) if is_transactional && !self.keeps_odd_producer => false,
+            (..0, _) | (_, ..0) if is_transactional && !self.allows_negative_producer => false,
             _ => has_sequence,
         };
         if is_valid { Ok(()) } else { Err(EncodeErrorKind::BadProducer) }
     }
 
-    /// A batch that ends before it starts would take a log's offsets backwards.
+    /// Rejects a negative last offset delta, which would make a log's offsets go backwards.
     #[inline]
     pub(super) fn check_range(&self) -> Result<(), EncodeErrorKind> {
         match self.last_offset_delta {
@@ -307,7 +318,7 @@ impl BatchOptions {
         }
     }
 
-    /// The size that a batch may have both before compression and after.
+    /// Returns the size that a batch may have both before compression and after.
     #[inline]
     pub(super) const fn size_limit(&self) -> usize {
         let compressed = self.max_compressed_size;

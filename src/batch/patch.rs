@@ -29,14 +29,14 @@ use crate::{DecodeError, DecodeErrorKind, EncodeError, EncodeErrorKind, Timestam
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct BatchMut<'a> {
-    /// A copy of the start of `bytes`, so that a view needs no check that could fail.
+    /// A copy of the start of `bytes`, so that `as_batch` cannot fail.
     header: Modern,
     bytes: &'a mut [u8],
 }
 
 impl<'a> BatchMut<'a> {
-    /// Checks the framing and CRC of the batch at the start of `bytes`, and gives it with the
-    /// bytes after it. A legacy message is refused; [`Batch::rewrite`] converts one.
+    /// Checks the framing and CRC of the batch at the start of `bytes`. Returns the batch and the
+    /// bytes after it. A legacy message is rejected; [`Batch::rewrite`] can convert it.
     pub fn parse(bytes: &'a mut [u8]) -> Result<(Self, &'a mut [u8]), DecodeError> {
         let batch = Batch::parse(bytes)?;
         let (size, legacy) = (batch.size(), batch.error(DecodeErrorKind::LegacyFormat));
@@ -45,25 +45,25 @@ impl<'a> BatchMut<'a> {
         Ok((Self { header, bytes }, rest))
     }
 
-    /// The batch as it now stands.
+    /// Returns a read-only view of the batch, with the changes made so far.
     pub fn as_batch(&self) -> Batch<'_> {
         let layout = Layout::Modern(&self.header);
         Batch { layout, bytes: self.bytes, position: 0, checks_crc: true }
     }
 
-    /// Moves the batch, with all its records, to another offset. The CRC does not cover it.
+    /// Sets the base offset, which renumbers all the records. The CRC does not cover this field.
     pub fn set_base_offset(&mut self, offset: i64) {
         self.patch(|header| header.prefix.offset.set(offset));
     }
 
-    /// Sets the epoch of the partition's leader. The CRC does not cover it.
+    /// Sets the epoch of the partition's leader. The CRC does not cover this field.
     pub fn set_partition_leader_epoch(&mut self, epoch: i32) {
         self.patch(|header| header.partition_leader_epoch.set(epoch));
     }
 
-    /// Sets the timestamp type and the largest timestamp, which under log-append time becomes that
-    /// of every record. If either changes the CRC is computed again and, as in Kafka, unassigned
-    /// attribute bits are cleared.
+    /// Sets the timestamp type and the largest timestamp. Under log-append time, readers see that
+    /// timestamp on every record. If either field changes, the CRC is recomputed and, as in Kafka,
+    /// unassigned attribute bits are cleared.
     pub fn set_max_timestamp(&mut self, timestamp_type: TimestampType, timestamp: i64) {
         let flags = Attributes(self.header.attributes.get());
         if flags.timestamp_type() == timestamp_type && self.header.max_timestamp == timestamp {
@@ -77,9 +77,12 @@ impl<'a> BatchMut<'a> {
         });
     }
 
-    /// Puts the batch under another producer, or with -1 for all three under none. It refuses what
-    /// a [`BatchBuilder`](crate::BatchBuilder) refuses, so leave a transaction before you drop its
-    /// producer. [`Batch::is_resendable`] has an example.
+    /// Sets the producer's id, epoch and base sequence. Pass -1 for all three to remove the
+    /// producer.
+    ///
+    /// The rules are those of a [`BatchBuilder`](crate::BatchBuilder), so call
+    /// `set_transactional(false)` before you remove the producer. [`Batch::is_resendable`] has an
+    /// example.
     pub fn set_producer(
         &mut self,
         id: i64,
@@ -95,8 +98,8 @@ impl<'a> BatchMut<'a> {
         Ok(())
     }
 
-    /// Makes the batch part of its producer's transaction, or not. It refuses a control batch, and
-    /// a transaction with no producer.
+    /// Sets whether the batch is part of its producer's transaction. Fails for a control batch, and
+    /// for a transaction with no producer.
     pub fn set_transactional(&mut self, transactional: bool) -> Result<(), EncodeError> {
         let batch = self.as_batch();
         if batch.is_transactional() == transactional {
@@ -126,9 +129,9 @@ impl<'a> BatchMut<'a> {
 }
 
 impl Batch<'_> {
-    /// Whether a producer can send this batch on after patching its header, with no need to
-    /// decompress it. It must be data of magic 2 under create time, which compaction has not
-    /// touched. Any other data must be [rebuilt](BatchOptions::resending).
+    /// Returns whether a producer can send this batch again by patching its header, without
+    /// decompressing it. That needs a magic 2 data batch with create time, which compaction has not
+    /// changed. Any other data batch must be [rebuilt](BatchOptions::resending).
     ///
     /// ```
     /// # use kafka_records::*;
@@ -147,13 +150,13 @@ impl Batch<'_> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn is_resendable(&self) -> bool {
-        let of_a_broker =
+        let broker_flags =
             Attributes::CONTROL | Attributes::LOG_APPEND_TIME | Attributes::DELETE_HORIZON;
         self.layout.modern().is_some_and(|header| {
             let count = header.record_count.get();
             count > 0
                 && count - 1 == self.last_offset_delta()
-                && !self.layout.flags().has(of_a_broker)
+                && !self.layout.flags().has(broker_flags)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! From a batch to its records, through the decompressor if need be.
+//! Getting a batch's records, decompressing them if necessary.
 
 use super::layout::{HEADER_SIZE, Layout};
 use super::{Batch, Records, legacy};
@@ -6,9 +6,9 @@ use crate::error::{DecodeError, DecodeErrorKind};
 use crate::{Codec, ControlType, Decompressor, Marker, Record};
 
 impl<'a> Batch<'a> {
-    /// The records, whatever the codec and the magic. Control records are among them.
+    /// Returns an iterator over the records, for any codec and magic. Control records are included.
     ///
-    /// An uncompressed batch is read in place, with no allocation. A compressed one is inflated
+    /// An uncompressed batch is read in place, with no allocation. A compressed one is decompressed
     /// whole into `decompressor`, which the records then borrow.
     ///
     /// ```
@@ -35,14 +35,14 @@ impl<'a> Batch<'a> {
         self.records_in(self.payload(decompressor)?)
     }
 
-    /// The records in `payload`, which must be this batch's [`payload`](Self::payload) or a copy
-    /// of it. They borrow `payload` alone.
+    /// Returns an iterator over the records in `payload`, which must be this batch's
+    /// [`payload`](Self::payload) or a copy of it. The records borrow only `payload`.
     #[inline(always)]
     pub fn records_in<'p>(&self, payload: &'p [u8]) -> Result<Records<'p>, DecodeError> {
         Records::new(self, payload)
     }
 
-    /// The bytes of the records, decompressed if need be.
+    /// Returns the bytes of the records, decompressed if necessary.
     #[inline(always)]
     pub fn payload<'r>(&self, decompressor: &'r mut Decompressor) -> Result<&'r [u8], DecodeError>
     where
@@ -56,11 +56,12 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// The [`payload`](Self::payload), decompressed into `buffer` if need be, with no heap. Pass it
-    /// on to [`records_in`](Self::records_in).
+    /// Returns the [`payload`](Self::payload) without using the heap, decompressing it into
+    /// `buffer` if necessary. Pass the result to [`records_in`](Self::records_in).
     ///
-    /// It serves LZ4 with the `lz4-core` feature and snappy with `snappy-core`. gzip and zstd need
-    /// a heap, and always give `CodecDisabled`. Records that do not fit give `PayloadTooLarge`.
+    /// LZ4 needs the `lz4-core` feature, and snappy needs `snappy-core`. gzip and zstd always fail
+    /// with [`NeedsHeap`](DecodeErrorKind::NeedsHeap). If the records do not fit in `buffer`, the
+    /// error is [`BufferTooSmall`](DecodeErrorKind::BufferTooSmall).
     ///
     /// ```
     /// # use kafka_records::{Batch, BatchBuilder, BatchOptions, Codec, NewRecord};
@@ -84,8 +85,8 @@ impl<'a> Batch<'a> {
         self.open_compressed(|codec, input, magic| codec.decompress_into(input, magic, buffer))
     }
 
-    /// The [`payload`](Self::payload) of a batch that is not compressed, which needs no
-    /// decompressor and lives as long as the batch's bytes.
+    /// Returns the [`payload`](Self::payload) if the batch is not compressed. It needs no
+    /// decompressor, and lives as long as the batch's bytes.
     #[inline(always)]
     pub fn uncompressed_payload(&self) -> Option<&'a [u8]> {
         match self.layout {
@@ -95,8 +96,8 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// The [`payload`](Self::payload) as shared bytes, so that keys and values can be kept with
-    /// no copy of each. Needs the `bytes` feature.
+    /// Returns the [`payload`](Self::payload) as shared bytes, so that keys and values can be kept
+    /// without copying each one. Needs the `bytes` feature.
     ///
     /// An uncompressed batch that was parsed from `source` shares its memory. Any other payload
     /// is copied, once.
@@ -125,8 +126,8 @@ impl<'a> Batch<'a> {
         Ok(super::shared::share_or_copy(source, self.payload(decompressor)?))
     }
 
-    /// The type of a control batch's first record, which is the one that counts for a
-    /// transaction. `None` for a data batch, and for a control batch that compaction emptied.
+    /// Returns the type of a control batch's first record, the only one that can end a transaction.
+    /// Returns `None` for a data batch, and for a control batch that compaction emptied.
     pub fn control_type(
         &self,
         decompressor: &mut Decompressor,
@@ -134,7 +135,7 @@ impl<'a> Batch<'a> {
         self.read_control(decompressor, |record| record.control_type().map(Some))
     }
 
-    /// The transaction marker, if the batch's first record is one.
+    /// Returns the transaction marker, if the batch's first record is one.
     pub fn marker(&self, decompressor: &mut Decompressor) -> Result<Option<Marker>, DecodeError> {
         self.read_control(decompressor, |record| {
             if record.control_type()?.is_marker() { record.marker().map(Some) } else { Some(None) }
@@ -149,7 +150,8 @@ impl<'a> Batch<'a> {
         open_compressed(self.layout, self.bytes, open).map_err(|kind| self.error(kind))
     }
 
-    /// Applies `read`, whose outer `None` means malformed, to the first control record.
+    /// Applies `read` to the first control record. `read` returns `None` if the record is
+    /// malformed.
     fn read_control<T>(
         &self,
         decompressor: &mut Decompressor,
@@ -163,7 +165,8 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Gives `open` the codec, the compressed bytes and the magic, unless there are no records to find.
+/// Calls `open` with the codec, the compressed bytes and the magic, unless the batch has no
+/// records.
 fn open_compressed<'a, T: Default>(
     layout: Layout<'_>,
     batch: &'a [u8],

@@ -1,4 +1,4 @@
-//! The checks that a leader makes of a batch from a client, in Kafka's order.
+//! The checks that a leader runs on a client's batch, in Kafka's order.
 
 use core::fmt;
 
@@ -44,7 +44,7 @@ struct Window {
 }
 
 impl ProduceRules {
-    /// Kafka's defaults, but for the limits on timestamps, which need a clock.
+    /// Returns Kafka's defaults, except that timestamps are not limited, since that needs a clock.
     pub const fn new() -> Self {
         Self {
             max_size: 1024 * 1024 + 12,
@@ -54,22 +54,22 @@ impl ProduceRules {
         }
     }
 
-    /// The topic's `max.message.bytes`.
+    /// Sets the topic's `max.message.bytes`.
     pub const fn max_size(self, bytes: usize) -> Self {
         Self { max_size: bytes, ..self }
     }
 
-    /// Whether the topic's `cleanup.policy` has `compact`, so that every record needs a key.
+    /// Sets whether the topic's `cleanup.policy` has `compact`, so that every record needs a key.
     pub const fn compacted(self, compacted: bool) -> Self {
         Self { compacted, ..self }
     }
 
-    /// The topic's `message.timestamp.type`.
+    /// Sets the topic's `message.timestamp.type`.
     pub const fn timestamp_type(self, timestamp_type: TimestampType) -> Self {
         Self { timestamp_type, ..self }
     }
 
-    /// The time now, and the topic's `message.timestamp.before.max.ms` and
+    /// Sets the current time, and the topic's `message.timestamp.before.max.ms` and
     /// `message.timestamp.after.max.ms`.
     pub const fn timestamp_limits(self, now: i64, before_max: i64, after_max: i64) -> Self {
         Self { window: Some(Window { now, before: before_max, after: after_max }), ..self }
@@ -97,11 +97,12 @@ impl Default for ProduceRules {
 }
 
 impl Batch<'_> {
-    /// Checks a client's batch as a Kafka leader does, and gives its records' largest timestamp,
-    /// which the header's need not be. [`ProduceRules`] has an example.
+    /// Checks a client's batch as a Kafka leader does. Returns the largest timestamp of its
+    /// records, which may differ from the one in the header. [`ProduceRules`] has an example.
     ///
-    /// Left to the caller are the checks that need more than the batch: that no second batch
-    /// follows it in the request, and that its sequence and epoch follow the producer's last.
+    /// The caller must make the checks that need more than the batch: that no second batch follows
+    /// it in the request, and that its sequence and epoch follow those of the producer's last
+    /// batch.
     pub fn validate_produce(
         &self,
         rules: &ProduceRules,
@@ -119,23 +120,23 @@ impl Batch<'_> {
         decompressor: &mut Decompressor,
     ) -> Result<i64, ProduceError> {
         let mut max_timestamp = NO_TIMESTAMP;
-        let mut refusal: Option<ProduceError> = None;
+        let mut rejection: Option<ProduceError> = None;
         let mut misnumbered = None;
         for (index, record) in (0..=u32::MAX).zip(self.records(decompressor)?) {
             let record = record?;
             let at = |cause| ProduceError { cause, record_index: Some(index) };
             max_timestamp = max_timestamp.max(record.timestamp());
             if let Some(error) = rules.check_record(self, &record).map(at)
-                && refusal.is_none_or(|first| error.outranks(&first))
+                && rejection.is_none_or(|first| error.takes_priority_over(&first))
             {
-                refusal = Some(error);
+                rejection = Some(error);
             }
-            // Kafka stores an uncompressed batch without a look at its offset deltas.
+            // Kafka does not check the offset deltas of an uncompressed batch.
             if self.codec() != Codec::NONE && record.offset() != i64::from(index) {
                 misnumbered.get_or_insert(at(Cause::Misnumbered));
             }
         }
-        refusal.or(misnumbered).map_or(Ok(max_timestamp), Err)
+        rejection.or(misnumbered).map_or(Ok(max_timestamp), Err)
     }
 
     fn check_header(&self, rules: &ProduceRules) -> Option<Cause> {
@@ -158,7 +159,7 @@ impl Batch<'_> {
     }
 }
 
-/// Why a leader refuses a batch. A [`DecodeError`] converts into one, so `?` serves for both.
+/// Why a leader rejects a batch. A [`DecodeError`] converts into it, so `?` works on both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProduceError {
     cause: Cause,
@@ -181,7 +182,7 @@ enum Cause {
 }
 
 impl ProduceError {
-    /// The code that Kafka puts in its Produce response.
+    /// Returns the code that Kafka puts in its Produce response.
     pub const fn code(&self) -> ErrorCode {
         match self.cause {
             Cause::Unreadable(error) => match error.kind() {
@@ -202,14 +203,14 @@ impl ProduceError {
         }
     }
 
-    /// The first record that earns the [`code`](Self::code), counting from 0. `None` if the
-    /// batch as a whole is at fault.
+    /// Returns the index, from 0, of the first record that causes the [`code`](Self::code). Returns
+    /// `None` if the error concerns the whole batch.
     pub const fn record_index(&self) -> Option<u32> {
         self.record_index
     }
 
-    /// Of several bad records, Kafka answers for one with a bad timestamp.
-    fn outranks(&self, earlier: &Self) -> bool {
+    /// Returns whether to report this error instead of `earlier`. Kafka prefers a bad timestamp.
+    fn takes_priority_over(&self, earlier: &Self) -> bool {
         self.code() == ErrorCode::INVALID_TIMESTAMP && earlier.code() != self.code()
     }
 }
@@ -232,7 +233,9 @@ impl fmt::Display for ProduceError {
             Cause::TooLarge { size, limit } => {
                 write!(f, "the batch takes {size} bytes, and the topic allows {limit}")
             }
-            Cause::Count => f.write_str("the record count is not positive or not the offset range"),
+            Cause::Count => {
+                f.write_str("the record count must be positive and match the offset range")
+            }
             Cause::Control => f.write_str("a client may not write a control batch"),
             Cause::NoSequence => f.write_str("a batch with a producer id needs a sequence"),
             Cause::NoKey => f.write_str("a compacted topic needs a key"),

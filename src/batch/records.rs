@@ -8,13 +8,13 @@ use crate::codes::NO_SEQUENCE;
 use crate::error::{DecodeError, DecodeErrorKind, Location};
 use crate::record::{Base, Fields, Record, short};
 
-/// The records of a batch, from [`Batch::records`]. It ends after one error.
+/// An iterator over the records of a batch, from [`Batch::records`]. It ends after the first error.
 #[derive(Clone)]
 #[must_use]
 pub struct Records<'a> {
     rest: &'a [u8],
-    /// How many magic 2 records are left. Zero for legacy messages, which so stay off the hot
-    /// path at no cost to it.
+    /// How many magic 2 records are left. Zero for legacy messages, so that the hot path needs no
+    /// extra check for them.
     remaining: u32,
     count: u32,
     base: Base,
@@ -97,7 +97,7 @@ impl<'a> Records<'a> {
     }
 }
 
-/// For a stream, which has only some of the bytes at a time.
+/// Support for `RecordStream`, which has only some of the bytes at a time.
 #[cfg(feature = "alloc")]
 impl Records<'_> {
     pub(super) fn of_messages(set: MessageSet, location: Location) -> Self {
@@ -105,9 +105,9 @@ impl Records<'_> {
         Self { rest: &[], remaining: 0, count: 0, base: NO_BASE, short, legacy, location }
     }
 
-    /// The same place in the batch, with `rest` for the bytes from there on.
+    /// Returns an iterator in the same state that reads its next record from `rest`.
     #[inline]
-    pub(super) fn over<'b>(&self, rest: &'b [u8]) -> Records<'b> {
+    pub(super) fn with_bytes<'b>(&self, rest: &'b [u8]) -> Records<'b> {
         Records { rest, ..*self }
     }
 

@@ -1,4 +1,4 @@
-//! Making a batch's length and checksum fit its bytes again.
+//! Recomputing a batch's length and checksum after an edit.
 
 use zerocopy::FromBytes;
 
@@ -8,11 +8,14 @@ use crate::crc::{self, Kernel};
 use crate::error::{DecodeError, DecodeErrorKind, Location};
 
 impl<'a> Batch<'a> {
-    /// Takes all of `bytes` for one batch of any magic that was edited, and stores its length and
-    /// checksum. Nothing else is checked or changed, so an edit that strays into a record's lengths or
-    /// deltas is sealed in too. After an error no byte has changed.
+    /// Recomputes the length and the checksum of an edited batch of any magic, and returns the
+    /// batch. `bytes` must contain exactly one batch.
     ///
-    /// The messages inside a compressed legacy message have checksums of their own, which stay.
+    /// Nothing else is checked or changed, so an edit that corrupts a record's lengths or deltas
+    /// also gets a matching checksum. An error leaves `bytes` unchanged.
+    ///
+    /// The messages inside a compressed legacy message have their own checksums, which are not
+    /// updated.
     ///
     /// ```
     /// use kafka_records::Batch;
@@ -46,7 +49,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// What the length field of `batch` must say, if a batch of its magic can have its size.
+/// Returns the right length field for `batch`. Fails if its size is impossible for its magic.
 fn length_field(batch: &[u8]) -> Result<i32, DecodeErrorKind> {
     let header_size = match batch.get(MAGIC_POSITION) {
         Some(&MAGIC) => size_of::<Modern>(),

@@ -1,4 +1,4 @@
-//! Filtering a batch, changing its codec, and bringing a legacy message to magic 2.
+//! Filtering a batch, changing its codec, and converting a legacy message to magic 2.
 
 use core::fmt;
 
@@ -9,19 +9,19 @@ use super::{Batch, BatchBuilder, BatchOptions, Records, Sink};
 use crate::{Compressor, DecodeError, Decompressor, EncodeError, NewRecord, Record};
 
 impl Batch<'_> {
-    /// Writes the records that `keep` accepts to `sink` as a magic 2 batch, and gives the number of
-    /// bytes written. `keep` sees each data record once, and never a control record.
+    /// Writes the records that `keep` accepts to `sink` as a magic 2 batch, and returns the number
+    /// of bytes written. `keep` sees each data record once, and never a control record.
     ///
     /// | Options | Result |
     /// |---|---|
-    /// | [`like`](BatchOptions::like) | Offsets, producer and flags survive, and so do transaction markers. A batch that loses nothing is copied byte for byte |
-    /// | [`resending`](BatchOptions::resending) | A batch that a producer can send. A control batch gives no bytes, since only a broker may write one |
-    /// | with `max_compressed_size` | As many batches as the limit calls for, end to end, with their offsets and sequences in order |
+    /// | [`like`](BatchOptions::like) | Offsets, producer, flags and transaction markers are kept. If no record is dropped, the batch is copied byte for byte |
+    /// | [`resending`](BatchOptions::resending) | A batch that a producer can send. Nothing is written for a control batch, which only a broker may write |
+    /// | with `max_compressed_size` | As many consecutive batches as the limit requires, with their offsets and sequences in order |
     ///
     /// Change those options to change the codec, set a delete horizon or keep an empty batch. To
     /// change the records themselves, push them to a [`BatchBuilder`].
     ///
-    /// After an error a `Vec` or `BytesMut` is as it was.
+    /// An error leaves a `Vec` or `BytesMut` unchanged.
     ///
     /// ```
     /// use kafka_records::{Batch, BatchOptions, Compressor, Decompressor};
@@ -56,14 +56,15 @@ impl Batch<'_> {
         if is_control && options.own_offsets == OwnOffsets::Ignored {
             return Ok(0);
         }
-        // A broker never compresses a control batch, and some clients count on that.
+        // A broker never compresses a control batch, and some clients rely on that.
         let options = if is_control { options.codec(self.codec()) } else { options };
         self.rewrite(sink, options, decompressor, compressor, |record| is_control || keep(record))
     }
 
-    /// Like [`rewrite_data`](Self::rewrite_data), but **`keep` also judges control records**, as in
-    /// Kafka's `MemoryRecords.filterTo`. This is for a log cleaner. A filter that picks records by
-    /// key would drop every transaction marker, and then nothing could be read as committed.
+    /// Like [`rewrite_data`](Self::rewrite_data), but **`keep` is also called for control
+    /// records**, as in Kafka's `MemoryRecords.filterTo`. This is for a log cleaner. A filter that
+    /// picks records by key would drop every transaction marker, and then nothing could be read as
+    /// committed.
     #[inline]
     pub fn rewrite(
         &self,
@@ -77,8 +78,8 @@ impl Batch<'_> {
         if options.max_compressed_size < usize::MAX {
             return self.rewrite_in_parts(sink, options, decompressor, compressor, keep);
         }
-        // Nothing is built until a record is dropped: a copy is quicker, and can hold what a
-        // builder refuses.
+        // Nothing is built until a record is dropped: a copy is faster, and can keep values that a
+        // builder rejects.
         let payload = self.payload(decompressor)?;
         let mut first_dropped = None;
         if !self.is_changed_by(&options) {
@@ -97,7 +98,8 @@ impl Batch<'_> {
         result.map(|()| builder.size())
     }
 
-    /// `keep` has been asked about the records up to the `first_dropped`, if that is known.
+    /// Builds the new batch. `keep` was already called for the records up to `first_dropped`, if
+    /// set.
     #[inline(never)]
     fn rebuild(
         &self,
@@ -107,7 +109,7 @@ impl Batch<'_> {
         mut keep: impl FnMut(&Record<'_>) -> bool,
         compressor: &mut Compressor,
     ) -> Result<(), RewriteError> {
-        // Damage in a later record outranks the builder's refusal.
+        // Damage in a later record is reported in preference to the builder's error.
         let (mut pushed, mut index) = (Ok(()), 0);
         for record in self.records_in(payload)? {
             let record = record?;
@@ -125,7 +127,7 @@ impl Batch<'_> {
         Ok(builder.finish_compressed(compressor).map(drop)?)
     }
 
-    /// Whether `options` call for other bytes, even if every record is kept.
+    /// Returns whether `options` change the batch's bytes even if every record is kept.
     #[inline(always)]
     pub(super) fn is_changed_by(&self, &options: &BatchOptions) -> bool {
         let BatchOptions { own_offsets, max_size, max_compressed_size, keep_empty, kernel, .. } =
@@ -140,7 +142,7 @@ impl Batch<'_> {
     }
 }
 
-/// The index of the first record that `keep` refuses.
+/// Returns the index of the first record that `keep` refuses.
 #[inline(always)]
 #[allow(clippy::explicit_counter_loop, reason = "`enumerate` keeps `next` from being inlined")]
 fn find_dropped(
@@ -158,12 +160,13 @@ fn find_dropped(
 }
 
 impl<S: Sink> BatchBuilder<S> {
-    /// Adds every record of `batch` as a consumer sees it, or none. Several calls merge batches.
+    /// Adds all the records of `batch` as a consumer sees them. An error adds none. Call it several
+    /// times to merge batches.
     ///
-    /// The records keep their offsets, unless the options are those for
-    /// [`resending`](BatchOptions::resending), which has an example. They take this builder's
-    /// producer and transaction. Options [`like`](BatchOptions::like) one batch have no offsets for
-    /// another, so start from [`BatchOptions::new`].
+    /// The records keep their offsets, unless the options come from
+    /// [`resending`](BatchOptions::resending), which has an example. They get this builder's
+    /// producer and transaction. To merge, start from [`BatchOptions::new`]: options from
+    /// [`like`](BatchOptions::like) allow only the offsets of one batch.
     ///
     /// [`Full`](crate::EncodeErrorKind::Full) from an empty builder means that `batch` must be
     /// split.

@@ -29,7 +29,7 @@ use crate::DecodeError;
 /// ```
 #[derive(Clone)]
 pub struct SharedBatch {
-    /// A copy of the start of `bytes`, so that a view needs no check that could fail.
+    /// A copy of the start of `bytes`, so that `as_batch` cannot fail.
     header: Header,
     bytes: Bytes,
     position: u64,
@@ -48,7 +48,7 @@ impl SharedBatch {
         Ok(Batch::parse(bytes)?.to_shared(bytes))
     }
 
-    /// A view of the batch. Nothing is checked again.
+    /// Returns a view of the batch. Nothing is checked again.
     pub fn as_batch(&self) -> Batch<'_> {
         let layout = match &self.header {
             Header::Modern(header) => Layout::Modern(header),
@@ -57,15 +57,20 @@ impl SharedBatch {
         Batch { layout, bytes: &self.bytes, position: self.position, checks_crc: self.checks_crc }
     }
 
-    /// The batch as stored.
-    pub const fn bytes(&self) -> &Bytes {
+    /// Returns the batch as stored.
+    pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// Returns the batch as stored, without copying it.
+    pub fn into_bytes(self) -> Bytes {
+        self.bytes
     }
 }
 
 impl Batch<'_> {
-    /// The batch as a [`SharedBatch`]. If it was parsed from `source` it shares that memory, and
-    /// otherwise it is copied. Needs the `bytes` feature.
+    /// Returns the batch as a [`SharedBatch`]. If the batch was parsed from `source`, the result
+    /// shares that memory. Otherwise the bytes are copied. Needs the `bytes` feature.
     pub fn to_shared(&self, source: &Bytes) -> SharedBatch {
         let header = match self.layout {
             Layout::Modern(header) => Header::Modern(*header),

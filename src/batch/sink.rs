@@ -7,40 +7,42 @@ use crate::record::write::Output;
 /// | Sink | Feature | Where the batch goes |
 /// |---|---|---|
 /// | `[u8]`, `[u8; N]` | | at the start; its length limits the batch |
-/// | `Vec<u8>` | `alloc` | after what it holds already |
-/// | `BytesMut` | `bytes` | after what it holds already |
-/// | `&mut` any of these | | the same |
+/// | `Vec<u8>` | `alloc` | after the existing contents |
+/// | `BytesMut` | `bytes` | after the existing contents |
+/// | `&mut` any of these | | as for the sink itself |
 pub trait Sink: Storage {}
 
-/// A sink keeps no state of its own, so each call says how many of the builder's bytes it `held`.
+/// The operations of a sink. A sink keeps no state, so calls pass `written`: the number of bytes
+/// that the builder has put in it.
 #[allow(unreachable_pub, reason = "a supertrait that cannot be named is what seals `Sink`")]
 pub trait Storage {
-    /// The largest batch that fits.
+    /// Returns the size of the largest batch that fits.
     fn room(&self) -> usize;
 
-    /// The builder's bytes.
-    fn batch_mut(&mut self, held: usize) -> &mut [u8];
+    /// Returns the builder's bytes.
+    fn batch_mut(&mut self, written: usize) -> &mut [u8];
 
     /// Makes sure that `size` more bytes can be added with no further allocation.
     fn make_room(&mut self, size: usize) -> Option<()>;
 
     /// Adds exactly `size` bytes from `source`, or none.
-    fn add(&mut self, held: usize, size: usize, source: impl Source) -> Option<()>;
+    fn add(&mut self, written: usize, size: usize, source: impl Source) -> Option<()>;
 
-    /// Adds a short record at `start`, which leaves room for a header if it is past `held`.
-    /// It fails if the sink would have to grow.
+    /// Adds a short record at `start`. If `start` is past `written`, the bytes between are for the
+    /// batch header. Fails if the sink would have to grow.
     fn add_short<'a>(
         &mut self,
-        held: usize,
+        written: usize,
         start: usize,
         plan: Plan<'a, impl HeaderWalk<'a>>,
     ) -> Option<()>;
 
-    /// Takes back the batch's last `size` bytes.
-    fn take_back(&mut self, size: usize);
+    /// Removes the last `size` bytes.
+    fn remove_last(&mut self, size: usize);
 
-    /// Lengthens the batch from `held` bytes to `size`, for the caller to fill, and gives it all.
-    fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]>;
+    /// Grows the builder's bytes from `written` to `size`, for the caller to fill. Returns all of
+    /// them.
+    fn grow_to(&mut self, written: usize, size: usize) -> Option<&mut [u8]>;
 }
 
 /// Bytes that can write themselves to any [`Output`].
@@ -56,19 +58,19 @@ impl Source for &[u8] {
     }
 }
 
-/// Adds bytes that are already encoded after the `held` ones, if they are within `limit`.
+/// Appends encoded bytes after the `written` ones, if their size is within `limit`.
 #[inline]
 pub(super) fn append_to(
     sink: &mut impl Sink,
-    held: usize,
+    written: usize,
     bytes: &[u8],
     limit: usize,
 ) -> Result<(), EncodeErrorKind> {
-    let (needed, limit) = (bytes.len(), limit.min(sink.room().saturating_sub(held)));
+    let (needed, limit) = (bytes.len(), limit.min(sink.room().saturating_sub(written)));
     if needed > limit {
         return Err(EncodeErrorKind::RecordTooLarge { needed, limit });
     }
-    let added = sink.make_room(needed).and_then(|()| sink.add(held, needed, bytes));
+    let added = sink.make_room(needed).and_then(|()| sink.add(written, needed, bytes));
     added.ok_or(EncodeErrorKind::OutOfMemory)
 }
 
@@ -81,8 +83,8 @@ impl Storage for [u8] {
     }
 
     #[inline]
-    fn batch_mut(&mut self, held: usize) -> &mut [u8] {
-        self.get_mut(..held).unwrap_or_default()
+    fn batch_mut(&mut self, written: usize) -> &mut [u8] {
+        self.get_mut(..written).unwrap_or_default()
     }
 
     #[inline]
@@ -91,8 +93,8 @@ impl Storage for [u8] {
     }
 
     #[inline(always)]
-    fn add(&mut self, held: usize, size: usize, source: impl Source) -> Option<()> {
-        let mut output = self.get_mut(held..)?.get_mut(..size)?;
+    fn add(&mut self, written: usize, size: usize, source: impl Source) -> Option<()> {
+        let mut output = self.get_mut(written..)?.get_mut(..size)?;
         source.write_to(&mut output)?;
         output.is_empty().then_some(())
     }
@@ -109,7 +111,7 @@ impl Storage for [u8] {
     }
 
     #[inline]
-    fn take_back(&mut self, _: usize) {}
+    fn remove_last(&mut self, _: usize) {}
 
     #[inline(always)]
     fn grow_to(&mut self, _: usize, size: usize) -> Option<&mut [u8]> {
@@ -117,7 +119,7 @@ impl Storage for [u8] {
     }
 }
 
-/// Implements `Sink` for a type that stands for another sink.
+/// Implements `Sink` for a type by forwarding to another sink.
 macro_rules! forwarding_sink {
     ([$($generics:tt)*] $sink:ty => $inner:ty) => {
         impl<$($generics)*> Sink for $sink {}
@@ -129,8 +131,8 @@ macro_rules! forwarding_sink {
             }
 
             #[inline]
-            fn batch_mut(&mut self, held: usize) -> &mut [u8] {
-                <$inner>::batch_mut(self, held)
+            fn batch_mut(&mut self, written: usize) -> &mut [u8] {
+                <$inner>::batch_mut(self, written)
             }
 
             #[inline]
@@ -139,28 +141,28 @@ macro_rules! forwarding_sink {
             }
 
             #[inline(always)]
-            fn add(&mut self, held: usize, size: usize, source: impl Source) -> Option<()> {
-                <$inner>::add(self, held, size, source)
+            fn add(&mut self, written: usize, size: usize, source: impl Source) -> Option<()> {
+                <$inner>::add(self, written, size, source)
             }
 
             #[inline(always)]
             fn add_short<'a>(
                 &mut self,
-                held: usize,
+                written: usize,
                 start: usize,
                 plan: Plan<'a, impl HeaderWalk<'a>>,
             ) -> Option<()> {
-                <$inner>::add_short(self, held, start, plan)
+                <$inner>::add_short(self, written, start, plan)
             }
 
             #[inline]
-            fn take_back(&mut self, size: usize) {
-                <$inner>::take_back(self, size)
+            fn remove_last(&mut self, size: usize) {
+                <$inner>::remove_last(self, size)
             }
 
             #[inline(always)]
-            fn grow_to(&mut self, held: usize, size: usize) -> Option<&mut [u8]> {
-                <$inner>::grow_to(self, held, size)
+            fn grow_to(&mut self, written: usize, size: usize) -> Option<&mut [u8]> {
+                <$inner>::grow_to(self, written, size)
             }
         }
     };

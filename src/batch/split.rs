@@ -9,13 +9,13 @@ use crate::record::sequence_after;
 use crate::{Compressor, DecodeError, Decompressor, EncodeError, NewRecord, Record};
 
 impl Batch<'_> {
-    /// Writes the batch to `sink` as batches of at most `max_size` bytes each, end to end, and
-    /// gives the number of bytes written. Needs the `alloc` feature.
+    /// Writes the batch to `sink` as consecutive batches of at most `max_size` bytes each, and
+    /// returns the number of bytes written. Needs the `alloc` feature.
     ///
     /// Every record keeps its offset, timestamp and sequence number, and the parts together span
-    /// the batch's offsets. A producer that sends them sets each part's base offset to 0 with
-    /// [`BatchMut`](crate::BatchMut). A record that is too large by itself is an error, after which
-    /// the sink is as it was.
+    /// the batch's offsets. To produce the parts, set each one's base offset to 0 with
+    /// [`BatchMut`](crate::BatchMut). A record that is too large by itself is an error, which
+    /// leaves the sink unchanged.
     ///
     /// ```
     /// # use kafka_records::*;
@@ -48,14 +48,15 @@ impl Batch<'_> {
         mut keep: impl FnMut(&Record<'_>) -> bool,
     ) -> Result<usize, RewriteError> {
         let records = self.records(decompressor)?;
-        // Filling a batch walks its records more than once, and `keep` is asked only once.
-        let verdicts = records.clone().map(|record| Ok(keep(&record?)));
-        let verdicts = verdicts.collect::<Result<Vec<bool>, DecodeError>>()?;
-        let kept = (records.flatten().zip(&verdicts))
+        // Filling a batch iterates over its records several times, but `keep` must be called once.
+        let keep_flags = records.clone().map(|record| Ok(keep(&record?)));
+        let keep_flags = keep_flags.collect::<Result<Vec<bool>, DecodeError>>()?;
+        let kept = (records.flatten().zip(&keep_flags))
             .filter_map(|(record, &is_kept)| is_kept.then_some(NewRecord::from_consumed(record)));
 
-        let is_same = !self.is_changed_by(&options) && !verdicts.contains(&false);
-        // The parts are made apart from the sink, which then needs no room for their plain records.
+        let is_same = !self.is_changed_by(&options) && !keep_flags.contains(&false);
+        // The parts are built in a separate buffer, so the sink needs no room for uncompressed
+        // records.
         let mut builder = BatchBuilder::new(Vec::new(), options);
         let parts = if is_same && self.size() <= options.size_limit() {
             self.bytes
@@ -87,7 +88,7 @@ fn write_parts<'r>(
     }
 }
 
-/// The next part starts at the offset and the sequence number after this part's last record.
+/// Returns options that start at the offset and the sequence number after this part's last record.
 fn options_for_next_part(builder: &BatchBuilder<impl Sink>) -> BatchOptions {
     let mut options = builder.options;
     let span = i32::try_from(builder.tally.next_offset_delta).unwrap_or(i32::MAX);

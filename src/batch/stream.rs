@@ -1,4 +1,4 @@
-//! The records of a batch that is too large to inflate whole.
+//! The records of a batch that is too large to decompress whole.
 
 use core::fmt;
 
@@ -10,12 +10,14 @@ use crate::error::{DecodeError, DecodeErrorKind};
 use crate::{Decompressor, Record, varint};
 
 impl<'a> Batch<'a> {
-    /// The [`records`](Self::records) one at a time, in memory that depends on the largest of them
-    /// and on the codec's window, and not on the batch. Needs the `alloc` feature.
+    /// Returns a stream of the batch's [`records`](Self::records). Its memory depends on the
+    /// largest record and on the codec's window, not on the size of the batch. Needs the `alloc`
+    /// feature.
     ///
-    /// The records and the error are the same, but the error may come later: a codec's checksum
-    /// is at its end, so **records may be given before their batch proves damaged**. To act only
-    /// on a sound batch, stream it twice. The decompressor's limit still counts all the records.
+    /// The stream returns the same records and the same error as `records`, but the error may come
+    /// later. A codec's checksum is at the end of its data, so **records may be returned before
+    /// their batch is found to be damaged**. To act only on a valid batch, stream it twice. The
+    /// decompressor's limit still applies to the total size of the records.
     ///
     /// ```
     /// # use kafka_records::{Batch, BatchBuilder, BatchOptions, Codec, Decompressor, NewRecord};
@@ -59,7 +61,7 @@ impl<'a> Batch<'a> {
         Ok(RecordStream { records, inflater: Some(inflater) })
     }
 
-    /// The payload, or `None` if it is better streamed.
+    /// Returns the payload, or `None` if it is so large that it should be streamed.
     #[cfg(feature = "std")]
     #[inline(always)]
     pub(crate) fn payload_unless_large<'r>(
@@ -83,7 +85,7 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Folds the records, streaming them if they are many.
+    /// Folds the records, streaming them if the payload is large.
     #[cfg(feature = "std")]
     #[inline(always)]
     pub(crate) fn fold_records<T>(
@@ -102,10 +104,10 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// The records of a batch, from [`Batch::stream`]. Each borrows the stream until the next is asked
-/// for, so it is no `Iterator`. It ends after one error.
+/// The records of a batch, from [`Batch::stream`]. It is not an `Iterator`, because each record
+/// borrows the stream until the next call. It ends after the first error.
 ///
-/// Besides the largest record it holds what the codec needs:
+/// Besides the largest record, it keeps the codec's window in memory:
 ///
 /// | Codec | Window |
 /// |---|---|
@@ -114,31 +116,31 @@ impl<'a> Batch<'a> {
 /// | snappy | 64 KiB, or twice the farthest copy in a longer block |
 /// | zstd | what the frame declares, if its blocks can fill that. Java declares 2 MiB at its default level, 8 MiB at level 19, and 128 MiB at level 22 |
 ///
-/// A record whose length is damaged counts as being that long, as far as the batch has bytes for
-/// it. A large zstd frame that breaks its own window may be judged otherwise than when it is
-/// inflated whole, which needs no window.
+/// If a record's length is corrupt, the stream buffers that many bytes, or up to the end of the
+/// batch. A large zstd frame that refers back beyond its declared window may get a different result
+/// here than from [`Batch::records`], which needs no window.
 #[must_use]
 pub struct RecordStream<'r> {
-    /// With an inflater, this keeps only the place in the batch, and has no bytes.
+    /// With an inflater, this only tracks the position in the batch, and has no bytes.
     records: Records<'r>,
     inflater: Option<Inflater<'r>>,
 }
 
 impl RecordStream<'_> {
-    /// The size of records from which this crate streams them where it has the choice: 8 MiB.
-    /// Below it, inflating a batch whole is quicker and costs little.
+    /// The payload size above which this crate streams records where it has the choice: 8 MiB.
+    /// Below it, decompressing a whole batch is faster and takes little memory.
     pub const WORTHWHILE_SIZE: usize = 8 << 20;
 
-    /// The next record, or `None` at the end.
+    /// Returns the next record, or `None` at the end.
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, DecodeError> {
         let Some(inflater) = &mut self.inflater else { return self.records.next().transpose() };
-        let mut place = self.records.over(&[]);
-        // Only a sound record lets the stream go on.
+        let mut cursor = self.records.with_bytes(&[]);
+        // End the stream now, and undo that below if the record is valid.
         self.records.end();
-        let Some(size) = check_next(&place, inflater)? else { return Ok(None) };
-        place = place.over(inflater.advance(size));
-        let record = place.next().transpose();
-        self.records = place.over(&[]);
+        let Some(size) = check_next(&cursor, inflater)? else { return Ok(None) };
+        cursor = cursor.with_bytes(inflater.advance(size));
+        let record = cursor.next().transpose();
+        self.records = cursor.with_bytes(&[]);
         record
     }
 
@@ -152,28 +154,28 @@ impl RecordStream<'_> {
     }
 }
 
-/// Inflates the record that is next at `place`, checks it, and gives its size.
+/// Decompresses the next record at `cursor`, checks it, and returns its size.
 fn check_next(
-    place: &Records<'_>,
+    cursor: &Records<'_>,
     inflater: &mut Inflater<'_>,
 ) -> Result<Option<usize>, DecodeError> {
-    if place.has_ended() {
+    if cursor.has_ended() {
         return Ok(None);
     }
-    let error = |kind| place.location().error(kind);
-    let mut records = place.over(fill_record(place.is_legacy(), inflater).map_err(error)?);
+    let error = |kind| cursor.location().error(kind);
+    let mut records = cursor.with_bytes(fill_record(cursor.is_legacy(), inflater).map_err(error)?);
     match records.next() {
         Some(Ok(record)) => Ok(Some(record.as_bytes().len())),
         other => {
-            let verdict = other.transpose().map(|_| None);
-            // When the batch is inflated whole, the codec's verdict comes first.
+            let result = other.transpose().map(|_| None);
+            // Report a codec error first, as when the batch is decompressed whole.
             inflater.skip_rest().map_err(error)?;
-            verdict
+            result
         }
     }
 }
 
-/// Inflates as much as the next record claims, and a byte more to show whether it is the last.
+/// Decompresses the next record's stated length, and one more byte to show whether it is the last.
 fn fill_record<'i>(
     is_legacy: bool,
     inflater: &'i mut Inflater<'_>,
@@ -188,10 +190,11 @@ fn fill_record<'i>(
     inflater.fill(size.unwrap_or(0).saturating_add(1))
 }
 
-/// A wrapper's offsets count back from its last message, so it takes a pass to find that.
+/// Finds the offset of a wrapper's last message, on which the other offsets depend. This takes an
+/// extra pass.
 fn last_inner_offset(inflater: &mut Inflater<'_>) -> Result<Option<i64>, DecodeErrorKind> {
     let mut last = None;
-    let verdict = loop {
+    let result = loop {
         match legacy::first_offset_and_size(fill_record(true, inflater)?) {
             Ok(Some((offset, size))) => {
                 last = Some(offset);
@@ -202,7 +205,7 @@ fn last_inner_offset(inflater: &mut Inflater<'_>) -> Result<Option<i64>, DecodeE
     };
     inflater.skip_rest()?;
     inflater.rewind()?;
-    verdict
+    result
 }
 
 impl fmt::Debug for RecordStream<'_> {

@@ -1,4 +1,4 @@
-//! What a batch's header must say of the records pushed so far.
+//! Running totals over the records pushed so far, from which the batch's header is written.
 
 use super::BatchOptions;
 use super::layout::{Attributes, HEADER_SIZE, MAGIC, Modern, PREFIX_SIZE, Prefix};
@@ -13,7 +13,7 @@ pub(super) struct Tally {
     pub(super) base_offset: i64,
     /// The lowest offset delta that the next record may have.
     pub(super) next_offset_delta: u32,
-    /// Below this delta, a record is sure to be allowed to take the next offset.
+    /// Below this delta, a record can take the next offset with no further check.
     next_offset_limit: u32,
     base_timestamp: i64,
     pub(super) max_timestamp: i64,
@@ -29,7 +29,7 @@ impl Tally {
         max_timestamp: NO_TIMESTAMP,
     };
 
-    /// The tally with one more record, and where that record stands.
+    /// Returns the tally with one more record, and that record's deltas.
     #[inline(always)]
     pub(super) fn add(
         mut self,
@@ -84,8 +84,8 @@ impl Tally {
         }
     }
 
-    /// What [`add`](Self::add) would give the usual record, or `None` if it has more to do. With
-    /// [`add_short`](Self::add_short), this saves copying the tally.
+    /// Returns the deltas that [`add`](Self::add) would, or `None` if the record needs its full
+    /// checks. Together with [`add_short`](Self::add_short), this avoids copying the tally.
     #[inline(always)]
     pub(super) fn short_deltas(
         &self,
@@ -116,7 +116,7 @@ impl Tally {
         self.max_timestamp = self.max_timestamp.max(timestamp);
     }
 
-    /// The header of a batch of `size` bytes, all but its CRC.
+    /// Returns the header of a batch of `size` bytes, without its CRC.
     #[inline]
     pub(super) fn header(&self, options: &BatchOptions, codec: Codec, size: usize) -> Modern {
         let is_empty = self.count == 0;
@@ -151,8 +151,8 @@ impl Tally {
 }
 
 impl BatchOptions {
-    /// The exact size of an uncompressed batch of `records`, to learn before there is a buffer.
-    /// The [`max_size`](Self::max_size) plays no part.
+    /// Returns the exact size of an uncompressed batch of `records`, for sizing a buffer.
+    /// [`max_size`](Self::max_size) is ignored.
     ///
     /// ```
     /// use kafka_records::{BatchOptions, NewRecord};
@@ -174,19 +174,20 @@ impl BatchOptions {
         Ok(if tally.count > 0 || self.keep_empty { size } else { 0 })
     }
 
-    /// The size up to which records can be pushed the quick way, which does not check control keys.
+    /// Returns the size up to which the fast path may be used. It does not check control keys, so
+    /// this is 0 for a control batch.
     #[inline]
     pub(super) const fn short_limit(&self) -> usize {
         if self.flags.has(Attributes::CONTROL) { 0 } else { self.size_limit() }
     }
 
-    /// The offset that `record` asks for, if that counts.
+    /// Returns the offset that is set on `record`, unless the options ignore it.
     #[inline(always)]
     pub(super) fn own_offset(&self, record: &NewRecord<'_>) -> Option<i64> {
         record.get_offset().filter(|_| self.own_offsets != OwnOffsets::Ignored)
     }
 
-    /// What timestamp deltas count from, in a batch whose first record has this time.
+    /// Returns the base of the timestamp deltas, given the timestamp of the `first` record.
     #[inline]
     pub(super) fn base_timestamp(&self, first: i64) -> i64 {
         if self.flags.has(Attributes::DELETE_HORIZON) { self.delete_horizon } else { first }

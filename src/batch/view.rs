@@ -5,7 +5,7 @@ use super::{BatchHeader, framing};
 use crate::crc::{self, Kernel};
 use crate::error::{DecodeError, DecodeErrorKind, Location};
 
-/// A whole batch of magic 0, 1 or 2, borrowed from the bytes that hold it.
+/// A whole batch of magic 0, 1 or 2. It borrows its bytes.
 ///
 /// A legacy message counts as a batch of one record, or of many if it is compressed.
 ///
@@ -43,21 +43,22 @@ pub(super) enum CrcCheck {
 impl<'a> Batch<'a> {
     /// Reads the batch at the start of `bytes`, and checks its framing and CRC.
     ///
-    /// Bytes after its [`size`](Self::size) are left alone; [`Batches`](crate::Batches) reads on.
+    /// Bytes after its [`size`](Self::size) are ignored. Use [`Batches`](crate::Batches) to read
+    /// several batches.
     #[inline]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         Self::parse_at(bytes, 0, CrcCheck::Best)
     }
 
-    /// Like [`parse`](Self::parse), for bytes that are known to be sound or that must be looked
-    /// at though they are not. No checksum is checked, now or in reading the records.
+    /// Like [`parse`](Self::parse), but checks no checksum, either now or when the records are
+    /// read. Use it for bytes that are known to be valid, or to inspect corrupt ones.
     #[inline]
     pub fn parse_without_crc_check(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         Self::parse_at(bytes, 0, CrcCheck::Skip)
     }
 
-    /// A batch that [`parse`](Self::parse) has passed, at its position in a file. The checksums
-    /// inside a legacy wrapper are still to be checked.
+    /// Parses a batch that [`parse`](Self::parse) has already accepted, at its position in a file.
+    /// The checksums inside a legacy wrapper are still checked when the records are read.
     #[cfg(feature = "std")]
     #[inline]
     pub(crate) fn parse_again(bytes: &'a [u8], position: u64) -> Result<Self, DecodeError> {
@@ -72,7 +73,7 @@ impl<'a> Batch<'a> {
     ) -> Result<Self, DecodeError> {
         // Two calls, so that the first is compiled for magic 2 alone.
         if !crate::SMALL_TARGET
-            && let Some(framed) = framing::usual(bytes)
+            && let Some(framed) = framing::whole_magic_2(bytes)
         {
             return Self::checked(framed, position, check);
         }
@@ -112,19 +113,19 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// The batch as stored.
+    /// Returns the batch as stored.
     #[inline]
     pub const fn as_bytes(&self) -> &'a [u8] {
         self.bytes
     }
 
-    /// The header alone.
+    /// Returns the header alone.
     #[inline]
     pub const fn header(&self) -> BatchHeader<'a> {
         BatchHeader { layout: self.layout }
     }
 
-    /// Where the batch starts in the input of [`Batches`](crate::Batches); otherwise 0.
+    /// Returns where the batch starts in the input of [`Batches`](crate::Batches); otherwise 0.
     #[inline]
     pub const fn position(&self) -> u64 {
         self.position
@@ -152,7 +153,7 @@ impl AsRef<[u8]> for Batch<'_> {
     }
 }
 
-/// Batches are equal if their bytes are, wherever they stand.
+/// Batches are equal if their bytes are equal, whatever their positions.
 impl PartialEq for Batch<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.bytes == other.bytes

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::Failure;
 
 pub(super) trait Memory: AsRef<[u8]> + AsMut<[u8]> {
-    /// Makes sure of `size` bytes, if this memory can grow. It will never need more than `limit`.
+    /// Grows to at least `size` bytes, if this memory can grow. `limit` caps the capacity.
     fn grow(&mut self, _size: usize, _limit: usize) -> Result<(), Failure> {
         Ok(())
     }
@@ -21,7 +21,7 @@ impl Memory for Vec<u8> {
             let capacity = self.capacity().saturating_mul(2).min(limit).max(size);
             self.try_reserve_exact(capacity - self.len()).map_err(|_| Failure::OutOfMemory)?;
         }
-        // It stays at its greatest length, so that each byte is zeroed only once.
+        // The buffer never shrinks, so that each byte is zeroed only once.
         if size > self.len() {
             self.resize(size, 0);
         }
@@ -50,14 +50,15 @@ impl Buffer {
         (self.filled, self.limit) = (0, limit);
     }
 
-    /// Forgets the first `size` bytes, which still count towards the limit.
+    /// Removes the first `size` bytes, which still count towards the limit.
     pub(super) fn discard(&mut self, size: usize) {
         let size = size.min(self.filled);
         self.bytes.copy_within(size..self.filled, 0);
         (self.filled, self.limit) = (self.filled - size, self.limit - size);
     }
 
-    /// The last `history` bytes that are filled, and exactly `size` bytes of space after them.
+    /// Returns the last `history` bytes that are filled, and exactly `size` bytes of space after
+    /// them.
     pub(super) fn history_and_room(
         &mut self,
         history: usize,
@@ -68,15 +69,15 @@ impl Buffer {
         self.bytes.get_mut(start..self.filled + size).ok_or(Failure::Corrupt)
     }
 
-    /// Runs a codec that fills what room it gets, and gives how much that was with its result. At
-    /// the limit, one byte of room shows whether it has more to give.
-    pub(super) fn pour<T>(
+    /// Runs `write`, which fills a buffer and returns the size written and a result. At the limit,
+    /// it gets a one-byte buffer to show whether it has more output.
+    pub(super) fn write_with<T>(
         &mut self,
         wanted: usize,
         write: impl FnOnce(&mut [u8]) -> (usize, T),
     ) -> Result<T, Failure> {
         let mut probe = [0];
-        let is_at_limit = self.allowance() == 0;
+        let is_at_limit = self.remaining_limit() == 0;
         let (size, result) = write(if is_at_limit { &mut probe } else { self.room(wanted)? });
         if is_at_limit && size > 0 {
             return Err(Failure::PastLimit);
@@ -101,14 +102,15 @@ impl<M: Memory> Output<M> {
         self.bytes.as_ref().get(..self.filled).unwrap_or_default()
     }
 
-    /// How many more bytes the limit allows.
-    pub(super) fn allowance(&self) -> usize {
+    /// Returns how many more bytes the limit allows.
+    pub(super) fn remaining_limit(&self) -> usize {
         self.limit.saturating_sub(self.filled)
     }
 
-    /// The space after what is filled: `wanted` bytes or more, unless the limit allows fewer.
+    /// Returns the space after what is filled: `wanted` bytes or more, unless the limit allows
+    /// fewer.
     pub(super) fn room(&mut self, wanted: usize) -> Result<&mut [u8], Failure> {
-        self.bytes.grow(self.filled + wanted.min(self.allowance()), self.limit)?;
+        self.bytes.grow(self.filled + wanted.min(self.remaining_limit()), self.limit)?;
         let bytes = self.bytes.as_mut();
         let end = bytes.len().min(self.limit);
         Ok(bytes.get_mut(self.filled..end).unwrap_or_default())
@@ -116,7 +118,7 @@ impl<M: Memory> Output<M> {
 
     /// Exactly `size` bytes of space, or a failure if the limit does not allow them.
     pub(super) fn exact_room(&mut self, size: usize) -> Result<&mut [u8], Failure> {
-        if size > self.allowance() {
+        if size > self.remaining_limit() {
             return Err(Failure::PastLimit);
         }
         self.room(size)?.get_mut(..size).ok_or(Failure::PastLimit)
@@ -133,8 +135,8 @@ impl<M: Memory> Output<M> {
         Ok(())
     }
 
-    /// Adds a block after a 4-byte prefix. `write` gets `bound` bytes or all that the limit
-    /// allows, and gives the prefix and the block's size if it fits.
+    /// Adds a block after a 4-byte prefix. `write` gets `bound` bytes, or as many as the limit
+    /// allows. It returns the prefix and the block's size, or `None` if the block does not fit.
     pub(super) fn put_block(
         &mut self,
         bound: usize,
@@ -149,7 +151,7 @@ impl<M: Memory> Output<M> {
     }
 }
 
-/// Writes `bytes` at the front of `room` if they fit, and leaves it at what follows them.
+/// Writes `bytes` at the front of `room` if they fit, and advances `room` past them.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn put(room: &mut &mut [u8], bytes: &[u8]) -> Option<()> {
     let (front, rest) = core::mem::take(room).split_at_mut_checked(bytes.len())?;

@@ -7,8 +7,8 @@ use super::Failure;
 use super::buffer::Buffer;
 use crate::{Codec, EncodeError, EncodeErrorKind};
 
-/// The memory and contexts for writing compressed batches. One serves every codec: keep it, and
-/// reuse it. It allocates nothing until then.
+/// The buffers and codec contexts for writing compressed batches. One compressor works for every
+/// codec, so keep it and reuse it. It allocates nothing until it is first used.
 ///
 /// ```
 /// use kafka_records::{Batch, BatchBuilder, BatchOptions, Codec, Compressor, NewRecord};
@@ -36,14 +36,14 @@ pub struct Compressor {
 }
 
 impl Compressor {
-    /// A compressor that holds no memory yet.
+    /// Creates a compressor. This allocates nothing.
     #[inline]
     pub const fn new() -> Self {
         Self::with_window(false)
     }
 
-    /// A compressor for a small heap. Its gzip looks 2 KiB back in place of 32, and so takes about
-    /// 150 KB in place of 380. Every reader accepts the result. Other codecs are as ever.
+    /// Creates a compressor for a small heap. Its gzip window is 2 KiB instead of 32 KiB, which
+    /// more than halves its memory. Every reader accepts the result. Other codecs are not affected.
     ///
     /// ```
     /// use kafka_records::{Codec, Compressor};
@@ -76,8 +76,8 @@ impl Compressor {
         }
     }
 
-    /// Compresses `plain` in the framing that Kafka gives `codec`, as the records of a batch are
-    /// stored. With no `level` it takes Kafka's default. [`Codec::NONE`] is refused as `BadCodec`.
+    /// Compresses `plain` in Kafka's framing for `codec`, as the records of a batch are stored. A
+    /// `level` of `None` means Kafka's default. [`Codec::NONE`] fails with `BadCodec`.
     ///
     /// ```
     /// use kafka_records::{Codec, Compressor};
@@ -129,12 +129,12 @@ impl Compressor {
             Codec::LZ4 => super::lz4::compress(plain, output, super::lz4::block::compress),
             #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
             Codec::ZSTD => self.zstd.compress(plain, output, level),
-            _ => Err(Failure::Absent),
+            _ => Err(Failure::Unavailable),
         };
         match result {
             Ok(()) => Ok(output.filled()),
-            Err(Failure::Absent) => Err(codec.unavailable()),
-            // Each codec gets room for its worst case, so only memory can fail it.
+            Err(Failure::Unavailable) => Err(codec.unavailable()),
+            // Each codec gets room for its worst case, so it can fail only for lack of memory.
             Err(_) => Err(EncodeErrorKind::OutOfMemory),
         }
     }

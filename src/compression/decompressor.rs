@@ -6,10 +6,10 @@ use super::Failure;
 use super::buffer::Buffer;
 use crate::{Codec, DecodeErrorKind};
 
-/// The memory and contexts for reading compressed batches. Keep one, and reuse it.
+/// The buffers and codec contexts for reading compressed batches. Keep one, and reuse it.
 ///
-/// It allocates nothing until it meets a compressed batch, and exists even with no codec compiled
-/// in, so that the same code builds under every set of features.
+/// It allocates nothing until it reads a compressed batch. The type exists even with no codec
+/// compiled in, so that the same code builds under every set of features.
 ///
 /// ```
 /// use kafka_records::Decompressor;
@@ -31,13 +31,13 @@ impl Decompressor {
     /// The limit of [`new`](Self::new): 256 MiB.
     pub const DEFAULT_LIMIT: usize = 256 << 20;
 
-    /// A decompressor with the default limit.
+    /// Creates a decompressor with the default limit.
     #[inline]
     pub const fn new() -> Self {
         Self::with_limit(Self::DEFAULT_LIMIT)
     }
 
-    /// A decompressor that stops inflating a batch's records once they pass `limit` bytes.
+    /// Creates a decompressor that fails once a batch's decompressed records exceed `limit` bytes.
     #[inline]
     pub const fn with_limit(limit: usize) -> Self {
         Self {
@@ -51,22 +51,23 @@ impl Decompressor {
         }
     }
 
-    /// The most bytes that the records of one batch may inflate to.
+    /// Returns the largest allowed size of one batch's decompressed records, in bytes.
     pub const fn limit(&self) -> usize {
         self.limit
     }
 
-    /// Runs `judge` without libdeflate, which lets a few malformed streams pass that Java refuses.
+    /// Calls `run` with libdeflate off, because it accepts a few malformed streams that Java
+    /// rejects.
     #[inline(always)]
-    pub(crate) fn strictly<T>(&mut self, judge: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn strictly<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         #[cfg(feature = "libdeflate")]
-        let was_off = core::mem::replace(&mut self.gzip.quick.is_off, true);
-        let verdict = judge(self);
+        let was_off = core::mem::replace(&mut self.gzip.fast.is_off, true);
+        let result = run(self);
         #[cfg(feature = "libdeflate")]
         {
-            self.gzip.quick.is_off = was_off;
+            self.gzip.fast.is_off = was_off;
         }
-        verdict
+        result
     }
 
     #[cfg(not(feature = "alloc"))]
@@ -77,7 +78,7 @@ impl Decompressor {
         _: &[u8],
         _: u8,
     ) -> Result<&[u8], DecodeErrorKind> {
-        Err(Failure::Absent.in_reading(codec, self.limit))
+        Err(Failure::Unavailable.to_decode_error(codec, self.limit))
     }
 
     #[cfg(feature = "alloc")]
@@ -113,9 +114,9 @@ impl Decompressor {
             }
             #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
             Codec::ZSTD => self.zstd.decompress(input, output),
-            _ => Err(Failure::Absent),
+            _ => Err(Failure::Unavailable),
         };
-        result.map(|()| output.filled()).map_err(|failure| failure.in_reading(codec, limit))
+        result.map(|()| output.filled()).map_err(|failure| failure.to_decode_error(codec, limit))
     }
 }
 
@@ -131,8 +132,8 @@ impl fmt::Debug for Decompressor {
     }
 }
 
-// These hold under every feature, so that turning a codec on cannot break a build. Each use
-// starts its context afresh, so a panic leaves nothing behind.
+// These traits are implemented under every feature, so that turning a codec on cannot break a
+// build. Each use resets its context, so a panic leaves no bad state behind.
 impl Drop for Decompressor {
     #[inline]
     fn drop(&mut self) {}

@@ -5,13 +5,13 @@ use super::buffer::Output;
 use crate::{Codec, DecodeErrorKind, EncodeError, EncodeErrorKind};
 
 impl Codec {
-    /// Compresses `plain` into `output` in Kafka's framing, with no heap and a table of 1 KiB on
-    /// the stack. The result is the same on every target, and is a little larger than a
-    /// [`Compressor`](crate::Compressor)'s.
+    /// Compresses `plain` into `output` in Kafka's framing, and returns the part of `output` that
+    /// it used. It needs no heap, only a 1 KiB table on the stack. The result is the same on every
+    /// target, and is a little larger than a [`Compressor`](crate::Compressor)'s.
     ///
-    /// It serves LZ4 with the `lz4-core` feature and snappy with `snappy-core`. gzip and zstd need
-    /// a heap, and always give `NeedsHeap`. `output` needs room only for the result: if that
-    /// does not fit, the error is `Full`.
+    /// LZ4 needs the `lz4-core` feature, and snappy needs `snappy-core`. gzip and zstd always fail
+    /// with `NeedsHeap`. `output` needs room only for the result. If that does not fit, the error
+    /// is `Full`.
     ///
     /// ```
     /// use kafka_records::{Codec, EncodeErrorKind};
@@ -40,11 +40,11 @@ impl Codec {
             Self::GZIP | Self::ZSTD => {
                 return Err(EncodeErrorKind::NeedsHeap { codec: self }.into());
             }
-            _ => Err(Failure::Absent),
+            _ => Err(Failure::Unavailable),
         };
         match result {
             Ok(()) => Ok(output.into_filled()),
-            Err(Failure::Absent) => Err(self.unavailable().into()),
+            Err(Failure::Unavailable) => Err(self.unavailable().into()),
             Err(_) => Err(EncodeErrorKind::Full.into()),
         }
     }
@@ -67,8 +67,12 @@ impl Codec {
                 super::lz4::decompress(input, &mut output, magic, super::lz4::block::decompress)
             }
             Self::GZIP | Self::ZSTD => return Err(DecodeErrorKind::NeedsHeap { codec: self }),
-            _ => Err(Failure::Absent),
+            _ => Err(Failure::Unavailable),
         };
-        result.map(|()| output.into_filled()).map_err(|failure| failure.in_reading(self, limit))
+        match result {
+            Ok(()) => Ok(output.into_filled()),
+            Err(Failure::PastLimit) => Err(DecodeErrorKind::BufferTooSmall { limit }),
+            Err(failure) => Err(failure.to_decode_error(self, limit)),
+        }
     }
 }

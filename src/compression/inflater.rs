@@ -1,9 +1,9 @@
-//! Decompressing a step at a time, in a buffer that forgets what has been read.
+//! Decompressing a step at a time, into a buffer from which read bytes are discarded.
 
 use super::{Decompressor, Failure};
 use crate::{Codec, DecodeErrorKind};
 
-/// The bytes of a compressed payload, as they are asked for.
+/// Decompresses a payload on demand.
 pub(crate) struct Inflater<'r> {
     decompressor: &'r mut Decompressor,
     codec: Codec,
@@ -40,15 +40,15 @@ impl<'r> Inflater<'r> {
         self.decompressor.output.filled().get(self.read..).unwrap_or_default()
     }
 
-    /// Inflates until `size` bytes are unread, or there are no more. Memory grows with the bytes
-    /// that come, whatever `size` is.
+    /// Decompresses until `size` bytes are unread, or the input ends. Memory grows with the actual
+    /// output, however large `size` is.
     #[inline]
     pub(crate) fn fill(&mut self, size: usize) -> Result<&[u8], DecodeErrorKind> {
         while self.unread().len() < size && self.step()? {}
         Ok(self.unread())
     }
 
-    /// Counts `size` bytes as read, and gives what was unread before that.
+    /// Marks `size` bytes as read. Returns all the bytes that were unread before the call.
     #[inline]
     pub(crate) fn advance(&mut self, size: usize) -> &[u8] {
         let start = self.read;
@@ -56,7 +56,7 @@ impl<'r> Inflater<'r> {
         self.decompressor.output.filled().get(start..).unwrap_or_default()
     }
 
-    /// Inflates all that is left, for the codec's verdict alone.
+    /// Decompresses and discards the rest, so that the codec's checks run.
     pub(crate) fn skip_rest(&mut self) -> Result<(), DecodeErrorKind> {
         loop {
             self.advance(self.unread().len());
@@ -66,13 +66,14 @@ impl<'r> Inflater<'r> {
         }
     }
 
-    /// Tells whether there was a step to take. There is none after a failure.
+    /// Decompresses one more piece. Returns false if the input had already ended or failed.
     fn step(&mut self) -> Result<bool, DecodeErrorKind> {
         let Some(mut source) = self.source.take() else { return Ok(false) };
         let output = &mut self.decompressor.output;
         let history = source.history();
         let stale = self.read.min(output.filled().len().saturating_sub(history));
-        // Waiting for as many stale bytes keeps a long history from being moved at each step.
+        // Wait for as many stale bytes as there is history, so that a long history is not moved at
+        // every step.
         if stale >= history.max(1) {
             output.discard(stale);
             self.read -= stale;
@@ -83,11 +84,11 @@ impl<'r> Inflater<'r> {
     }
 
     fn error(&self, failure: Failure) -> DecodeErrorKind {
-        failure.in_reading(self.codec, self.decompressor.limit())
+        failure.to_decode_error(self.codec, self.decompressor.limit())
     }
 }
 
-/// How far a codec has come in its input.
+/// A codec's state and position in its input.
 enum Source<'a> {
     #[cfg(feature = "gzip")]
     Gzip(super::gzip::Members<'a>),
@@ -98,7 +99,7 @@ enum Source<'a> {
     #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
     Zstd(super::zstd::Frames<'a>),
     #[allow(dead_code, reason = "it uses the lifetime when no codec does")]
-    Absent(&'a [u8]),
+    Unavailable(&'a [u8]),
 }
 
 #[allow(unused_variables, reason = "which codecs use them depends on the features")]
@@ -113,12 +114,12 @@ impl<'a> Source<'a> {
             Codec::LZ4 => super::lz4::Frame::open(input, magic).map(Self::Lz4),
             #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
             Codec::ZSTD => Ok(Self::Zstd(super::zstd::Frames::new(input))),
-            _ => Err(Failure::Absent),
+            _ => Err(Failure::Unavailable),
         }
     }
 
-    /// How many of the last bytes of output the next step may copy from. The other codecs keep
-    /// their own window, or need none between blocks.
+    /// Returns how many of the last bytes of output the next step may copy from. The other codecs
+    /// keep their own window, or need none between blocks.
     fn history(&self) -> usize {
         match self {
             #[cfg(feature = "snappy-core")]
@@ -127,7 +128,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Adds some output, and tells whether there may be more.
+    /// Adds some output, and returns whether there may be more.
     fn step(&mut self, with: &mut Decompressor) -> Result<bool, Failure> {
         match self {
             #[cfg(feature = "gzip")]
@@ -138,7 +139,7 @@ impl<'a> Source<'a> {
             Self::Lz4(frame) => frame.step(&mut with.output, super::lz4::fastest_decompress),
             #[cfg(any(feature = "zstd", feature = "zstd-pure"))]
             Self::Zstd(frames) => frames.step(&mut with.zstd, &mut with.output),
-            Self::Absent(_) => Err(Failure::Absent),
+            Self::Unavailable(_) => Err(Failure::Unavailable),
         }
     }
 }

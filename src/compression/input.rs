@@ -1,4 +1,4 @@
-//! Reading compressed bytes, where any shortage means that they are corrupt.
+//! Reading compressed input. Running out of bytes means that the input is corrupt.
 
 use super::Failure;
 
@@ -19,6 +19,6 @@ pub(super) fn take<'a>(input: &mut &'a [u8], size: usize) -> Result<&'a [u8], Fa
 }
 
 #[inline]
-pub(super) fn require(holds: bool) -> Result<(), Failure> {
-    if holds { Ok(()) } else { Err(Failure::Corrupt) }
+pub(super) fn require(condition: bool) -> Result<(), Failure> {
+    if condition { Ok(()) } else { Err(Failure::Corrupt) }
 }

@@ -5,10 +5,10 @@ use core::cell::Cell;
 use super::Failure;
 use crate::SMALL_TARGET;
 
-/// The table for a microcontroller's stack: 1 KiB.
+/// The number of hash slots that suits a microcontroller's stack: a table of 1 KiB.
 pub(super) const FEW_SLOTS: usize = 512;
 
-/// Bytes that repeat those `distance` before them.
+/// A run of bytes that equals the run `distance` bytes earlier.
 pub(super) struct Match {
     pub(super) start: usize,
     pub(super) length: usize,
@@ -23,8 +23,8 @@ pub(super) struct Finder<'t, const SLOTS: usize> {
 }
 
 impl<'t, const SLOTS: usize> Finder<'t, SLOTS> {
-    /// Clears the table, so that a block's bytes depend on nothing else. A short block uses only a
-    /// part, since clearing all would take longer than compressing it.
+    /// Clears the table, so that a block's output depends only on its input. A short block uses
+    /// only part of the table, since clearing all of it would take longer than compressing.
     #[inline(always)]
     pub(super) fn new(table: &'t mut [u16; SLOTS], block_size: usize) -> Self {
         let used = block_size.clamp(FEW_SLOTS, SLOTS).next_power_of_two();
@@ -32,14 +32,15 @@ impl<'t, const SLOTS: usize> Finder<'t, SLOTS> {
         Self { table, mask: used - 1 }
     }
 
-    /// The first match of 4 bytes or more that it finds from position `from` on.
-    /// None starts in the last 7 bytes.
+    /// Finds the next match of 4 bytes or more, from position `from` on. No match starts in the
+    /// last 7 bytes.
     #[inline(always)]
     pub(super) fn find(&mut self, plain: &[u8], from: usize) -> Option<Match> {
         let last = plain.len().checked_sub(8)?;
         let word_at =
             |at: usize| if at <= last { plain.get(at..at + 8)?.first_chunk::<8>() } else { None };
-        // The stride grows with each 32 bytes that match nothing, to get over those quickly.
+        // The stride grows with every 32 bytes that match nothing, to skip incompressible data
+        // quickly.
         let (mut start, mut skipped) = (from.max(1), 32);
         let (mut source, difference) = loop {
             let word = word_at(start)?;
@@ -58,7 +59,8 @@ impl<'t, const SLOTS: usize> Finder<'t, SLOTS> {
         } else {
             start + difference.trailing_zeros() as usize / 8
         };
-        // Few slots miss the start of many a match. With many, looking back costs more than it saves.
+        // A small table often misses the start of a match, so extend it backwards. With a large
+        // table, that costs more than it saves.
         while SLOTS == FEW_SLOTS
             && start > from
             && source > 0
@@ -69,8 +71,8 @@ impl<'t, const SLOTS: usize> Finder<'t, SLOTS> {
         Some(Match { start, length: end - start, distance: start - source })
     }
 
-    /// With many slots it hashes 6 bytes, which finds fewer and longer matches, and so is quicker.
-    /// With few it hashes 4, and needs no 64-bit product.
+    /// Hashes a word. A large table hashes 6 bytes, which finds fewer and longer matches, and so is
+    /// faster. A small table hashes 4, which needs no 64-bit multiplication.
     #[inline(always)]
     fn slot(word: &[u8; 8]) -> usize {
         let [a, b, c, d, ..] = *word;
@@ -83,7 +85,7 @@ impl<'t, const SLOTS: usize> Finder<'t, SLOTS> {
     }
 }
 
-/// How many bytes at the front of the two are the same.
+/// Returns the length of the common prefix of the two slices.
 #[inline(always)]
 fn common_length(earlier: &[u8], later: &[u8]) -> usize {
     let mut length = 0;
@@ -99,8 +101,8 @@ fn common_length(earlier: &[u8], later: &[u8]) -> usize {
     length + earlier.iter().zip(later).skip(length).take_while(|(a, b)| a == b).count()
 }
 
-/// Fills `output` from position `start` on with the bytes `distance` before, which may be among
-/// those that it writes.
+/// Fills `output` from position `start` on by copying from `distance` bytes earlier. The source may
+/// overlap the bytes being written.
 #[inline]
 pub(super) fn repeat(output: &mut [u8], start: usize, distance: usize) -> Result<(), Failure> {
     let source = start.checked_sub(distance).filter(|_| distance > 0).ok_or(Failure::Corrupt)?;
@@ -112,7 +114,7 @@ pub(super) fn repeat(output: &mut [u8], start: usize, distance: usize) -> Result
     } else if let (1, [byte, rest @ ..]) = (distance, &mut *span) {
         rest.fill(*byte);
     } else {
-        // Each copy doubles the bytes that the next can take.
+        // Each copy doubles the number of bytes that the next one can copy.
         let mut done = distance;
         while let Some((pattern, rest @ [_, ..])) = span.split_at_mut_checked(done) {
             let size = pattern.len().min(rest.len());

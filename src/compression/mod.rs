@@ -1,4 +1,4 @@
-//! The four codecs, each in the framing that Kafka gives it.
+//! The four codecs, each in the framing that Kafka uses for it.
 
 mod compressor;
 mod decompressor;
@@ -30,7 +30,7 @@ pub(crate) use inflater::Inflater;
 
 use crate::{Codec, DecodeErrorKind};
 
-/// Why a codec gave up.
+/// Why a codec failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(dead_code, reason = "which of these can happen depends on the features")]
 enum Failure {
@@ -38,18 +38,18 @@ enum Failure {
     PastLimit,
     OutOfMemory,
     /// The codec is not compiled in, or does not exist.
-    Absent,
+    Unavailable,
 }
 
 impl Failure {
     #[inline]
-    fn in_reading(self, codec: Codec, limit: usize) -> DecodeErrorKind {
+    fn to_decode_error(self, codec: Codec, limit: usize) -> DecodeErrorKind {
         match self {
             Self::Corrupt => DecodeErrorKind::BadCompression { codec },
             Self::PastLimit => DecodeErrorKind::PayloadTooLarge { limit },
             Self::OutOfMemory => DecodeErrorKind::OutOfMemory,
-            Self::Absent if codec.name().is_none() => DecodeErrorKind::BadCodec { codec },
-            Self::Absent => DecodeErrorKind::CodecDisabled { codec },
+            Self::Unavailable if codec.name().is_none() => DecodeErrorKind::BadCodec { codec },
+            Self::Unavailable => DecodeErrorKind::CodecDisabled { codec },
         }
     }
 }

@@ -3,8 +3,8 @@
 use crate::{Codec, EncodeErrorKind};
 
 impl Codec {
-    /// Whether [`Compressor`](crate::Compressor) and [`Decompressor`](crate::Decompressor) handle
-    /// the codec in this build. [`NONE`](Self::NONE) needs neither, and counts as enabled.
+    /// Returns whether [`Compressor`](crate::Compressor) and [`Decompressor`](crate::Decompressor)
+    /// handle the codec in this build. [`NONE`](Self::NONE) needs neither, and counts as enabled.
     /// `lz4-core` and `snappy-core` count only together with `alloc`.
     ///
     /// ```
@@ -26,8 +26,8 @@ impl Codec {
         }
     }
 
-    /// Whether a batch could be written with this codec and level. Codecs that have no levels
-    /// ignore it.
+    /// Checks that this build can write this codec at this level. Codecs that have no levels ignore
+    /// `level`.
     #[inline]
     pub(crate) fn check_level(self, level: Option<i32>) -> Result<(), EncodeErrorKind> {
         if !self.is_enabled() {
@@ -43,7 +43,7 @@ impl Codec {
         if is_known { Ok(()) } else { Err(EncodeErrorKind::BadLevel { codec: self, level }) }
     }
 
-    /// Why there is no compressor for this codec.
+    /// Returns the error for a codec that this build cannot compress with.
     #[inline]
     pub(super) fn unavailable(self) -> EncodeErrorKind {
         if self == Self::NONE || self.name().is_none() {

@@ -1,10 +1,10 @@
 //! Carry-less multiplication and the CRC instruction in one loop. They run on different execution
 //! ports, so their speeds add up.
 //!
-//! The input is cut into units of a few words and one vector. The CRC instruction boils the words
-//! down to a state, and a state is simply added to the four bytes that follow it: those of the
-//! vector. Multiplication then carries each vector forward and adds it to a later one, until one
-//! is left. No unit's words wait for another's, and memory is read strictly in order.
+//! The input is cut into units of a few words and one vector. The CRC instruction reduces the words
+//! to a state, which is XORed into the four bytes that follow: the first of the vector.
+//! Multiplication then carries each vector forward and adds it to a later one, until one vector is
+//! left. No unit's words wait for another unit, and memory is read strictly in order.
 
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
@@ -19,9 +19,9 @@ struct Unit<const WORDS: usize, const VECTOR_WORDS: usize> {
 }
 
 impl<const WORDS: usize, const VECTOR_WORDS: usize> Unit<WORDS, VECTOR_WORDS> {
-    /// One vector that counts for the whole unit and the `state` before it.
+    /// Returns one vector that is equivalent to the whole unit and the `state` before it.
     #[inline(always)]
-    fn condense<Vector>(
+    fn fold_to_vector<Vector>(
         &self,
         crc: impl Instruction,
         load: impl Fn(&[Word; VECTOR_WORDS], u64) -> Vector,
@@ -31,8 +31,8 @@ impl<const WORDS: usize, const VECTOR_WORDS: usize> Unit<WORDS, VECTOR_WORDS> {
     }
 }
 
-/// What the kernel needs from an instruction set. These are closures because a closure inherits
-/// the target features of the function that holds it, which a trait's method cannot.
+/// What the kernel needs from an instruction set. These are closures because a closure inherits the
+/// target features of the enclosing function, which a trait's method cannot.
 #[derive(Clone, Copy)]
 pub(super) struct Instructions<Crc, Load, Carry, Finish> {
     pub(super) crc: Crc,
@@ -45,12 +45,12 @@ pub(super) struct Instructions<Crc, Load, Carry, Finish> {
     pub(super) finish: Finish,
 }
 
-/// The factors that carry the low and the high half of a lane forward by `bytes`.
+/// Returns the factors that carry the low and the high half of a lane forward by `bytes`.
 const fn factors(bytes: usize) -> [u64; 2] {
     [power_of_x(8 * bytes + 31) as u64, power_of_x(8 * bytes - 33) as u64]
 }
 
-/// Half a vector that counts for both halves.
+/// Folds the two halves of a vector into one equivalent half.
 #[inline(always)]
 pub(super) fn halve<Half>(
     carry: impl Fn(Half, [u64; 2], Half) -> Half,
@@ -101,27 +101,27 @@ pub(super) fn update<const WORDS: usize, const VECTOR_WORDS: usize, Vector: Copy
     let by_two = const { factors(2 * size_of::<Unit<WORDS, VECTOR_WORDS>>()) };
     let by_four = const { factors(4 * size_of::<Unit<WORDS, VECTOR_WORDS>>()) };
 
-    let mut sum = first.condense(crc, load, streams::one(crc, state, bytes, head.len()));
+    let mut sum = first.fold_to_vector(crc, load, streams::one(crc, state, bytes, head.len()));
     let mut units = units;
     if let [second, third, fourth, rest @ ..] = units {
         // Four sums hide the latency of multiplication.
         let mut sums = [
             sum,
-            second.condense(crc, load, 0),
-            third.condense(crc, load, 0),
-            fourth.condense(crc, load, 0),
+            second.fold_to_vector(crc, load, 0),
+            third.fold_to_vector(crc, load, 0),
+            fourth.fold_to_vector(crc, load, 0),
         ];
         let groups;
         (groups, units) = rest.as_chunks::<4>();
         for group in groups {
             for (sum, unit) in sums.iter_mut().zip(group) {
-                *sum = carry(*sum, by_four, unit.condense(crc, load, 0));
+                *sum = carry(*sum, by_four, unit.fold_to_vector(crc, load, 0));
             }
         }
         sum = carry(carry(sums[0], by_one, sums[1]), by_two, carry(sums[2], by_one, sums[3]));
     }
     for unit in units {
-        sum = carry(sum, by_one, unit.condense(crc, load, 0));
+        sum = carry(sum, by_one, unit.fold_to_vector(crc, load, 0));
     }
     finish(sum) as u32
 }

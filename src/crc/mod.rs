@@ -11,8 +11,9 @@
 //! | `crc` | AArch64 | as `sse4.2` |
 //! | `pmull` | AArch64 | as `pclmulqdq` |
 //!
-//! On x86-64 the processor is asked at the first call. On AArch64 that takes the `std` feature;
-//! without it the target features of the build decide (`-C target-feature=+crc,+aes`).
+//! On x86-64 the processor's features are detected at the first call. On AArch64, detection needs
+//! the `std` feature. Without it, the build's target features decide (`-C
+//! target-feature=+crc,+aes`).
 //!
 //! ```
 //! use kafka_records::crc::{Crc32c, crc32c};
@@ -48,7 +49,7 @@ mod tests;
 
 use core::fmt;
 
-/// The CRC-32C of `bytes`, by the best kernel.
+/// Returns the CRC-32C of `bytes`, by the best kernel.
 ///
 /// ```
 /// assert_eq!(kafka_records::crc::crc32c(&[0; 32]), 0x8a91_36aa);
@@ -59,7 +60,7 @@ pub fn crc32c(bytes: &[u8]) -> u32 {
     Kernel::best().checksum(bytes)
 }
 
-/// The CRC-32 (IEEE) of `bytes`, the checksum of a message of magic 0 or 1.
+/// Returns the CRC-32 (IEEE) of `bytes`, the checksum of a message of magic 0 or 1.
 ///
 /// ```
 /// assert_eq!(kafka_records::crc::crc32_ieee(b"123456789"), 0xcbf4_3926);
@@ -69,7 +70,7 @@ pub fn crc32_ieee(bytes: &[u8]) -> u32 {
     extend_crc32_ieee(0, bytes)
 }
 
-/// The CRC-32 (IEEE) of some input whose checksum is `crc`, with `bytes` appended.
+/// Returns the CRC-32 (IEEE) of some input whose checksum is `crc`, with `bytes` appended.
 pub(crate) fn extend_crc32_ieee(crc: u32, bytes: &[u8]) -> u32 {
     !portable::update::<{ portable::IEEE }>(!crc, bytes)
 }
@@ -102,7 +103,7 @@ impl Crc32c {
         self.state = self.kernel.update(self.state, bytes);
     }
 
-    /// The checksum of the input so far. More may follow.
+    /// Returns the checksum of the input so far. More may follow.
     #[inline]
     #[must_use]
     pub const fn value(&self) -> u32 {
@@ -116,7 +117,7 @@ impl Default for Crc32c {
     }
 }
 
-/// A way of computing CRC-32C that this processor can run. All give the same answers.
+/// An implementation of CRC-32C that this processor can run. All kernels return the same checksums.
 ///
 /// ```
 /// use kafka_records::crc::Kernel;
@@ -133,7 +134,7 @@ pub struct Kernel {
     rank: u8,
 }
 
-/// A kernel that needs more than the target's baseline, and all that those of lower rank need.
+/// A kernel that needs extra instructions, including all those that kernels of lower rank need.
 struct Hardware {
     name: &'static str,
     update: unsafe fn(u32, &[u8]) -> u32,
@@ -143,26 +144,26 @@ impl Kernel {
     /// Table look-ups, which need no special instruction.
     pub const PORTABLE: Self = Self { rank: 0 };
 
-    /// The fastest kernel that this processor can run.
+    /// Returns the fastest kernel that this processor can run.
     #[inline]
     #[must_use]
     pub fn best() -> Self {
         Self { rank: arch::usable() }
     }
 
-    /// Every kernel that this processor can run, from [`PORTABLE`](Self::PORTABLE) to the
+    /// Returns every kernel that this processor can run, from [`PORTABLE`](Self::PORTABLE) to the
     /// [best](Self::best).
     pub fn available() -> impl Iterator<Item = Self> + Clone {
         (0..=arch::usable()).map(|rank| Self { rank })
     }
 
-    /// A short name for logs and benchmarks, such as `portable`.
+    /// Returns a short name for logs and benchmarks, such as `portable`.
     #[must_use]
     pub fn name(self) -> &'static str {
         self.hardware().map_or("portable", |hardware| hardware.name)
     }
 
-    /// The CRC-32C of `bytes`.
+    /// Returns the CRC-32C of `bytes`.
     #[inline]
     #[must_use]
     pub fn checksum(self, bytes: &[u8]) -> u32 {

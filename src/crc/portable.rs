@@ -1,10 +1,10 @@
 //! Table-driven kernels for any processor, shared by both polynomials.
 //!
-//! Polynomials and states are bit-reflected: bit 31 holds the coefficient of x⁰.
+//! Polynomials and states are bit-reflected: bit 31 is the coefficient of x⁰.
 
-/// The polynomial of CRC-32C, which guards record batches.
+/// The polynomial of CRC-32C, the checksum of record batches.
 pub(super) const CASTAGNOLI: u32 = 0x82f6_3b78;
-/// The polynomial of CRC-32, which guards legacy messages.
+/// The polynomial of CRC-32, the checksum of legacy messages.
 pub(super) const IEEE: u32 = 0xedb8_8320;
 
 /// Feeds `bytes` to a CRC with the given polynomial. Only the table that is used gets linked.
@@ -25,19 +25,19 @@ const fn shift(polynomial: u32, mut state: u32, mut bits: usize) -> u32 {
     state
 }
 
-/// x to the power of `exponent`, modulo the polynomial of CRC-32C.
+/// Returns x to the power of `exponent`, modulo the polynomial of CRC-32C.
 pub(super) const fn power_of_x(exponent: usize) -> u32 {
     shift(CASTAGNOLI, 1 << 31, exponent)
 }
 
-/// Four bits a step, with a table of 64 bytes.
+/// Feeds `bytes` four bits per step, with a table of 64 bytes.
 pub(super) fn by_nibbles<const POLYNOMIAL: u32>(state: u32, bytes: &[u8]) -> u32 {
     let table: &[u32; 16] = &const { table(POLYNOMIAL, 4) };
     let step = |state: u32| (state >> 4) ^ table[(state & 0xf) as usize];
     bytes.iter().fold(state, |state, &byte| step(step(state ^ u32::from(byte))))
 }
 
-/// Sixteen independent look-ups a step, with 16 KiB of tables.
+/// Feeds `bytes` with sixteen independent look-ups per step, and 16 KiB of tables.
 fn by_slices<const POLYNOMIAL: u32>(mut state: u32, bytes: &[u8]) -> u32 {
     let tables = &const { slice_tables(POLYNOMIAL) };
     let (blocks, rest) = bytes.as_chunks::<16>();
@@ -55,7 +55,7 @@ fn look_up(tables: &[[u32; 256]], bytes: &[u8]) -> u32 {
     tables.iter().zip(bytes).fold(0, |sum, (table, &byte)| sum ^ table[usize::from(byte)])
 }
 
-/// What each value of `N` adds to the state once it has been shifted by `bits`.
+/// Returns what each value of `N` adds to the state once it has been shifted by `bits`.
 const fn table<const N: usize>(polynomial: u32, bits: usize) -> [u32; N] {
     let mut table = [0; N];
     let mut value = 1;
@@ -71,7 +71,7 @@ const fn table<const N: usize>(polynomial: u32, bits: usize) -> [u32; N] {
     table
 }
 
-/// One table for each position in a block of 16 bytes.
+/// Returns one table for each position in a block of 16 bytes.
 const fn slice_tables(polynomial: u32) -> [[u32; 256]; 16] {
     let mut tables = [[0; 256]; 16];
     let mut position = 0;

@@ -3,7 +3,7 @@
 
 use super::portable::power_of_x;
 
-/// The processor's CRC-32C instruction: takes a state and eight bytes, gives the next state.
+/// The processor's CRC-32C instruction: takes a state and eight bytes, and returns the next state.
 /// States are zero-extended to 64 bits, as in the registers.
 pub(super) trait Instruction: Fn(u64, u64) -> u64 + Copy {}
 
@@ -11,7 +11,8 @@ impl<F: Fn(u64, u64) -> u64 + Copy> Instruction for F {}
 
 pub(super) type Word = [u8; 8];
 
-/// Three streams at once. The instruction takes three cycles, but one can start in each.
+/// Feeds `bytes` in three parallel streams. The instruction takes three cycles, but one can start
+/// in every cycle.
 #[inline(always)]
 pub(super) fn three(crc: impl Instruction, state: u32, bytes: &[u8]) -> u32 {
     let (head, words) = bytes.as_rchunks();
@@ -21,7 +22,7 @@ pub(super) fn three(crc: impl Instruction, state: u32, bytes: &[u8]) -> u32 {
     whole_words(crc, state, words) as u32
 }
 
-/// A single stream over the first `length` bytes, which nothing beats when they are few.
+/// Feeds the first `length` bytes in a single stream, which is fastest for short input.
 #[inline(always)]
 pub(super) fn one(crc: impl Instruction, state: u32, bytes: &[u8], length: usize) -> u64 {
     let (head, words) = bytes.get(..length).unwrap_or(bytes).as_rchunks();
@@ -43,8 +44,8 @@ fn partial_word(crc: impl Instruction, state: u64, bytes: &[u8], length: usize) 
         Some(&word) => u64::from_le_bytes(word),
         None => bytes.iter().rfold(0, |word, &byte| (word << 8) | u64::from(byte)),
     };
-    // Zeros in front leave a zero state as it is. What the bytes do not use up of the state
-    // moves down.
+    // Leading zeros leave a zero state unchanged. The part of the state that the bytes do not
+    // consume shifts down.
     let bits = 8 * length;
     crc(0, (word ^ state) << 1 << (63 - bits)) ^ (state >> bits)
 }
@@ -69,7 +70,8 @@ fn blocks<const WORDS: usize>(
     (state, words)
 }
 
-/// The state after `WORDS` words of zeros: a carry-less product, which the instruction reduces.
+/// Returns the state after `WORDS` words of zeros: a carry-less product, which the instruction
+/// reduces.
 #[inline(always)]
 fn skip<const WORDS: usize>(crc: impl Instruction, state: u64) -> u64 {
     // The instruction itself multiplies by x³³.

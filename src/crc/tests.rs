@@ -62,7 +62,7 @@ fn every_alignment() {
     }
 }
 
-/// The three streams take blocks of 3072 and 384 bytes, the fused kernels at most 384.
+/// The three-stream kernel takes blocks of 3072 and 384 bytes, and the fused kernels at most 384.
 #[test]
 fn around_the_ends_of_blocks() {
     let bytes = noise(1 << 20);
@@ -88,7 +88,7 @@ fn the_avx512_kernel_in_a_model() {
 
 #[test]
 fn kernels_run_from_portable_to_best() {
-    // Straight to the stream, since the harness hides what a passing test prints.
+    // Write straight to stderr, because the harness hides what a passing test prints.
     for Hardware { name, .. } in arch::KERNELS.iter().skip(arch::usable().into()) {
         let note = alloc::format!("\nNOT TESTED: this processor cannot run the {name} kernel\n");
         std::io::stderr().write_all(note.as_bytes()).unwrap();

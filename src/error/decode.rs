@@ -3,7 +3,7 @@ use core::ops::Range;
 
 use crate::Codec;
 
-/// Bytes that cannot be read: where they are, and why.
+/// An error in reading a batch: where it is, and why.
 ///
 /// ```
 /// use kafka_records::{Batch, BatchBuilder, BatchOptions, DecodeErrorKind, NewRecord};
@@ -27,11 +27,11 @@ pub struct DecodeError {
     record_index: Option<u32>,
 }
 
-/// What is known of the batch in which a fault may turn up.
+/// The position and offsets of a batch, for error messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
     pub(crate) position: u64,
-    /// Zero while the framing is in doubt, and then the offsets mean nothing.
+    /// Zero until the framing has been checked. The offsets are then meaningless.
     pub(crate) size: u32,
     pub(crate) base_offset: Option<i64>,
     pub(crate) last_offset: i64,
@@ -54,12 +54,12 @@ impl Location {
 }
 
 impl DecodeError {
-    /// Why the bytes cannot be read.
+    /// Returns why the bytes cannot be read.
     pub const fn kind(&self) -> DecodeErrorKind {
         self.kind
     }
 
-    /// The byte position at which the faulty batch starts.
+    /// Returns the byte position at which the faulty batch starts.
     ///
     /// It counts from the start of the input, or from [`Batches::starting_at`].
     ///
@@ -68,33 +68,34 @@ impl DecodeError {
         self.location.position
     }
 
-    /// The bytes of the faulty batch, unless the fault is in its framing.
+    /// Returns the byte range of the faulty batch, or `None` if its framing is invalid.
     ///
-    /// Reading can go on from the end of the range. The CRC does not cover the length field, so
+    /// Reading can continue from the end of the range. The CRC does not cover the length field, so
     /// after a CRC mismatch that end may be wrong too.
     pub fn batch_range(&self) -> Option<Range<u64>> {
         let Location { position, size, .. } = self.location;
         (size != 0).then(|| position..position.saturating_add(size.into()))
     }
 
-    /// The first offset that the faulty batch claims, where known.
+    /// Returns the first offset that the faulty batch claims, where known.
     pub const fn base_offset(&self) -> Option<i64> {
         self.location.base_offset
     }
 
-    /// The last offset that the faulty batch claims, where known.
+    /// Returns the last offset that the faulty batch claims, where known.
     pub fn last_offset(&self) -> Option<i64> {
         (self.location.size != 0).then_some(self.location.last_offset)
     }
 
-    /// Which record of the batch is at fault, counting from 0.
+    /// Returns the index, from 0, of the faulty record in its batch.
     pub const fn record_index(&self) -> Option<u32> {
         self.record_index
     }
 
-    /// Whether the bytes are at fault, and not this build or its limits.
+    /// Returns whether the bytes are corrupt, as opposed to unreadable by this build or with its
+    /// limits.
     ///
-    /// When this is false the data may well be sound, so a backup must not discard it.
+    /// When this is false the data may well be valid, so a backup must not discard it.
     pub const fn is_damage(&self) -> bool {
         !matches!(
             self.kind,
@@ -148,10 +149,10 @@ pub enum DecodeErrorKind {
     /// The input ends inside a batch or a varint.
     #[non_exhaustive]
     Truncated {
-        /// How many more bytes it takes, at least. Exact once a batch's length field is there.
+        /// The least number of missing bytes. It is exact once a batch's length field is there.
         needed: usize,
     },
-    /// A varint goes on past its fifth byte, or a 64-bit one past its tenth.
+    /// A varint is longer than 5 bytes, or 10 for a 64-bit one.
     VarintTooLong,
     /// No batch can have this length.
     #[non_exhaustive]
@@ -182,7 +183,7 @@ pub enum DecodeErrorKind {
     /// The batch's codec is not compiled in. Not damage.
     #[non_exhaustive]
     CodecDisabled {
-        /// The codec, whose name is that of its feature.
+        /// The codec. Its feature has the same name.
         codec: Codec,
     },
     /// The records do not decompress.
@@ -191,7 +192,7 @@ pub enum DecodeErrorKind {
         /// The batch's codec.
         codec: Codec,
     },
-    /// The records inflate past [`Decompressor::limit`](crate::Decompressor::limit). Not damage.
+    /// The records decompress past [`Decompressor::limit`](crate::Decompressor::limit). Not damage.
     #[non_exhaustive]
     PayloadTooLarge {
         /// The limit, in bytes.
@@ -205,7 +206,7 @@ pub enum DecodeErrorKind {
         /// The count in the header.
         count: i32,
     },
-    /// The batch holds fewer records than its header counts.
+    /// The batch contains fewer records than its header counts.
     #[non_exhaustive]
     MissingRecords {
         /// The count in the header.
@@ -225,27 +226,28 @@ pub enum DecodeErrorKind {
     },
     /// The key of a control record, or the value of a marker, is malformed.
     BadControlRecord,
-    /// A compressed legacy message holds no message.
+    /// A compressed legacy message contains no message.
     EmptyWrapper,
-    /// A compressed legacy message holds a compressed message.
+    /// A compressed legacy message contains a compressed message.
     NestedWrapper,
     /// A compressed legacy message has an offset below that of its last inner message.
     BadWrapperOffset,
     /// The call needs magic 2, and the batch has magic 0 or 1. Not damage.
     LegacyFormat,
-    /// A [`PushDecoder`](crate::PushDecoder) met a compressed batch. Not damage.
+    /// A [`PushDecoder`](crate::PushDecoder) found a compressed batch. Not damage.
     #[non_exhaustive]
     Compressed {
         /// The batch's codec.
         codec: Codec,
     },
-    /// A call that uses no heap met a codec that needs one. Not damage.
+    /// The batch's codec needs a heap, and the call does not use one. Not damage.
     #[non_exhaustive]
     NeedsHeap {
         /// The batch's codec.
         codec: Codec,
     },
-    /// A record is larger than the buffer of a [`PushDecoder`](crate::PushDecoder). Not damage.
+    /// The caller's buffer is too small: for one record in a [`PushDecoder`](crate::PushDecoder),
+    /// or for all the records in [`Batch::payload_into`](crate::Batch::payload_into). Not damage.
     #[non_exhaustive]
     BufferTooSmall {
         /// The size of the buffer, in bytes.
@@ -303,7 +305,7 @@ impl fmt::Display for DecodeErrorKind {
             }
             Self::NeedsHeap { codec } => write!(f, "{codec} needs a heap: use a `Decompressor`"),
             Self::BufferTooSmall { limit } => {
-                write!(f, "the record is larger than the decoder's buffer of {limit} bytes")
+                write!(f, "the buffer of {limit} bytes is too small: use a larger one")
             }
         }
     }

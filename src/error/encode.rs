@@ -2,7 +2,7 @@ use core::fmt;
 
 use crate::Codec;
 
-/// A record or batch that cannot be written. The builder is as it was before the call.
+/// An error in writing a record or a batch. The failed call leaves the builder unchanged.
 ///
 /// ```
 /// use kafka_records::{BatchBuilder, BatchOptions, EncodeErrorKind, NewRecord};
@@ -19,7 +19,7 @@ pub struct EncodeError {
 }
 
 impl EncodeError {
-    /// Why nothing was written.
+    /// Returns why nothing was written.
     pub const fn kind(&self) -> EncodeErrorKind {
         self.kind
     }
@@ -51,19 +51,20 @@ impl From<EncodeError> for std::io::Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EncodeErrorKind {
-    /// The batch has no room for the record, which would fit in an empty one.
+    /// The batch has no room for the record, which would fit in an empty batch. From
+    /// [`Codec::compress_into`], it means that the output buffer is too small.
     Full,
-    /// Not even an empty batch has room, so trying again is of no use.
+    /// The record does not fit even in an empty batch, so a retry cannot succeed.
     #[non_exhaustive]
     RecordTooLarge {
-        /// The size of a batch that holds this record alone, in bytes.
+        /// The size of a batch that contains this record alone, in bytes.
         needed: usize,
         /// The smaller of the sink's size and [`max_size`](crate::BatchOptions::max_size).
         limit: usize,
     },
-    /// The batch is finished, and takes records again only after a reset.
+    /// The batch is finished. Reset the builder before pushing more records.
     Finished,
-    /// A record's offset does not rise, or is beyond what the batch can span.
+    /// A record's offset is not above the previous one, or is outside the batch's range.
     #[non_exhaustive]
     BadOffset {
         /// The record's offset.
@@ -81,7 +82,7 @@ pub enum EncodeErrorKind {
     /// A data record was pushed to a control batch, a control record to a batch of data, or a
     /// marker to a batch that is not both transactional and a control batch.
     ControlMismatch,
-    /// An iterator of headers and its clone gave different headers.
+    /// An iterator of headers and its clone yielded different headers.
     UnstableHeaders,
     /// Kafka has no such codec.
     #[non_exhaustive]
@@ -92,7 +93,7 @@ pub enum EncodeErrorKind {
     /// The codec is not compiled in.
     #[non_exhaustive]
     CodecDisabled {
-        /// The codec, whose name is that of its feature.
+        /// The codec. Its feature has the same name.
         codec: Codec,
     },
     /// The codec has no such level.
@@ -108,12 +109,13 @@ pub enum EncodeErrorKind {
     /// A record has no offset, and the options
     /// [require one](crate::BatchOptions::require_offsets).
     MissingOffset,
-    /// A function that wrote a value in place claims more bytes than it was given.
+    /// The function passed to [`push_with`](crate::BatchBuilder::push_with) returned a size larger
+    /// than its buffer.
     ValueOverrun,
     /// The batches that [`start_next`](crate::BatchBuilder::start_next) kept leave no room. Send
     /// them, and [`clear`](crate::BatchBuilder::clear) the builder.
     SinkFull,
-    /// A call that uses no heap met a codec that needs one.
+    /// The codec needs a heap, and the call does not use one.
     #[non_exhaustive]
     NeedsHeap {
         /// The codec asked for.
@@ -157,13 +159,20 @@ impl fmt::Display for EncodeErrorKind {
     }
 }
 
-/// The failure of a call that runs a function of yours. The builder is as it was before the call.
+/// An error from a builder method that calls your function. The failed call leaves the builder
+/// unchanged. The enum is exhaustive: new causes are added to [`EncodeErrorKind`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallbackError<E> {
-    /// The builder refused.
+    /// The builder rejected the record or the batch.
     Encode(EncodeError),
     /// Your function failed.
     Callback(E),
+}
+
+impl<E> From<EncodeError> for CallbackError<E> {
+    fn from(error: EncodeError) -> Self {
+        Self::Encode(error)
+    }
 }
 
 impl<E> From<EncodeErrorKind> for CallbackError<E> {

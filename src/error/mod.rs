@@ -1,4 +1,4 @@
-//! What can go wrong in reading and in writing. No error needs the heap.
+//! The errors of reading and writing. None of them allocates.
 
 mod decode;
 mod encode;

@@ -3,7 +3,7 @@ use alloc::string::ToString;
 use super::*;
 
 #[test]
-fn each_cause_of_a_decode_error_has_its_own_words() {
+fn each_kind_of_decode_error_has_its_own_message() {
     use DecodeErrorKind::*;
     let bad = |field| BadRecord { field };
     let cases = [
@@ -33,7 +33,7 @@ fn each_cause_of_a_decode_error_has_its_own_words() {
 }
 
 #[test]
-fn each_cause_of_an_encode_error_has_its_own_words() {
+fn each_kind_of_encode_error_has_its_own_message() {
     use EncodeErrorKind::*;
     let cases = [
         (Full, "full"),

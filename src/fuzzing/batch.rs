@@ -5,7 +5,7 @@ use arbitrary::{Arbitrary, Error, Result, Unstructured};
 use super::record::borrowed_header;
 use super::{Generator, ValidRecord};
 
-/// One batch of any magic, with the records that it holds. The [module](super) has an example.
+/// One batch of any magic, with the records that it contains. The [module](super) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ValidBatch<'a> {
     pub(super) bytes: Vec<u8>,
@@ -14,17 +14,17 @@ pub struct ValidBatch<'a> {
 }
 
 impl<'a> ValidBatch<'a> {
-    /// The batch as it is stored.
+    /// Returns the batch as it is stored.
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// The same bytes, to keep.
+    /// Returns the batch's bytes, consuming it.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
 
-    /// What a reader must find in it. Control records are among them.
+    /// Returns the records that a reader must find in the batch, including control records.
     pub fn records(&self) -> &[ValidRecord<'a>] {
         &self.records
     }
@@ -39,8 +39,8 @@ impl<'a> Arbitrary<'a> for ValidBatch<'a> {
 /// Up to 32 batches whose offsets and leader epochs rise, as in a segment or a fetch response.
 /// Legacy messages have no epoch, so they come first.
 ///
-/// The batches are otherwise independent: a producer's sequence need not carry on from its last
-/// batch, nor its transaction end.
+/// The batches are otherwise independent: a producer's sequence need not continue from its last
+/// batch, and its transaction need not end.
 ///
 /// ```
 /// use kafka_records::Batches;
@@ -56,12 +56,12 @@ pub struct ValidLog<'a> {
 }
 
 impl<'a> ValidLog<'a> {
-    /// The batches, of which there is at least one.
+    /// Returns the batches, of which there is at least one.
     pub fn batches(&self) -> &[ValidBatch<'a>] {
         &self.batches
     }
 
-    /// The batches end to end.
+    /// Returns the bytes of all the batches, concatenated.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.batches.iter().map(ValidBatch::as_bytes).collect::<Vec<_>>().concat()
     }

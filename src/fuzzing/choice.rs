@@ -1,8 +1,9 @@
-//! Choices made by a fuzzer's bytes. Input that has run out makes the plainest, so none can fail.
+//! Choices driven by a fuzzer's bytes. Once the input runs out, the simplest option is chosen, so
+//! no choice can fail.
 
 use arbitrary::Unstructured;
 
-/// A number below `count`, or 0.
+/// Returns a number below `count`, or 0.
 pub(super) fn below(input: &mut Unstructured<'_>, count: usize) -> usize {
     input.choose_index(count).unwrap_or(0)
 }
@@ -11,13 +12,13 @@ pub(super) fn pick<T: Copy>(input: &mut Unstructured<'_>, options: &[T]) -> Opti
     options.get(below(input, options.len())).copied()
 }
 
-/// Whether to take a choice that is made about once in `times`.
+/// Returns true about once in `times` calls.
 pub(super) fn one_in(input: &mut Unstructured<'_>, times: usize) -> bool {
     below(input, times) + 1 == times
 }
 
-/// A number from 0 to `max`. Small ones, and those at either side of a power of two or just below
-/// `max`, are where varints change size and sums overflow, so they are as likely as the rest.
+/// Returns a number from 0 to `max`. It favours small numbers, those next to a power of two and
+/// those just below `max`, because varints change size and sums overflow there.
 pub(super) fn number(input: &mut Unstructured<'_>, max: i64) -> i64 {
     let choice = below(input, 256) as i64;
     let small = choice >> 2;

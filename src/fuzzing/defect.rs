@@ -1,11 +1,11 @@
-//! The ways in which a near-valid batch is wrong, and what Kafka makes of each.
+//! The defects of near-valid batches, and how Kafka responds to each.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use crate::{Codec, ErrorCode};
 
-/// The one thing that is wrong with a [`NearValidBatch`](super::NearValidBatch). Its checksum is
-/// right, and a leader refuses it.
+/// The one thing that is wrong with a [`NearValidBatch`](super::NearValidBatch). The batch's
+/// checksum matches, but a leader rejects it.
 ///
 /// ```
 /// use kafka_records::fuzzing::{Defect, Generator};
@@ -22,26 +22,26 @@ use crate::{Codec, ErrorCode};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// Kafka's leader only skims compressed records, so the defects within a record are put in
-/// uncompressed batches.
+/// Kafka's leader does not fully parse compressed records, so defects within a record are generated
+/// only in uncompressed batches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Defect {
-    /// The length field is negative, or less than any batch's.
-    ImpossibleLength,
+    /// The length field is negative, or too small for any batch.
+    BadLength,
     /// The magic byte is not 0, 1 or 2.
-    UnknownMagic,
+    BadMagic,
     /// The attributes name the codec 5, 6 or 7.
-    UnknownCodec,
-    /// The compressed stream does not start as its codec's must. Needs a codec.
-    BadStream,
+    BadCodec,
+    /// The compressed data starts with bytes that are invalid for its codec. Needs a codec.
+    BadCompression,
     /// The base offset is not 0.
-    BaseOffset,
-    /// The batch holds no records and counts none.
+    NonZeroBaseOffset,
+    /// The batch has no records, and its record count is 0.
     NoRecords,
     /// The record count is negative.
     NegativeCount,
-    /// The header counts and spans more records than there are.
+    /// The record count and the offset range both claim more records than there are.
     MissingRecords,
     /// Bytes follow the last record.
     TrailingBytes,
@@ -49,25 +49,26 @@ pub enum Defect {
     WideOffsetRange,
     /// The last offset delta is negative.
     NegativeOffsetRange,
-    /// The offset deltas do not count up from 0. Needs a codec, or else a leader stores the batch.
+    /// The offset deltas do not count up from 0. Needs a codec, because a leader accepts this in an
+    /// uncompressed batch.
     MisnumberedRecords,
     /// It is a control batch, which only a broker may write.
     ControlBatch,
     /// There is a producer id, and a negative sequence number.
     NoSequence,
-    /// The batch claims log-append time, and holds no time.
-    AppendTime,
-    /// A record's length is not that of its fields.
-    RecordLength,
+    /// The timestamp type is log-append time, and the largest timestamp is -1.
+    LogAppendTime,
+    /// A record's length field does not match its other fields.
+    BadRecordLength,
     /// A key runs past the end of its record.
     KeyOverrun,
     /// A value runs past the end of its record.
     ValueOverrun,
     /// A record's offset delta takes six bytes.
-    OverlongVarint,
+    VarintTooLong,
     /// A record's count of headers is negative.
     NegativeHeaderCount,
-    /// A record counts more headers than it has.
+    /// A record's count of headers is larger than the number that it has.
     MissingHeaders,
     /// A header's key is null.
     NullHeaderKey,
@@ -76,11 +77,11 @@ pub enum Defect {
 impl Defect {
     /// Every defect.
     pub const ALL: &'static [Self] = &[
-        Self::ImpossibleLength,
-        Self::UnknownMagic,
-        Self::UnknownCodec,
-        Self::BadStream,
-        Self::BaseOffset,
+        Self::BadLength,
+        Self::BadMagic,
+        Self::BadCodec,
+        Self::BadCompression,
+        Self::NonZeroBaseOffset,
         Self::NoRecords,
         Self::NegativeCount,
         Self::MissingRecords,
@@ -90,55 +91,55 @@ impl Defect {
         Self::MisnumberedRecords,
         Self::ControlBatch,
         Self::NoSequence,
-        Self::AppendTime,
-        Self::RecordLength,
+        Self::LogAppendTime,
+        Self::BadRecordLength,
         Self::KeyOverrun,
         Self::ValueOverrun,
-        Self::OverlongVarint,
+        Self::VarintTooLong,
         Self::NegativeHeaderCount,
         Self::MissingHeaders,
         Self::NullHeaderKey,
     ];
 
-    /// The code in the Produce response of Kafka 4, from a topic with the default settings.
+    /// Returns the error code in Kafka 4's Produce response, for a topic with the default settings.
     pub const fn produce_error(self) -> ErrorCode {
         match self {
-            Self::ImpossibleLength | Self::UnknownMagic => ErrorCode::CORRUPT_MESSAGE,
-            Self::UnknownCodec | Self::BadStream | Self::MisnumberedRecords => {
+            Self::BadLength | Self::BadMagic => ErrorCode::CORRUPT_MESSAGE,
+            Self::BadCodec | Self::BadCompression | Self::MisnumberedRecords => {
                 ErrorCode::UNKNOWN_SERVER_ERROR
             }
-            Self::AppendTime => ErrorCode::INVALID_TIMESTAMP,
+            Self::LogAppendTime => ErrorCode::INVALID_TIMESTAMP,
             _ => ErrorCode::INVALID_RECORD,
         }
     }
 
-    /// The class of exception that Kafka's Java decoder throws when a consumer reads the batch.
-    /// `None` if it reads the batch, which only a leader then refuses.
+    /// Returns the class of exception that Kafka's Java decoder throws when a consumer reads the
+    /// batch. Returns `None` if a consumer can read the batch, and only a leader rejects it.
     pub const fn consumer_exception(self) -> Option<&'static str> {
         match self {
-            Self::ImpossibleLength | Self::UnknownMagic => Some("CorruptRecordException"),
-            Self::UnknownCodec => Some("IllegalArgumentException"),
-            Self::BadStream => Some("KafkaException"),
-            Self::BaseOffset
+            Self::BadLength | Self::BadMagic => Some("CorruptRecordException"),
+            Self::BadCodec => Some("IllegalArgumentException"),
+            Self::BadCompression => Some("KafkaException"),
+            Self::NonZeroBaseOffset
             | Self::NoRecords
             | Self::WideOffsetRange
             | Self::NegativeOffsetRange
             | Self::MisnumberedRecords
             | Self::ControlBatch
             | Self::NoSequence
-            | Self::AppendTime => None,
+            | Self::LogAppendTime => None,
             _ => Some("InvalidRecordException"),
         }
     }
 
-    /// Whether Kafka answers as stated when the batch has this codec.
+    /// Returns whether Kafka responds as documented when the batch has this codec.
     pub(super) fn allows(self, codec: Codec) -> bool {
         match self {
-            Self::BadStream | Self::MisnumberedRecords => codec != Codec::NONE,
-            Self::RecordLength
+            Self::BadCompression | Self::MisnumberedRecords => codec != Codec::NONE,
+            Self::BadRecordLength
             | Self::KeyOverrun
             | Self::ValueOverrun
-            | Self::OverlongVarint
+            | Self::VarintTooLong
             | Self::NegativeHeaderCount
             | Self::MissingHeaders
             | Self::NullHeaderKey => codec == Codec::NONE,
@@ -147,7 +148,7 @@ impl Defect {
     }
 }
 
-/// Leaves out those that need a codec if none is compiled in.
+/// If no codec is compiled in, the defects that need one are never chosen.
 impl Arbitrary<'_> for Defect {
     fn arbitrary(input: &mut Unstructured<'_>) -> Result<Self> {
         let (mut defects, codecs) = (Self::ALL.to_vec(), super::enabled_codecs());

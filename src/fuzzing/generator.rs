@@ -17,13 +17,14 @@ const MAX_SPAN: i64 = i32::MAX as i64;
 const MAX_FIRST_OFFSET: i64 = i64::MAX - MAX_SPAN - 1;
 /// The default of `max.message.bytes`.
 const MAX_PRODUCED_SIZE: usize = 1024 * 1024 + 12;
-/// The smallest batch of every format is well below this size, so a limit above it needs no trial.
-const AMPLE_SIZE: usize = 256;
+/// The smallest batch of every format is well below this size, so a higher limit needs no check.
+const ALWAYS_ENOUGH_SIZE: usize = 256;
 
-/// Turns a fuzzer's bytes into batches that meet constraints, and that outlive those bytes.
+/// Turns a fuzzer's bytes into batches that meet constraints. The batches do not borrow those
+/// bytes.
 ///
-/// Any input gives a batch. An error means that the constraints cannot be met, so a fuzz target
-/// should fail on it, and not pass over the input.
+/// Every input produces a batch. An error means that the constraints cannot be met, so a fuzz
+/// target should fail on it instead of skipping the input.
 ///
 /// ```
 /// use arbitrary::Unstructured;
@@ -39,8 +40,8 @@ const AMPLE_SIZE: usize = 256;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// A [`Header`](crate::Header) only borrows its bytes, so the headers are cut from a fixed stock.
-/// Keys and values are the fuzzer's own.
+/// Keys and values come from the fuzzer's bytes. Headers come from a fixed set, because a
+/// [`Header`](crate::Header) can only borrow its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Generator<'c> {
@@ -51,12 +52,13 @@ pub struct Generator<'c> {
 }
 
 impl<'c> Generator<'c> {
-    /// No constraints: every magic, every codec that is compiled in, and any size.
+    /// Creates a generator with no constraints: every magic, every codec that is compiled in, and
+    /// any size.
     pub const fn new() -> Self {
         Self { magics: &[2, 1, 0], codecs: None, max_size: usize::MAX, producible: false }
     }
 
-    /// Allows only these of the magics 0, 1 and 2.
+    /// Allows only these magics, each of which must be 0, 1 or 2.
     pub const fn magics(self, magics: &'c [u8]) -> Self {
         Self { magics, ..self }
     }
@@ -66,25 +68,27 @@ impl<'c> Generator<'c> {
         Self { codecs: Some(codecs), ..self }
     }
 
-    /// Limits each batch to `bytes` as stored. Its records may inflate to more.
+    /// Limits each batch to `bytes` as stored. Its records may decompress to more.
     pub const fn max_size(self, bytes: usize) -> Self {
         Self { max_size: bytes, ..self }
     }
 
-    /// Makes only batches that a client may send to a topic with Kafka's default settings.
+    /// Sets whether to generate only batches that a client may send to a topic with Kafka's default
+    /// settings.
     ///
-    /// Some have a producer id. Whether that producer has begun a transaction, and which sequence
-    /// number it is at, is for the broker's state to say.
+    /// Some have a producer id. A real broker may still reject those, because it also checks the
+    /// producer's sequence number and whether it has begun a transaction.
     pub const fn producible(self, producible: bool) -> Self {
         Self { producible, ..self }
     }
 
-    /// One batch.
+    /// Generates one batch.
     pub fn batch(&self, input: &mut Unstructured<'_>) -> Result<ValidBatch<'static>> {
         self.batch_with(None, static_header, input)
     }
 
-    /// A log, which cannot be [`producible`](Self::producible): a client starts each batch at 0.
+    /// Generates a log. Fails if [`producible`](Self::producible) is set, because a client starts
+    /// each batch at offset 0.
     ///
     /// ```
     /// use kafka_records::Batches;
@@ -98,8 +102,8 @@ impl<'c> Generator<'c> {
         self.log_with(static_header, input)
     }
 
-    /// A batch that would be [`producible`](Self::producible) but for `defect`. [`Defect`] has an
-    /// example.
+    /// Generates a batch that would be [`producible`](Self::producible) without `defect`.
+    /// [`Defect`] has an example.
     pub fn near_valid(
         &self,
         defect: Defect,
@@ -156,7 +160,7 @@ impl<'c> Generator<'c> {
             formats.retain(|next| format.is_legacy() || !next.is_legacy());
             format = choose(&formats, !one_in(input, 4), input)?;
             let plan = Plan::stored(format, place, header, input);
-            match plan.write_within(self.limit(), compressor)? {
+            match plan.write_within(self.limit(), compressor).map_err(GeneratorError::encode)? {
                 Some(next) => batch = next,
                 None => return Ok(ValidLog { batches }),
             }
@@ -173,14 +177,16 @@ impl<'c> Generator<'c> {
         smallest: Plan<'a>,
         compressor: &mut Compressor,
     ) -> Result<ValidBatch<'a>> {
-        match plan.write_within(self.limit(), compressor)? {
+        match plan.write_within(self.limit(), compressor).map_err(GeneratorError::encode)? {
             Some(batch) => Some(batch),
-            None => smallest.write_within(self.limit(), compressor)?,
+            None => {
+                smallest.write_within(self.limit(), compressor).map_err(GeneratorError::encode)?
+            }
         }
         .ok_or(GeneratorError(Cause::NoFormat))
     }
 
-    /// Those that meet every constraint. No input is used, so an error does not depend on any.
+    /// Returns the formats that meet every constraint. It uses no input, so neither do its errors.
     fn formats(&self, defect: Option<Defect>, compressor: &mut Compressor) -> Result<Vec<Format>> {
         let codecs = self.codecs.map_or_else(enabled_codecs, Vec::from);
         if let Some(&magic) = self.magics.iter().find(|&&magic| magic > 2) {
@@ -199,13 +205,16 @@ impl<'c> Generator<'c> {
             formats.retain(|format| defect.allows(format.codec));
             formats.first().ok_or(GeneratorError(Cause::NoCodecFor(defect)))?;
         }
-        if self.limit() >= AMPLE_SIZE {
+        if self.limit() >= ALWAYS_ENOUGH_SIZE {
             return Ok(formats);
         }
 
         let (mut fitting, mut needed) = (Vec::new(), usize::MAX);
         for format in formats {
-            let size = Plan::smallest(format, defect).write(compressor)?.len();
+            let size = Plan::smallest(format, defect)
+                .write(compressor)
+                .map_err(GeneratorError::encode)?
+                .len();
             fitting.extend((size <= self.limit()).then_some(format));
             needed = needed.min(size);
         }
@@ -220,7 +229,7 @@ impl Default for Generator<'_> {
     }
 }
 
-/// One of the wanted age, if there is any.
+/// Chooses a legacy or a magic 2 format as asked, or any format if there is none of that kind.
 fn choose(formats: &[Format], wants_legacy: bool, input: &mut Unstructured<'_>) -> Result<Format> {
     let mut wanted = formats.to_vec();
     wanted.retain(|format| format.is_legacy() == wants_legacy);
@@ -253,8 +262,8 @@ enum Cause {
     Encode(EncodeError),
 }
 
-impl From<EncodeError> for GeneratorError {
-    fn from(error: EncodeError) -> Self {
+impl GeneratorError {
+    fn encode(error: EncodeError) -> Self {
         Self(Cause::Encode(error))
     }
 }
@@ -265,7 +274,8 @@ impl fmt::Display for GeneratorError {
             Cause::BadMagic(magic) => write!(f, "the magic {magic} is not 0, 1 or 2"),
             Cause::NoCodec(codec) => write!(f, "the codec {codec} is not compiled in"),
             Cause::NoFormat => f.write_str(
-                "no allowed magic goes with an allowed codec; zstd and producing need magic 2",
+                "no allowed magic works with an allowed codec: allow at least one of each, \
+                 and note that zstd, `producible` and `near_valid` need magic 2",
             ),
             Cause::NoCodecFor(defect) if defect.allows(Codec::NONE) => {
                 write!(f, "the defect {defect:?} needs an uncompressed batch")

@@ -8,8 +8,8 @@ use crate::{Codec, Compressor, EncodeError, NO_TIMESTAMP};
 
 const LOG_APPEND_TIME: u8 = 0x08;
 
-/// One plain message, or a wrapper of several. Takes from `records` what the format cannot hold.
-/// The magic is 1 if there are timestamps.
+/// Writes one plain message, or a wrapper of several. Removes from `records` whatever the format
+/// cannot store. The magic is 1 if there are timestamps.
 pub(super) fn write(
     has_timestamps: bool,
     codec: Codec,

@@ -1,16 +1,18 @@
 //! Record batches for fuzz targets. Needs the `arbitrary` feature.
 //!
-//! Random bytes almost never pass a checksum, so a fuzzer alone does not reach the code behind one.
+//! Random bytes almost never pass a checksum, so a fuzzer alone does not reach the code after the
+//! check.
 //!
 //! | To test | Use |
 //! |---|---|
-//! | that sound data is read rightly | [`ValidRecord`], [`ValidBatch`], [`ValidLog`] |
+//! | that valid data is read correctly | [`ValidRecord`], [`ValidBatch`], [`ValidLog`] |
 //! | one magic, codec or size, or what a broker accepts | [`Generator`] |
 //! | that a bad batch gets Kafka's error | [`NearValidBatch`], [`Defect`] |
 //! | a reader of any bytes, under libFuzzer | [`mutate`] |
 //!
-//! The valid types implement [`Arbitrary`](arbitrary::Arbitrary), and turn any bytes into data
-//! that a Kafka consumer accepts. Each also holds the records that a reader must find in it.
+//! The three `Valid` types implement [`Arbitrary`](arbitrary::Arbitrary), and turn any bytes into
+//! data that a Kafka consumer accepts. Each also lists the records that a reader must find in that
+//! data.
 //!
 //! | Part of the format | Generated |
 //! |---|---|
@@ -36,7 +38,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Which batch a given input makes may change from one release to the next.
+//! The batch that a given input produces may change from one release to the next.
 
 mod batch;
 mod choice;

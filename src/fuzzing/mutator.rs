@@ -1,4 +1,4 @@
-//! Mutating a run of batches so that a reader gets past their framing.
+//! Mutating a sequence of batches while keeping their framing and checksums valid.
 
 use alloc::vec::Vec;
 use core::iter;
@@ -6,18 +6,18 @@ use core::iter;
 use arbitrary::Unstructured;
 
 use super::choice::{below, number, one_in, pick};
-use super::parts::{self, Field, Piece, Pieces, sealed};
+use super::parts::{self, Field, Part, RecordParts, sealed};
 use super::{Generator, enabled_codecs};
 use crate::batch::{legacy_message, position as at};
 use crate::{Batch, Codec, Compressor, Decompressor};
 
-/// How many mutations may come to nothing before the plain mutator takes over.
+/// How many structured mutations may fail before the byte mutator takes over.
 const ATTEMPTS: usize = 4;
-/// How much the plain mutator may add to a part.
+/// How many bytes the byte mutator may add to a part.
 const MAX_GROWTH: usize = 64;
-/// A batch that inflates to more is mutated as it is stored.
+/// A batch that decompresses to more than this is mutated in its compressed form.
 const MAX_PAYLOAD: usize = 1 << 20;
-/// Enough to generate a batch of a few records.
+/// How many random bytes drive one mutation. This is enough to generate a batch of a few records.
 const CHOICES: usize = 384;
 
 const MODERN_FIELDS: &[Field] = &[
@@ -32,18 +32,21 @@ const MODERN_FIELDS: &[Field] = &[
     parts::BASE_SEQUENCE,
     parts::RECORD_COUNT,
 ];
-/// The last is the timestamp, or under magic 0 the key's length and what follows it.
+/// The last field is the timestamp, or under magic 0 the key's length and what follows it.
 const LEGACY_FIELDS: &[Field] =
     &[parts::OFFSET, at::LEGACY_ATTRIBUTES..at::MAGIC_0_KEY, at::MAGIC_0_KEY..at::MAGIC_1_KEY];
 
-/// A structure-aware mutator for inputs that are record batches end to end.
+/// Mutates an input that consists of record batches, and returns its new size. This is a
+/// structure-aware mutator for libFuzzer.
 ///
-/// It changes one part: a batch, a header field, a record or one of its fields, the inflated
-/// records or the compressed stream. Then it makes the lengths, compression and checksums around
-/// that part right. It needs no corpus, since it also adds batches of its own.
+/// It changes one part: a batch, a header field, a record or one of its fields, the decompressed
+/// records or the compressed data. Then it fixes the lengths, compression and checksums around that
+/// part. One time in 16 it mutates the raw input instead, to test a reader's framing checks. It
+/// needs no corpus, because it also generates new batches.
 ///
-/// The input is `data[..size]`. The output takes its place, and its size, at most `max_size`, is
-/// returned. `plain` mutates raw bytes on the same terms, and `seed` makes every other choice.
+/// The input is `data[..size]`. The output replaces it, and has at most `max_size` bytes.
+/// `mutate_bytes` mutates raw bytes: it takes `data`, `size` and `max_size`, and returns the new
+/// size. `seed` determines every other choice.
 ///
 /// ```
 /// use kafka_records::Batches;
@@ -57,19 +60,19 @@ const LEGACY_FIELDS: &[Field] =
 ///     data[size / 2] ^= 1;
 ///     size
 /// };
-/// let (mut data, mut size, mut sound) = ([0; 1024], 0, 0);
+/// let (mut data, mut size, mut valid) = ([0; 1024], 0, 0);
 /// for seed in 0..20 {
 ///     size = mutate(&mut data, size, 1024, seed, flip);
-///     sound += Batches::new(&data[..size]).flatten().count();
+///     valid += Batches::new(&data[..size]).flatten().count();
 /// }
-/// assert!(sound > 10);
+/// assert!(valid > 10);
 /// ```
 pub fn mutate(
     data: &mut [u8],
     size: usize,
     max_size: usize,
     seed: u32,
-    mut plain: impl FnMut(&mut [u8], usize, usize) -> usize,
+    mut mutate_bytes: impl FnMut(&mut [u8], usize, usize) -> usize,
 ) -> usize {
     let (size, max_size) = (size.min(data.len()), max_size.min(data.len()));
     if max_size == 0 {
@@ -80,7 +83,7 @@ pub fn mutate(
         let choices: Vec<u8> = noise.by_ref().take(CHOICES).collect();
         let mut mutator = Mutator {
             choices: Unstructured::new(&choices),
-            plain: &mut plain,
+            mutate_bytes: &mut mutate_bytes,
             generator: Generator::new().max_size(max_size),
         };
         if let Some(mutant) = mutator.input(&data[..size])
@@ -91,19 +94,20 @@ pub fn mutate(
             return mutant.len();
         }
     }
-    plain(data, size.min(max_size), max_size).min(max_size)
+    mutate_bytes(data, size.min(max_size), max_size).min(max_size)
 }
 
-/// The high bytes of a linear congruential generator.
+/// Returns the high bytes of a linear congruential generator.
 pub(super) fn noise(seed: u32) -> impl Iterator<Item = u8> {
     let next = |state: u64| state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-    // Mixed, or else neighbouring seeds would give streams that differ by a constant step.
+    // Mix the seed, or neighbouring seeds would produce streams that differ by a constant step.
     let start = next(seed.into());
     iter::successors(Some(next(start ^ start >> 29)), move |&state| Some(next(state)))
         .map(|state| (state >> 56) as u8)
 }
 
-/// The whole batches at the start of `bytes`, whatever their checksums, and the bytes after them.
+/// Returns the whole batches at the start of `bytes`, whatever their checksums, and the bytes after
+/// them.
 fn split(mut bytes: &[u8]) -> (Vec<Vec<u8>>, &[u8]) {
     let mut batches = Vec::new();
     while let Ok(batch) = Batch::parse_without_crc_check(bytes) {
@@ -113,10 +117,10 @@ fn split(mut bytes: &[u8]) -> (Vec<Vec<u8>>, &[u8]) {
     (batches, bytes)
 }
 
-/// Each method gives `None` if what it chose to do cannot be done to its input.
+/// Each method returns `None` if the mutation that it chose does not apply to its input.
 struct Mutator<'a> {
     choices: Unstructured<'a>,
-    plain: &'a mut dyn FnMut(&mut [u8], usize, usize) -> usize,
+    mutate_bytes: &'a mut dyn FnMut(&mut [u8], usize, usize) -> usize,
     generator: Generator<'static>,
 }
 
@@ -126,7 +130,7 @@ impl Mutator<'_> {
     }
 
     fn input(&mut self, bytes: &[u8]) -> Option<Vec<u8>> {
-        // A reader's handling of bad framing and checksums is code too.
+        // Sometimes skip the fix-ups, to test how a reader handles bad framing and checksums.
         if one_in(&mut self.choices, 16) {
             return Some(self.bytes(bytes));
         }
@@ -208,10 +212,10 @@ impl Mutator<'_> {
         Some(write(None, Some(Compressor::new().compress(batch.codec(), None, &payload).ok()?)))
     }
 
-    /// Changes the inflated records of a magic 2 batch, or the codec that they are stored in.
+    /// Changes the decompressed records of a magic 2 batch, or the codec that they are stored in.
     fn payload(&mut self, batch: &Batch<'_>, payload: &[u8]) -> Option<Vec<u8>> {
         let (mut header, mut codec) = (batch.as_bytes().to_vec(), batch.codec());
-        let payload = match (self.below(8), Pieces::of_all(batch, payload)) {
+        let payload = match (self.below(8), RecordParts::of_all(batch, payload)) {
             (0, _) => {
                 codec = pick(&mut self.choices, &enabled_codecs())?;
                 payload.to_vec()
@@ -226,50 +230,48 @@ impl Mutator<'_> {
                 if records.len() != count {
                     parts::set_count(&mut header, records.len() as i64);
                     for (delta, record) in (0..).zip(&mut records) {
-                        record.offset_delta = Piece::Varint(delta);
+                        record.offset_delta = Part::Varint(delta);
                     }
                 }
-                Pieces::payload(&records)
+                RecordParts::payload(&records)
             }
             _ => self.bytes(payload),
         };
         parts::join(&header, &payload, codec, &mut Compressor::new()).ok()
     }
 
-    fn record(&mut self, record: &mut Pieces) {
+    fn record(&mut self, record: &mut RecordParts) {
         let (header, half) = (self.below(record.headers.len()), self.below(2));
         match self.below(12) {
             0 => record.length_error = self.number(0, size_of::<i32>()),
             1 => record.count_error = self.number(0, size_of::<i32>()),
-            2 => self.piece(&mut record.attributes),
-            3 => self.piece(&mut record.timestamp_delta),
-            4 => self.piece(&mut record.offset_delta),
-            5 | 6 => self.piece(&mut record.key),
-            7 | 8 => self.piece(&mut record.value),
-            9 | 10 if header < record.headers.len() => {
-                self.piece(&mut record.headers[header][half])
-            }
+            2 => self.part(&mut record.attributes),
+            3 => self.part(&mut record.timestamp_delta),
+            4 => self.part(&mut record.offset_delta),
+            5 | 6 => self.part(&mut record.key),
+            7 | 8 => self.part(&mut record.value),
+            9 | 10 if header < record.headers.len() => self.part(&mut record.headers[header][half]),
             _ => {
                 let (key, value) = (self.bytes(&[]), self.nullable(None));
-                record.headers.push([Some(key), value].map(Piece::Bytes));
+                record.headers.push([Some(key), value].map(Part::Bytes));
             }
         }
     }
 
-    fn piece(&mut self, piece: &mut Piece) {
+    fn part(&mut self, part: &mut Part) {
         let keeps_form = self.below(4) > 0;
-        *piece = match &*piece {
-            Piece::Varint(old) if keeps_form => Piece::Varint(self.number(*old, size_of::<i64>())),
-            Piece::Bytes(old) if keeps_form => Piece::Bytes(self.nullable(old.as_deref())),
+        *part = match &*part {
+            Part::Varint(old) if keeps_form => Part::Varint(self.number(*old, size_of::<i64>())),
+            Part::Bytes(old) if keeps_form => Part::Bytes(self.nullable(old.as_deref())),
             _ => {
                 let mut stored = Vec::new();
-                piece.write(&mut stored);
-                Piece::Raw(self.bytes(&stored))
+                part.write(&mut stored);
+                Part::Raw(self.bytes(&stored))
             }
         }
     }
 
-    /// Another value for a signed number of `width` bytes.
+    /// Mutates a signed number of `width` bytes.
     fn number(&mut self, old: i64, width: usize) -> i64 {
         let max = i64::MAX >> (64 - 8 * width);
         match self.below(5) {
@@ -280,7 +282,7 @@ impl Mutator<'_> {
             // libFuzzer knows the values that the target has compared the field with.
             _ => {
                 let mut bytes = old.to_be_bytes();
-                (self.plain)(&mut bytes[8 - width..], width, width);
+                (self.mutate_bytes)(&mut bytes[8 - width..], width, width);
                 i64::from_be_bytes(bytes)
             }
         }
@@ -297,7 +299,7 @@ impl Mutator<'_> {
     fn bytes(&mut self, old: &[u8]) -> Vec<u8> {
         let (mut bytes, max_size) = (old.to_vec(), old.len() + MAX_GROWTH);
         bytes.resize(max_size, 0);
-        let size = (self.plain)(&mut bytes, old.len(), max_size);
+        let size = (self.mutate_bytes)(&mut bytes, old.len(), max_size);
         bytes.truncate(size);
         bytes
     }

@@ -1,4 +1,4 @@
-//! A magic 2 batch taken apart, so that any part can be bent and the rest stays right.
+//! A magic 2 batch split into parts, so that one part can be corrupted while the rest stays valid.
 
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -36,24 +36,24 @@ pub(super) fn set(batch: &mut [u8], field: Field, value: i64) {
     stored.iter_mut().rev().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new);
 }
 
-/// The field's value, with no sign unless it has 64 bits.
+/// Returns the field's value, with no sign unless it has 64 bits.
 pub(super) fn get(batch: &[u8], field: Field) -> i64 {
     batch.get(field).unwrap_or_default().iter().fold(0, |value, &byte| value << 8 | i64::from(byte))
 }
 
-/// Makes the header count and span this many records.
+/// Sets the header's record count and offset range to `count` records.
 pub(super) fn set_count(batch: &mut [u8], count: i64) {
     set(batch, RECORD_COUNT, count);
     set(batch, LAST_OFFSET_DELTA, count - 1);
 }
 
-/// Makes the length and checksum right. Bytes that can be no batch stay as they are.
+/// Fixes the length and the checksum. Bytes that cannot be a batch are returned unchanged.
 pub(super) fn sealed(mut batch: Vec<u8>) -> Vec<u8> {
     let _ = Batch::reseal(&mut batch);
     batch
 }
 
-/// The header at the start of `batch`, with `payload` after it under `codec`.
+/// Returns a batch made of the header of `batch` and of `payload`, compressed with `codec`.
 pub(super) fn join(
     batch: &[u8],
     payload: &[u8],
@@ -69,15 +69,15 @@ pub(super) fn join(
 
 /// A field of a record.
 #[derive(Clone, Debug)]
-pub(super) enum Piece {
+pub(super) enum Part {
     Varint(i64),
-    /// Written after their length.
+    /// Bytes that are written after their length.
     Bytes(Option<Vec<u8>>),
-    /// Written as they are.
+    /// Bytes that are written with no length.
     Raw(Vec<u8>),
 }
 
-impl Piece {
+impl Part {
     pub(super) fn write(&self, output: &mut Vec<u8>) {
         let mut put_varint = |value| output.extend(varint::encode_i64(value).as_bytes());
         match self {
@@ -93,32 +93,32 @@ impl Piece {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Pieces {
+pub(super) struct RecordParts {
     /// What to add to the true length.
     pub(super) length_error: i64,
-    pub(super) attributes: Piece,
-    pub(super) timestamp_delta: Piece,
-    pub(super) offset_delta: Piece,
-    pub(super) key: Piece,
-    pub(super) value: Piece,
+    pub(super) attributes: Part,
+    pub(super) timestamp_delta: Part,
+    pub(super) offset_delta: Part,
+    pub(super) key: Part,
+    pub(super) value: Part,
     /// What to add to the true count of headers.
     pub(super) count_error: i64,
-    pub(super) headers: Vec<[Piece; 2]>,
+    pub(super) headers: Vec<[Part; 2]>,
 }
 
-impl Pieces {
-    /// Those of each record in `payload`, if all can be read.
+impl RecordParts {
+    /// Splits each record in `payload` into its parts. Returns `None` if one cannot be read.
     pub(super) fn of_all(batch: &Batch<'_>, payload: &[u8]) -> Option<Vec<Self>> {
         batch.records_in(payload).ok()?.map(|record| record.ok().map(Self::of)).collect()
     }
 
     fn of(record: Record<'_>) -> Self {
-        let bytes = |bytes: Option<&[u8]>| Piece::Bytes(bytes.map(Vec::from));
+        let bytes = |bytes: Option<&[u8]>| Part::Bytes(bytes.map(Vec::from));
         Self {
             length_error: 0,
-            attributes: Piece::Raw([record.attributes()].into()),
-            timestamp_delta: Piece::Varint(record.timestamp_delta()),
-            offset_delta: Piece::Varint(record.offset_delta().into()),
+            attributes: Part::Raw([record.attributes()].into()),
+            timestamp_delta: Part::Varint(record.timestamp_delta()),
+            offset_delta: Part::Varint(record.offset_delta().into()),
             key: bytes(record.key()),
             value: bytes(record.value()),
             count_error: 0,
@@ -130,15 +130,15 @@ impl Pieces {
         let mut payload = Vec::new();
         for record in records {
             let body = record.body();
-            Piece::Varint(record.length_error.wrapping_add(body.len() as i64)).write(&mut payload);
+            Part::Varint(record.length_error.wrapping_add(body.len() as i64)).write(&mut payload);
             payload.extend(body);
         }
         payload
     }
 
-    /// All that follows the length.
+    /// Returns the encoded record without its length.
     pub(super) fn body(&self) -> Vec<u8> {
-        let count = Piece::Varint(self.count_error.wrapping_add(self.headers.len() as i64));
+        let count = Part::Varint(self.count_error.wrapping_add(self.headers.len() as i64));
         let Self { attributes, timestamp_delta, offset_delta, key, value, .. } = self;
         let fields = [attributes, timestamp_delta, offset_delta, key, value, &count];
         let mut body = Vec::new();

@@ -1,4 +1,5 @@
-//! What a batch is to hold: drawn from a fuzzer's input, cut down until it fits, and written.
+//! The contents of a generated batch: chosen from a fuzzer's input, shrunk until they fit, and
+//! written.
 
 use alloc::vec::Vec;
 
@@ -11,7 +12,7 @@ use crate::{BatchBuilder, BatchOptions, Codec, Compressor, EncodeError, Marker};
 
 /// Enough for an offset delta that takes two bytes.
 const MAX_RECORDS: i64 = 80;
-/// In 2023. By default a broker refuses a time that is over an hour ahead of its clock.
+/// A time in 2023. By default a broker rejects a timestamp more than an hour ahead of its clock.
 const LATEST_PRODUCED_TIME: i64 = 1_700_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +27,7 @@ impl Format {
     }
 }
 
-/// Where in a log a batch stands: within the `span` offsets from `first` on.
+/// A batch's place in a log: within the `span` offsets from `first` on.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
     pub(super) first: i64,
@@ -43,12 +44,12 @@ pub(super) struct Plan<'a> {
     base_offset: i64,
     next_offset: i64,
     records: Vec<ValidRecord<'a>>,
-    /// With the number that chooses its details.
+    /// The defect, and the number that chooses its details.
     pub(super) defect: Option<(Defect, u16)>,
 }
 
 impl<'a> Plan<'a> {
-    /// One record with nothing in it, which a producer could send if the magic is 2.
+    /// Plans a batch of one empty record, which a producer could send if the magic is 2.
     pub(super) fn smallest(format: Format, defect: Option<Defect>) -> Self {
         Self {
             format,
@@ -62,7 +63,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// A batch as a client sends it.
+    /// Plans a batch as a client sends it.
     pub(super) fn produced<'i>(
         format: Format,
         header: DrawHeader<'i, 'a>,
@@ -75,7 +76,7 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// A batch as a leader, a coordinator or the cleaner leaves it.
+    /// Plans a batch as a leader, a coordinator or the cleaner stores it.
     pub(super) fn stored<'i>(
         format: Format,
         place: Place,
@@ -110,7 +111,7 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// Tells whether the batch is now transactional.
+    /// Chooses a producer, or none. Returns whether the batch is now transactional.
     fn draw_producer(&mut self, input: &mut Unstructured<'_>) -> bool {
         if !one_in(input, 2) {
             return false;
@@ -140,14 +141,14 @@ impl<'a> Plan<'a> {
         self.records = (0..count).map(draw).collect();
     }
 
-    /// The next offset, now and then after a gap such as compaction leaves.
+    /// Returns the next offset, sometimes after a gap like those that compaction leaves.
     fn take_offset(&mut self, max_gap: i64, input: &mut Unstructured<'_>) -> i64 {
         let offset = self.next_offset + if one_in(input, 8) { number(input, max_gap) } else { 0 };
         self.next_offset = offset + 1;
         offset
     }
 
-    /// The batch, halved as often as it takes to fit `max_size`. `None` if that is not enough.
+    /// Writes the batch, halving it until it fits in `max_size`. Returns `None` if it never fits.
     pub(super) fn write_within(
         mut self,
         max_size: usize,
@@ -173,7 +174,7 @@ impl<'a> Plan<'a> {
         self.records.last().map(|last| self.next_offset = last.offset + 1).is_some()
     }
 
-    /// Leaves the records as a reader will find them.
+    /// Writes the batch, and updates the planned records to match what a reader will find.
     pub(super) fn write(&mut self, compressor: &mut Compressor) -> Result<Vec<u8>, EncodeError> {
         let Format { magic, codec } = self.format;
         if self.format.is_legacy() {
@@ -194,7 +195,7 @@ impl<'a> Plan<'a> {
             .keep_empty(true);
         if let Some((defect, detail)) = self.defect {
             let plain = self.build(options, compressor)?;
-            return near_valid::plant(defect, detail, &plain, codec, compressor);
+            return near_valid::add_defect(defect, detail, &plain, codec, compressor);
         }
         let bytes = self.build(options.codec(codec), compressor)?;
         for record in &mut self.records {

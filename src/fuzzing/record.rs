@@ -34,37 +34,38 @@ pub struct ValidRecord<'a> {
 }
 
 impl<'a> ValidRecord<'a> {
-    /// The offset.
+    /// Returns the offset.
     pub fn offset(&self) -> i64 {
         self.offset
     }
 
-    /// The time that a consumer sees.
+    /// Returns the time that a consumer sees.
     pub fn timestamp(&self) -> i64 {
         self.timestamp
     }
 
-    /// The key.
+    /// Returns the key.
     pub fn key(&self) -> Option<&[u8]> {
         self.key.as_deref()
     }
 
-    /// The value.
+    /// Returns the value.
     pub fn value(&self) -> Option<&[u8]> {
         self.value.as_deref()
     }
 
-    /// The headers, whose keys are UTF-8.
+    /// Returns the headers, whose keys are UTF-8.
     pub fn headers(&self) -> &[Header<'a>] {
         &self.headers
     }
 
-    /// The smallest record at `offset`.
+    /// Returns the smallest record at `offset`.
     pub(super) const fn bare(offset: i64) -> Self {
         Self { offset, timestamp: 0, key: None, value: None, headers: Vec::new() }
     }
 
-    /// With `may_be_long`, a few bytes of input can make a long key or value.
+    /// Generates a record. With `may_be_long`, a few bytes of input can produce a long key or
+    /// value.
     pub(super) fn draw<'i>(
         offset: i64,
         latest: i64,
@@ -80,7 +81,7 @@ impl<'a> ValidRecord<'a> {
         Self { offset, timestamp, key, value, headers }
     }
 
-    /// Halves the headers, or else the longer of key and value. False once all are empty.
+    /// Halves the headers, or else the longer of key and value. Returns false once all are empty.
     pub(super) fn shrink(&mut self) -> bool {
         if !self.headers.is_empty() {
             self.headers.truncate(self.headers.len() / 2);
@@ -100,7 +101,7 @@ fn field(input: &mut Unstructured<'_>, may_be_long: bool) -> Option<Vec<u8>> {
     Some(field)
 }
 
-/// A [`Header`] only borrows, so where its bytes come from decides how long a record lives.
+/// Generates a header. A [`Header`] only borrows, so its source limits the record's lifetime.
 pub(super) type DrawHeader<'i, 'a> = fn(&mut Unstructured<'i>) -> Header<'a>;
 
 pub(super) fn borrowed_header<'a>(input: &mut Unstructured<'a>) -> Header<'a> {
@@ -130,7 +131,7 @@ fn nullable<'a>(input: &mut Unstructured<'a>) -> Option<&'a [u8]> {
     input.bytes(length.min(input.len())).ok()
 }
 
-/// Short, so that one field does not use up the input. `None` is for a null.
+/// Chooses a short length, so that one field does not use up the input. `None` means null.
 fn length(input: &mut Unstructured<'_>) -> Option<usize> {
     match below(input, 256) {
         0..32 => None,

@@ -11,7 +11,7 @@ use super::mutator::noise;
 use super::{Defect, Generator, NearValidBatch, ValidBatch, ValidLog, enabled_codecs, mutate};
 use crate::{Batch, Batches, Codec, DecodeError, Decompressor, ProduceError, ProduceRules, Record};
 
-/// Seeded noise of many lengths, and the inputs that push every choice to one end.
+/// Returns seeded noise of many lengths, and inputs that drive every choice to an extreme.
 fn inputs(count: usize, max_length: usize) -> impl Iterator<Item = Vec<u8>> {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
     let noise = (0..count).map(move |index| {
@@ -22,8 +22,8 @@ fn inputs(count: usize, max_length: usize) -> impl Iterator<Item = Vec<u8>> {
     noise.chain([0, 2, 0x7f, 0xfe, 0xff].map(|byte| alloc::vec![byte; max_length]))
 }
 
-/// Names what is special in a batch.
-fn traits(batch: &Batch<'_>, records: &[Record<'_>]) -> Vec<String> {
+/// Lists the format features that a batch uses.
+fn features(batch: &Batch<'_>, records: &[Record<'_>]) -> Vec<String> {
     let any = |test: fn(&Record<'_>) -> bool| records.iter().any(test);
     let last = records.last().map(Record::offset);
     let flags = [
@@ -42,16 +42,16 @@ fn traits(batch: &Batch<'_>, records: &[Record<'_>]) -> Vec<String> {
         ("many headers", any(|record| record.headers().len() > 63)),
     ];
     let magic = batch.magic();
-    let mut traits = Vec::from([
+    let mut features = Vec::from([
         format!("magic {magic} {}", batch.codec()),
         format!("magic {magic} {:?}", batch.timestamp_type()),
     ]);
-    traits.extend(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.into()));
-    traits
+    features.extend(flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0.into()));
+    features
 }
 
 #[test]
-fn batches_hold_their_records_and_cover_the_format() {
+fn batches_contain_their_records_and_cover_the_format() {
     let mut decompressor = Decompressor::new();
     let mut seen = BTreeSet::new();
     for input in inputs(1500, 600) {
@@ -61,7 +61,7 @@ fn batches_hold_their_records_and_cover_the_format() {
         let records: Vec<_> = records.map(Result::unwrap).collect();
         assert_eq!(valid.records(), records);
         assert_eq!(batch.size(), valid.as_bytes().len());
-        seen.extend(traits(&batch, &records));
+        seen.extend(features(&batch, &records));
     }
     let magics = |codec| if codec == Codec::ZSTD { 1 } else { 3 };
     let codecs: usize = enabled_codecs().into_iter().map(magics).sum();
@@ -92,20 +92,20 @@ fn the_offsets_and_epochs_of_a_log_rise_and_fit_one_segment() {
     assert!(mixed_logs > 5, "{mixed_logs}");
 }
 
-/// As a topic with the default settings, early in 2024.
+/// Validates a batch as a topic with the default settings would, early in 2024.
 fn produce(bytes: &[u8]) -> Result<i64, ProduceError> {
     let rules = ProduceRules::new().timestamp_limits(1_705_000_000_000, i64::MAX, 3_600_000);
     Batch::parse(bytes)?.validate_produce(&rules, &mut Decompressor::new())
 }
 
-/// How many records there are.
+/// Reads all the records, and returns their number.
 fn consume(bytes: &[u8]) -> Result<usize, DecodeError> {
     let decompressor = &mut Decompressor::new();
     Batch::parse(bytes)?.records(decompressor)?.try_fold(0, |count, it| it.map(|_| count + 1))
 }
 
 #[track_caller]
-fn assert_holds_its_records<'a>(valid: &'a ValidBatch<'_>) -> Batch<'a> {
+fn assert_has_its_records<'a>(valid: &'a ValidBatch<'_>) -> Batch<'a> {
     let (batch, mut decompressor) = (Batch::parse(valid.as_bytes()).unwrap(), Decompressor::new());
     let records: Vec<_> = batch.records(&mut decompressor).unwrap().map(Result::unwrap).collect();
     assert_eq!(valid.records(), records);
@@ -120,14 +120,14 @@ fn every_producible_batch_passes_a_leaders_checks() {
         drop(input);
         let valid = valid.unwrap();
         produce(valid.as_bytes()).unwrap();
-        let batch = assert_holds_its_records(&valid);
+        let batch = assert_has_its_records(&valid);
         seen.insert((batch.codec(), batch.producer_id() >= 0, batch.is_transactional()));
     }
     assert_eq!(seen.len(), 3 * enabled_codecs().len());
 }
 
-/// The least `max_size` that gives no error. Input does not change it.
-fn least_size<T>(generate: impl Fn(usize) -> Result<T, super::GeneratorError>) -> usize {
+/// Returns the smallest `max_size` that causes no error. It does not depend on the input.
+fn min_size<T>(generate: impl Fn(usize) -> Result<T, super::GeneratorError>) -> usize {
     let message = format!("{}", generate(0).err().unwrap());
     let least = message.split(' ').find_map(|word| word.parse().ok()).unwrap();
     assert!(generate(least - 1).is_err() && least < 128);
@@ -142,10 +142,10 @@ fn batches_and_logs_keep_to_their_magic_codec_and_size() {
         let within = |size| Generator::new().magics(&magics).codecs(&codecs).max_size(size);
         for (input, slack) in inputs(12, 1500).zip([0, 1, 9, 40, 400].into_iter().cycle()) {
             let input = || Unstructured::new(&input);
-            let size = least_size(|size| within(size).batch(&mut input())) + slack;
+            let size = min_size(|size| within(size).batch(&mut input())) + slack;
             let mut all = within(size).log(&mut input()).unwrap().batches;
             all.push(within(size).batch(&mut input()).unwrap());
-            for batch in all.iter().map(assert_holds_its_records) {
+            for batch in all.iter().map(assert_has_its_records) {
                 assert_eq!((batch.magic(), batch.codec()), (magic, codec));
                 assert!(batch.size() <= size);
             }
@@ -170,14 +170,14 @@ fn constraints_that_cannot_be_met_are_named() {
         (any.magics(&[0, 1]).producible(true).batch(&mut input()).err(), "need magic 2"),
         (any.max_size(25).log(&mut input()).err(), "at least 26"),
         (any.producible(true).log(&mut input()).err(), "a log cannot be producible"),
-        (plain.near_valid(Defect::BadStream, &mut input()).err(), "needs a compressed batch"),
+        (plain.near_valid(Defect::BadCompression, &mut input()).err(), "needs a compressed batch"),
     ];
     for (error, words) in errors {
         assert!(error.is_some_and(|it| format!("{it}").contains(words)), "{words}: {error:?}");
     }
 }
 
-/// `tests/kafka` holds the same statements against Kafka.
+/// `tests/kafka` checks the same expectations against Kafka.
 #[test]
 fn the_codec_refuses_each_defect_as_kafka_does() {
     let mut seen = BTreeSet::new();
@@ -187,7 +187,7 @@ fn the_codec_refuses_each_defect_as_kafka_does() {
         let within = |size| {
             Generator::new().max_size(size).near_valid(defect, &mut Unstructured::new(&input))
         };
-        let size = if *slack < 100 { least_size(within) + slack } else { *slack };
+        let size = if *slack < 100 { min_size(within) + slack } else { *slack };
         let bytes = within(size).unwrap().into_bytes();
         assert!(bytes.len() <= size);
         assert_eq!(bytes[17..21], crc32c::crc32c(&bytes[21..]).to_be_bytes(), "{defect:?}");
@@ -199,7 +199,7 @@ fn the_codec_refuses_each_defect_as_kafka_does() {
     assert_eq!(seen.len() + need_a_codec, Defect::ALL.len());
 }
 
-/// Overwrites, adds or drops a byte, and holds its caller to libFuzzer's terms.
+/// Returns a mutator that overwrites, adds or drops a byte, and asserts libFuzzer's preconditions.
 fn plain_mutator(seed: u32) -> impl FnMut(&mut [u8], usize, usize) -> usize {
     let mut noise = noise(!seed).map(usize::from);
     move |data, size, max_size| {
@@ -212,18 +212,18 @@ fn plain_mutator(seed: u32) -> impl FnMut(&mut [u8], usize, usize) -> usize {
 }
 
 #[test]
-fn most_mutants_of_a_sound_batch_pass_the_checksum_and_many_can_be_read() {
+fn most_mutants_of_a_valid_batch_pass_the_checksum_and_many_can_be_read() {
     let (mut total, mut framed, mut read) = (0, 0, 0);
     for (seed, input) in (0..).zip(inputs(1000, 300)) {
-        let sound = Generator::new().max_size(900).batch(&mut Unstructured::new(&input)).unwrap();
+        let valid = Generator::new().max_size(900).batch(&mut Unstructured::new(&input)).unwrap();
         let mutant = || {
-            let (mut data, size) = (sound.as_bytes().to_vec(), sound.as_bytes().len());
+            let (mut data, size) = (valid.as_bytes().to_vec(), valid.as_bytes().len());
             data.resize(2000, 0);
             let size = mutate(&mut data, size, 2000, seed, plain_mutator(seed));
             data[..size].to_vec()
         };
         let bytes = mutant();
-        assert!(bytes != sound.as_bytes() && (seed % 10 > 0 || bytes == mutant()));
+        assert!(bytes != valid.as_bytes() && (seed % 10 > 0 || bytes == mutant()));
         total += 1;
         framed += usize::from(Batch::parse(&bytes).is_ok());
         read += usize::from(consume(&bytes).is_ok());

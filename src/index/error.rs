@@ -1,4 +1,4 @@
-//! What the files cannot express.
+//! Errors for values that the index and snapshot formats cannot store.
 
 use core::fmt;
 
@@ -19,7 +19,7 @@ pub enum IndexError {
         /// The absolute offset.
         offset: i64,
     },
-    /// The segment would pass 2^31 - 1 bytes.
+    /// The segment would exceed 2^31 - 1 bytes.
     SegmentFull,
     /// The snapshot does not fit the buffer.
     #[non_exhaustive]
@@ -27,7 +27,7 @@ pub enum IndexError {
         /// The size of the snapshot, in bytes.
         needed: usize,
     },
-    /// A snapshot can list 2^31 - 1 producers.
+    /// There are more than the 2^31 - 1 producers that a snapshot can list.
     TooManyProducers,
 }
 
@@ -35,7 +35,10 @@ impl fmt::Display for IndexError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OffsetOutOfRange { offset } => {
-                write!(f, "offset {offset} is not within 2^31 - 1 above the segment's base offset")
+                write!(
+                    f,
+                    "offset {offset} is below the segment's base offset or 2^31 or more above it"
+                )
             }
             Self::SegmentFull => f.write_str("a segment must stay under 2 GiB"),
             Self::BufferTooSmall { needed } => {
@@ -53,7 +56,7 @@ pub(super) fn relative_offset(offset: i64, base_offset: i64) -> Result<i32, Inde
     relative.filter(|&it| it >= 0).ok_or(IndexError::OffsetOutOfRange { offset })
 }
 
-/// Java holds a position in an `int`.
+/// Checks that a position fits in Java's `int`.
 pub(super) fn segment_position(position: u64) -> Result<u32, IndexError> {
     i32::try_from(position).map(i32::cast_unsigned).or(Err(IndexError::SegmentFull))
 }

@@ -2,9 +2,10 @@ use super::error::{relative_offset, segment_position};
 use super::{IndexError, OffsetEntry, TimeEntry};
 use crate::{BatchHeader, NO_TIMESTAMP};
 
-/// Tells which entries a segment's offset and time indexes get, as it is shown each batch.
+/// Computes the entries of a segment's offset and time indexes from its batches.
 ///
-/// They are those that Kafka makes when it rebuilds an index, and that a Kafka 4 leader appends.
+/// The entries are those that Kafka writes when it rebuilds an index, and that a Kafka 4 leader
+/// appends.
 ///
 /// ```
 /// use kafka_records::Batches;
@@ -36,7 +37,7 @@ pub struct Indexer {
     base_offset: i64,
     interval: u64,
     size: u32,
-    /// That of the latest offset entry, or 0.
+    /// The position in the latest offset entry, or 0.
     indexed_position: u32,
     /// The largest timestamp, and the last offset of the first batch to have it.
     latest: TimeEntry,
@@ -44,7 +45,7 @@ pub struct Indexer {
 }
 
 impl Indexer {
-    /// For an empty segment whose file name gives `base_offset`.
+    /// Creates an indexer for an empty segment. `base_offset` is the number in its file name.
     pub const fn new(base_offset: i64) -> Self {
         Self {
             base_offset,
@@ -61,10 +62,10 @@ impl Indexer {
         Self { interval: bytes, ..self }
     }
 
-    /// Takes the segment's next batch, whose offsets must lie above those before it, and gives the
-    /// entries to append.
+    /// Adds the segment's next batch, and returns the entries to append to the two indexes. The
+    /// batch's offsets must be above those of earlier batches.
     ///
-    /// An error changes nothing. It means that the batch belongs in another segment.
+    /// An error means that the batch belongs in another segment, and leaves the indexer unchanged.
     pub fn append(
         &mut self,
         batch: &BatchHeader<'_>,
@@ -72,8 +73,8 @@ impl Indexer {
         self.append_up_to(batch, batch.last_offset())
     }
 
-    /// The same for a caller that has looked inside a legacy wrapper, whose header may not tell
-    /// its last offset.
+    /// Like [`append`](Self::append), for a caller that has read the last offset from inside a
+    /// legacy wrapper, whose header may not contain it.
     pub(crate) fn append_up_to(
         &mut self,
         batch: &BatchHeader<'_>,
@@ -92,20 +93,20 @@ impl Indexer {
         Ok((Some(OffsetEntry::new(last_offset, position)), self.index_time()))
     }
 
-    /// The entry that a broker appends when it rolls the segment or stops, so that the time index
-    /// ends with the largest timestamp. `None` if it does already.
+    /// Returns the entry that a broker appends when it rolls the segment or stops, so that the time
+    /// index ends with the largest timestamp. Returns `None` if the index already ends with it.
     pub fn close(&mut self) -> Option<TimeEntry> {
         self.index_time()
     }
 
-    /// The largest timestamp so far.
+    /// Returns the largest timestamp so far.
     #[cfg(feature = "std")]
     pub(crate) fn max_timestamp(&self) -> i64 {
         self.latest.timestamp()
     }
 
-    /// Goes on as a broker does once it has opened or truncated the segment: it counts the interval
-    /// from here, and `last` ends the time index.
+    /// Continues as a broker does after opening or truncating the segment: the interval restarts
+    /// here. `last` is the last entry of the time index.
     #[cfg(feature = "std")]
     pub(crate) fn resume(&mut self, last: Option<&TimeEntry>) {
         self.indexed_position = self.size;

@@ -1,4 +1,4 @@
-//! Reading and writing the binary files that stand beside a segment's `.log`.
+//! Reading and writing the binary files next to a segment's `.log`.
 //!
 //! | File | View | Answers |
 //! |---|---|---|
@@ -7,14 +7,14 @@
 //! | `.txnindex` | [`TransactionIndex`] | Which transactions were aborted |
 //! | `.snapshot` | [`ProducerSnapshot`] | What each producer last wrote, and whose transaction is open |
 //!
-//! Each wraps any `AsRef<[u8]>`, borrowed or owned, and needs neither `std` nor an allocator.
+//! Each view wraps any `AsRef<[u8]>`, borrowed or owned, and needs neither `std` nor an allocator.
 //!
-//! The three indexes carry no checksum, so what they say is a hint: check it against the batch
-//! that it leads to, as [`OffsetEntry::is_confirmed_by`] does.
+//! The three indexes have no checksum, so an entry may be wrong. Check it against the batch that it
+//! points to, as [`OffsetEntry::is_confirmed_by`] does.
 //!
-//! To write the files, show each batch of a segment to an [`Indexer`] and, with `alloc`, to a
-//! `ProducerState`. An index is the `to_bytes` of its entries end to end, and [`write_snapshot`]
-//! writes a snapshot. Where the bytes go is up to the caller.
+//! To write the files, pass each batch of a segment to an [`Indexer`] and, with `alloc`, to a
+//! `ProducerState`. An index file is the concatenated `to_bytes` of its entries. [`write_snapshot`]
+//! encodes a snapshot. The caller does the I/O.
 
 mod error;
 mod indexer;
@@ -77,14 +77,15 @@ impl<'a, E: Slot> Entries<'a, E> {
         Self { slots: slots.iter(), base_offset }
     }
 
-    /// The last entry that satisfies `is_before`, which must hold for a prefix of the entries.
+    /// Returns the last entry for which `is_before` is true. It must be true for a prefix of the
+    /// entries.
     fn last_where(mut self, is_before: impl Fn(E) -> bool) -> Option<E> {
         let slots = self.slots.as_slice();
         let count = slots.partition_point(|slot| is_before(E::decode(slot, self.base_offset)));
         self.nth(count.checked_sub(1)?)
     }
 
-    /// How many entries pass before one fails to `follow` its predecessor.
+    /// Counts the leading entries for which `follows(entry, previous)` is true.
     fn rising_len(self, follows: impl Fn(E, Option<E>) -> bool) -> usize {
         let mut previous = None;
         self.take_while(|&entry| follows(entry, previous.replace(entry))).count()
@@ -117,7 +118,7 @@ impl<E: Slot> ExactSizeIterator for Entries<'_, E> {}
 
 impl<E: Slot> FusedIterator for Entries<'_, E> {}
 
-/// Up to `limit` whole entries from the front of `bytes`.
+/// Returns up to `limit` whole entries from the front of `bytes`.
 fn slots<E: Slot>(bytes: &[u8], limit: usize) -> &[E::Layout] {
     let count = limit.min(bytes.len() / E::SIZE);
     <[E::Layout]>::ref_from_prefix_with_elems(bytes, count).map_or(&[], |(slots, _)| slots)

@@ -28,7 +28,7 @@ pub struct OffsetIndex<B> {
 }
 
 impl<B: AsRef<[u8]>> OffsetIndex<B> {
-    /// Wraps the index of the segment whose file name gives `base_offset`.
+    /// Wraps a segment's index. `base_offset` is the number in its file name.
     ///
     /// The file stores no count, and a broker preallocates it. So the entries end at the first
     /// slot that is zero or does not rise.
@@ -41,17 +41,18 @@ impl<B: AsRef<[u8]>> OffsetIndex<B> {
         index
     }
 
-    /// The entries in use.
+    /// Returns the entries in use.
     pub fn entries(&self) -> Entries<'_, OffsetEntry> {
         Entries::new(slots::<OffsetEntry>(self.bytes.as_ref(), self.len), self.base_offset)
     }
 
-    /// Every whole slot of the file as it stands, preallocated and stale ones too.
+    /// Returns every whole slot in the file, including preallocated and stale ones.
     pub fn slots(&self) -> Entries<'_, OffsetEntry> {
         Entries::new(slots::<OffsetEntry>(self.bytes.as_ref(), usize::MAX), self.base_offset)
     }
 
-    /// The last entry at or below `offset`. Without one, read from the start of the `.log`.
+    /// Returns the last entry at or below `offset`. If there is none, read the `.log` from its
+    /// start.
     pub fn lookup(&self, offset: i64) -> Option<OffsetEntry> {
         self.entries().last_where(|entry| entry.offset <= offset)
     }
@@ -60,9 +61,9 @@ impl<B: AsRef<[u8]>> OffsetIndex<B> {
 /// An entry of an [`OffsetIndex`]: a batch starts at this position, and no batch before it
 /// reaches this offset.
 ///
-/// That is all that holds for every writer. Depending on the release, and on whether a leader, a
-/// follower or the cleaner wrote it, the offset is the first or last of that batch, or the last of
-/// a later one.
+/// Nothing more is true of every writer. The offset may be the first or the last of that batch, or
+/// the last of a later batch. That depends on the Kafka release, and on whether a leader, a
+/// follower or the cleaner wrote the entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OffsetEntry {
     offset: i64,
@@ -70,12 +71,13 @@ pub struct OffsetEntry {
 }
 
 impl OffsetEntry {
-    /// An entry for an absolute offset. An [`Indexer`](super::Indexer) makes those that Kafka does.
+    /// Creates an entry from an absolute offset. An [`Indexer`](super::Indexer) creates the same
+    /// entries as Kafka.
     pub const fn new(offset: i64, position: u32) -> Self {
         Self { offset, position }
     }
 
-    /// The entry as the index of the segment at `base_offset` stores it.
+    /// Encodes the entry for the index of the segment at `base_offset`.
     ///
     /// ```
     /// let entry = kafka_records::index::OffsetEntry::new(1040, 4128);
@@ -89,18 +91,19 @@ impl OffsetEntry {
         }))
     }
 
-    /// The absolute offset.
+    /// Returns the absolute offset.
     pub const fn offset(&self) -> i64 {
         self.offset
     }
 
-    /// The byte position in the `.log`.
+    /// Returns the byte position in the `.log`.
     pub const fn position(&self) -> u64 {
         self.position as u64
     }
 
-    /// Whether `found`, the header at this entry's position, proves that reading from there misses
-    /// nothing at or after the entry's offset. If not, use an earlier entry, or position 0.
+    /// Returns whether `found`, the header at this entry's position, proves that reading from there
+    /// misses nothing at or after the entry's offset. If it does not, use an earlier entry, or
+    /// position 0.
     pub fn is_confirmed_by(&self, found: &BatchHeader<'_>) -> bool {
         found.base_offset().unwrap_or(found.last_offset()) <= self.offset
     }

@@ -55,7 +55,7 @@ impl<B: AsRef<[u8]>> ProducerSnapshot<B> {
         Ok(Self { bytes, len })
     }
 
-    /// One entry for each producer, in no order.
+    /// Returns one entry for each producer, in no particular order.
     pub fn entries(&self) -> Entries<'_, ProducerEntry> {
         let body = self.bytes.as_ref().get(size_of::<Header>()..).unwrap_or_default();
         Entries::new(slots::<ProducerEntry>(body, self.len), 0)
@@ -117,7 +117,7 @@ pub struct ProducerEntry {
 }
 
 impl ProducerEntry {
-    /// A producer that has written nothing. [`write_snapshot`] has an example.
+    /// Creates the entry of a producer that has written nothing. [`write_snapshot`] has an example.
     pub const fn new(producer_id: i64, producer_epoch: i16) -> Self {
         Self {
             producer_id,
@@ -154,54 +154,55 @@ impl ProducerEntry {
         Self { coordinator_epoch, ..self }
     }
 
-    /// Sets where the producer's open transaction began, or that it has none.
+    /// Sets the first offset of the producer's open transaction, or `None` if it has none.
     #[must_use]
-    pub fn with_transaction(self, first_offset: Option<i64>) -> Self {
-        Self { transaction_first_offset: first_offset.unwrap_or(-1), ..self }
+    pub const fn with_transaction(self, first_offset: Option<i64>) -> Self {
+        let transaction_first_offset = if let Some(offset) = first_offset { offset } else { -1 };
+        Self { transaction_first_offset, ..self }
     }
 
-    /// The producer's id.
+    /// Returns the producer's id.
     pub const fn producer_id(&self) -> i64 {
         self.producer_id
     }
 
-    /// The producer's epoch.
+    /// Returns the producer's epoch.
     pub const fn producer_epoch(&self) -> i16 {
         self.producer_epoch
     }
 
-    /// The sequence number of the first record of the latest batch.
+    /// Returns the sequence number of the first record of the latest batch.
     pub const fn base_sequence(&self) -> i32 {
         self.last_sequence.wrapping_sub(self.offset_delta) & i32::MAX
     }
 
-    /// The sequence number of the last record of the latest batch.
+    /// Returns the sequence number of the last record of the latest batch.
     pub const fn last_sequence(&self) -> i32 {
         self.last_sequence
     }
 
-    /// The last offset of the latest batch, or `None` if the producer has no batch, in which case
-    /// the sequence numbers mean nothing.
+    /// Returns the last offset of the latest batch, or `None` if the producer has no batch, in
+    /// which case the sequence numbers mean nothing.
     pub fn last_offset(&self) -> Option<i64> {
         (self.last_offset >= 0).then_some(self.last_offset)
     }
 
-    /// The last offset of the latest batch less its first.
+    /// Returns the last offset of the latest batch minus its first offset.
     pub const fn last_offset_delta(&self) -> i32 {
         self.offset_delta
     }
 
-    /// The timestamp of the producer's latest batch or marker.
+    /// Returns the timestamp of the producer's latest batch or marker.
     pub const fn timestamp(&self) -> i64 {
         self.timestamp
     }
 
-    /// The epoch of the coordinator that wrote the producer's latest marker, or -1.
+    /// Returns the epoch of the coordinator that wrote the producer's latest marker, or -1.
     pub const fn coordinator_epoch(&self) -> i32 {
         self.coordinator_epoch
     }
 
-    /// Where the producer's open transaction began, if it has one.
+    /// Returns where the producer's open transaction began, if it has one.
     pub fn transaction_first_offset(&self) -> Option<i64> {
         (self.transaction_first_offset >= 0).then_some(self.transaction_first_offset)
     }
@@ -220,12 +221,12 @@ impl ProducerEntry {
     }
 }
 
-/// The size of a `.snapshot` file that lists so many producers.
+/// Returns the size of a `.snapshot` file with this many producers.
 pub const fn snapshot_size(producers: usize) -> usize {
     producers.saturating_mul(ProducerEntry::SIZE).saturating_add(size_of::<Header>())
 }
 
-/// Writes a `.snapshot` file to the start of `buffer`, and gives its bytes.
+/// Writes a `.snapshot` file to the start of `buffer`, and returns its bytes.
 ///
 /// ```
 /// use kafka_records::index::{ProducerEntry, ProducerSnapshot, snapshot_size, write_snapshot};
@@ -242,7 +243,7 @@ pub fn write_snapshot(
 ) -> Result<&[u8], IndexError> {
     let mut count = 0_usize;
     for entry in entries {
-        // Those that do not fit are still counted, for the error.
+        // Entries that do not fit are still counted, so that the error has the size needed.
         let slot = buffer.get_mut(snapshot_size(count)..).unwrap_or_default();
         let _ = entry.to_layout().write_to_prefix(slot);
         count = count.saturating_add(1);
@@ -250,7 +251,7 @@ pub fn write_snapshot(
     let needed = snapshot_size(count);
     let file = buffer.get_mut(..needed).ok_or(IndexError::BufferTooSmall { needed })?;
     let count = i32::try_from(count).or(Err(IndexError::TooManyProducers))?;
-    // The file holds at least a header, so neither write can fail.
+    // The file has room for at least a header, so neither write can fail.
     let mut header = Header { version: VERSION.into(), crc: U32::ZERO, count: count.into() };
     let _ = header.write_to_prefix(file);
     header.crc.set(crc32c(file.get(CRC_COVERS_FROM..).unwrap_or_default()));

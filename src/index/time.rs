@@ -25,10 +25,10 @@ pub struct TimeIndex<B> {
 }
 
 impl<B: AsRef<[u8]>> TimeIndex<B> {
-    /// Wraps the index of the segment whose file name gives `base_offset`.
+    /// Wraps a segment's index. `base_offset` is the number in its file name.
     ///
-    /// The file stores no count, and a broker preallocates it. So the entries end at the first
-    /// slot that does not rise, and a slot of zeros that no entry follows is none.
+    /// The file stores no count, and a broker preallocates it. So the entries end at the first slot
+    /// that does not rise. A first slot of zeros is an entry only if another entry follows.
     pub fn new(base_offset: i64, bytes: B) -> Self {
         let mut index = Self { bytes, base_offset, len: 0 };
         index.len = index.slots().rising_len(|entry, previous| match previous {
@@ -43,24 +43,25 @@ impl<B: AsRef<[u8]>> TimeIndex<B> {
         index
     }
 
-    /// The entries in use. In a closed segment the last holds the largest timestamp.
+    /// Returns the entries in use. In a closed segment, the last one has the largest timestamp.
     pub fn entries(&self) -> Entries<'_, TimeEntry> {
         Entries::new(slots::<TimeEntry>(self.bytes.as_ref(), self.len), self.base_offset)
     }
 
-    /// Every whole slot of the file as it stands, preallocated and stale ones too.
+    /// Returns every whole slot in the file, including preallocated and stale ones.
     pub fn slots(&self) -> Entries<'_, TimeEntry> {
         Entries::new(slots::<TimeEntry>(self.bytes.as_ref(), usize::MAX), self.base_offset)
     }
 
-    /// The last entry at or below `timestamp`. The first record at or after that time is in the
-    /// batch that holds the entry's offset, or a later one. Without an entry it may be anywhere.
+    /// Returns the last entry at or below `timestamp`. The first record at or after that time is in
+    /// the batch that contains the entry's offset, or in a later batch. If there is no entry, the
+    /// record may be anywhere.
     pub fn lookup(&self, timestamp: i64) -> Option<TimeEntry> {
         self.entries().last_where(|entry| entry.timestamp <= timestamp)
     }
 }
 
-/// An entry of a [`TimeIndex`]: the batch that holds this offset was the first in the segment to
+/// An entry of a [`TimeIndex`]: the batch that contains this offset was the first in the segment to
 /// reach this timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TimeEntry {
@@ -69,12 +70,13 @@ pub struct TimeEntry {
 }
 
 impl TimeEntry {
-    /// An entry for an absolute offset. An [`Indexer`](super::Indexer) makes those that Kafka does.
+    /// Creates an entry from an absolute offset. An [`Indexer`](super::Indexer) creates the same
+    /// entries as Kafka.
     pub const fn new(timestamp: i64, offset: i64) -> Self {
         Self { timestamp, offset }
     }
 
-    /// The entry as the index of the segment at `base_offset` stores it.
+    /// Encodes the entry for the index of the segment at `base_offset`.
     ///
     /// ```
     /// let entry = kafka_records::index::TimeEntry::new(5000, 1040);
@@ -87,12 +89,13 @@ impl TimeEntry {
         }))
     }
 
-    /// Milliseconds since the Unix epoch.
+    /// Returns the timestamp, in milliseconds since the Unix epoch.
     pub const fn timestamp(&self) -> i64 {
         self.timestamp
     }
 
-    /// The absolute offset: the batch's last, or from leaders up to Kafka 3.7 the record's own.
+    /// Returns the absolute offset: the last of the batch, or the record's own if a leader up to
+    /// Kafka 3.7 wrote the entry.
     pub const fn offset(&self) -> i64 {
         self.offset
     }

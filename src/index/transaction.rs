@@ -30,7 +30,7 @@ impl<B: AsRef<[u8]>> TransactionIndex<B> {
         Self { bytes }
     }
 
-    /// The entries, in the order of their markers.
+    /// Returns the entries, in the order of their markers.
     pub fn entries(&self) -> Entries<'_, TransactionEntry> {
         Entries::new(slots::<TransactionEntry>(self.bytes.as_ref(), usize::MAX), 0)
     }
@@ -47,7 +47,7 @@ pub struct TransactionEntry {
 }
 
 impl TransactionEntry {
-    /// An entry of version 0. With `alloc`, `ProducerState` makes them from batches.
+    /// Creates an entry of version 0. With `alloc`, `ProducerState` creates entries from batches.
     pub const fn new(
         producer_id: i64,
         first_offset: i64,
@@ -57,7 +57,7 @@ impl TransactionEntry {
         Self { version: 0, producer_id, first_offset, last_offset, last_stable_offset }
     }
 
-    /// The entry as it is stored.
+    /// Encodes the entry for a `.txnindex` file.
     ///
     /// ```
     /// use kafka_records::index::{TransactionEntry, TransactionIndex};
@@ -75,27 +75,27 @@ impl TransactionEntry {
         })
     }
 
-    /// The version of the entry's layout. Kafka writes 0.
+    /// Returns the version of the entry's layout. Kafka writes 0.
     pub const fn version(&self) -> i16 {
         self.version
     }
 
-    /// The producer whose transaction it was.
+    /// Returns the id of the transaction's producer.
     pub const fn producer_id(&self) -> i64 {
         self.producer_id
     }
 
-    /// The base offset of the transaction's first batch.
+    /// Returns the base offset of the transaction's first batch.
     pub const fn first_offset(&self) -> i64 {
         self.first_offset
     }
 
-    /// The offset of the abort marker.
+    /// Returns the offset of the abort marker.
     pub const fn last_offset(&self) -> i64 {
         self.last_offset
     }
 
-    /// The offset below which every transaction had ended once the marker was written.
+    /// Returns the offset below which every transaction had ended once the marker was written.
     pub const fn last_stable_offset(&self) -> i64 {
         self.last_stable_offset
     }

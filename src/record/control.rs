@@ -24,22 +24,22 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// A marker that keeps the transaction's records.
+    /// Returns a marker that keeps the transaction's records.
     pub const fn commit(coordinator_epoch: i32) -> Self {
         Self { control_type: ControlType::COMMIT, coordinator_epoch }
     }
 
-    /// A marker that discards the transaction's records.
+    /// Returns a marker that discards the transaction's records.
     pub const fn abort(coordinator_epoch: i32) -> Self {
         Self { control_type: ControlType::ABORT, coordinator_epoch }
     }
 
-    /// [`ControlType::COMMIT`] or [`ControlType::ABORT`].
+    /// Returns [`ControlType::COMMIT`] or [`ControlType::ABORT`].
     pub const fn control_type(&self) -> ControlType {
         self.control_type
     }
 
-    /// The epoch of the coordinator that wrote the marker.
+    /// Returns the epoch of the coordinator that wrote the marker.
     pub const fn coordinator_epoch(&self) -> i32 {
         self.coordinator_epoch
     }
@@ -66,12 +66,12 @@ impl ControlType {
 }
 
 impl Record<'_> {
-    /// The type of a control record. `None` for a data record, and for a malformed key.
+    /// Returns the type of a control record. `None` for a data record, and for a malformed key.
     pub fn control_type(&self) -> Option<ControlType> {
         ControlType::from_key(self.key().filter(|_| self.base.is_control))
     }
 
-    /// The record as a transaction marker, if it is a well-formed one.
+    /// Returns the record as a transaction marker, if it is a well-formed one.
     pub fn marker(&self) -> Option<Marker> {
         let control_type = self.control_type().filter(|found| found.is_marker())?;
         let coordinator_epoch = i32::from_be_bytes(after_version(self.value())?);
@@ -79,7 +79,7 @@ impl Record<'_> {
     }
 }
 
-/// The field that follows a version, which must not be negative.
+/// Returns the field after a 2-byte version, or `None` if it is missing or the version is negative.
 fn after_version<const N: usize>(bytes: Option<&[u8]>) -> Option<[u8; N]> {
     let (version, rest) = bytes?.split_first_chunk()?;
     rest.first_chunk().copied().filter(|_| i16::from_be_bytes(*version) >= 0)

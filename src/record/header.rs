@@ -8,7 +8,7 @@ use crate::error::RecordField;
 
 /// A record header, for reading and for writing.
 ///
-/// Kafka means the key to be UTF-8 but stores any bytes, so it is kept as bytes here.
+/// Kafka expects the key to be UTF-8 but stores any bytes, so it is kept as bytes here.
 ///
 /// ```
 /// use kafka_records::Header;
@@ -24,31 +24,31 @@ pub struct Header<'a> {
 }
 
 impl<'a> Header<'a> {
-    /// A header with a value.
+    /// Creates a header with a value.
     #[inline]
     pub const fn new(key: &'a [u8], value: &'a [u8]) -> Self {
         Self::new_opt(key, Some(value))
     }
 
-    /// A header whose value may be null.
+    /// Creates a header whose value may be null.
     #[inline]
     pub const fn new_opt(key: &'a [u8], value: Option<&'a [u8]>) -> Self {
         Self { key, value }
     }
 
-    /// The key, which is never null.
+    /// Returns the key, which is never null.
     #[inline]
     pub const fn key(&self) -> &'a [u8] {
         self.key
     }
 
-    /// The key as text, if it is UTF-8.
+    /// Returns the key as text, if it is UTF-8.
     #[inline]
     pub const fn key_str(&self) -> Result<&'a str, Utf8Error> {
         core::str::from_utf8(self.key)
     }
 
-    /// The value. Null differs from empty.
+    /// Returns the value. Null differs from empty.
     #[inline]
     pub const fn value(&self) -> Option<&'a [u8]> {
         self.value
@@ -116,7 +116,7 @@ impl ExactSizeIterator for Headers<'_> {}
 
 impl FusedIterator for Headers<'_> {}
 
-/// By keys and values, since a length can be stored in more than one way.
+/// Compares keys and values, not bytes, because a length can be encoded in more than one way.
 impl PartialEq for Headers<'_> {
     fn eq(&self, other: &Self) -> bool {
         Iterator::eq(*self, *other)

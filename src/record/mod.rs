@@ -1,4 +1,4 @@
-//! One record: its view, its headers, and the record that is yet to be written.
+//! Single records: reading them, writing them, and their headers.
 
 mod control;
 mod header;

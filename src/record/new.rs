@@ -3,7 +3,8 @@ use super::{Header, Headers, Record};
 /// A record to push to a [`BatchBuilder`](crate::BatchBuilder). It borrows its bytes.
 ///
 /// Key and value are null until they are set. [`from_consumed`](Self::from_consumed) copies a
-/// [`Record`] that was read.
+/// [`Record`] that was read. The getters start with `get_`, because the setters have the bare
+/// names.
 ///
 /// ```
 /// use kafka_records::{Header, NewRecord};
@@ -15,14 +16,14 @@ use super::{Header, Headers, Record};
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct NewRecord<'a> {
-    /// Counts only with `has_offset`. An `Option` would make the record a word longer.
+    /// Used only if `has_offset` is set. An `Option` would make the struct a word longer.
     pub(crate) offset: i64,
     pub(crate) has_offset: bool,
     pub(crate) timestamp: i64,
     pub(crate) key: Option<&'a [u8]>,
     pub(crate) value: Option<&'a [u8]>,
     pub(crate) headers: HeaderList<'a>,
-    /// Copied from a control batch, so it must not pass for data.
+    /// Set if copied from a control batch, so that a data batch can reject the record.
     pub(crate) is_control: bool,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Iterator for HeaderList<'a> {
 }
 
 impl<'a> NewRecord<'a> {
-    /// A record made at `timestamp`, in milliseconds since the epoch, or at
+    /// Creates a record with this `timestamp`, in milliseconds since the epoch, or
     /// [`NO_TIMESTAMP`](crate::NO_TIMESTAMP).
     #[inline]
     pub const fn new(timestamp: i64) -> Self {
@@ -60,8 +61,8 @@ impl<'a> NewRecord<'a> {
         }
     }
 
-    /// `record` as a consumer sees it: its offset, timestamp, key, value and headers. The copy of a
-    /// control record is refused by a batch of data.
+    /// Copies `record` as a consumer sees it: its offset, timestamp, key, value and headers. A data
+    /// batch rejects the copy of a control record.
     #[inline]
     pub const fn from_consumed(record: Record<'a>) -> Self {
         Self {
@@ -81,7 +82,7 @@ impl<'a> NewRecord<'a> {
         Self { offset, has_offset: true, ..self }
     }
 
-    /// Sets the offset, or takes it away so that the record follows the one before it.
+    /// Sets the offset, or clears it so that the record follows the one before it.
     #[inline]
     pub const fn offset_opt(self, offset: Option<i64>) -> Self {
         match offset {
@@ -126,31 +127,31 @@ impl<'a> NewRecord<'a> {
         Self { headers: HeaderList::Given(headers), ..self }
     }
 
-    /// The offset, if one was set.
+    /// Returns the offset, if one was set.
     #[inline]
     pub const fn get_offset(&self) -> Option<i64> {
         if self.has_offset { Some(self.offset) } else { None }
     }
 
-    /// The timestamp.
+    /// Returns the timestamp.
     #[inline]
     pub const fn get_timestamp(&self) -> i64 {
         self.timestamp
     }
 
-    /// The key.
+    /// Returns the key.
     #[inline]
     pub const fn get_key(&self) -> Option<&'a [u8]> {
         self.key
     }
 
-    /// The value.
+    /// Returns the value.
     #[inline]
     pub const fn get_value(&self) -> Option<&'a [u8]> {
         self.value
     }
 
-    /// The headers, in their order.
+    /// Returns the headers, in their order.
     #[inline]
     pub fn get_headers(&self) -> impl Iterator<Item = Header<'a>> + Clone + use<'a> {
         self.headers
@@ -158,8 +159,8 @@ impl<'a> NewRecord<'a> {
 }
 
 /// Like [`NewRecord::from_consumed`], but with the [stored timestamp](Record::stored_timestamp).
-/// Under log-append time that is not the one that consumers saw, so use this only to rebuild a
-/// batch [`like`](crate::BatchOptions::like) the record's own.
+/// Under log-append time, consumers saw a different timestamp, so use this only to rebuild the
+/// record's own batch with [`like`](crate::BatchOptions::like).
 impl<'a> From<Record<'a>> for NewRecord<'a> {
     #[inline]
     fn from(record: Record<'a>) -> Self {

@@ -13,7 +13,7 @@ use super::Headers;
 use crate::error::RecordField;
 use crate::varint;
 
-/// What a record stores, before its batch gives meaning to the deltas.
+/// The fields of a record as stored, with offset and timestamp as deltas.
 #[derive(Clone, Copy)]
 pub(crate) struct Fields<'a> {
     pub(crate) bytes: &'a [u8],
@@ -26,7 +26,7 @@ pub(crate) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Checks the whole record at the start of `input`, and gives it with the bytes after it.
+    /// Checks the whole record at the start of `input`, and returns it with the bytes after it.
     #[inline(always)]
     pub(crate) fn parse(input: &'a [u8]) -> Result<(Self, &'a [u8]), RecordField> {
         let mut rest = input;
@@ -55,7 +55,7 @@ pub(super) fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     take_exactly(input, length)
 }
 
-/// The outer `None` is a fault, and the inner one a null.
+/// Takes a key or a value. `None` means malformed, and `Some(None)` means null.
 #[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn take_nullable<'a>(input: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     let zigzag = varint::take_u32(input)?;

@@ -4,7 +4,7 @@ use core::hash::{Hash, Hasher};
 use super::{Fields, Headers};
 use crate::codes::NO_SEQUENCE;
 
-/// A record that was read and wholly checked. It borrows its bytes, and no getter can fail.
+/// A record that was read and fully checked. It borrows its bytes, and no getter can fail.
 ///
 /// [`Batch::records`](crate::Batch::records) yields them, and has an example.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct Record<'a> {
     pub(crate) base: Base,
 }
 
-/// What a record takes from its batch. A legacy message is its own base, with deltas of zero.
+/// The batch fields that a record needs. A legacy message is its own base, with deltas of zero.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Base {
     pub(crate) offset: i64,
@@ -24,13 +24,13 @@ pub(crate) struct Base {
 }
 
 impl<'a> Record<'a> {
-    /// The offset in the partition.
+    /// Returns the offset in the partition.
     #[inline]
     pub const fn offset(&self) -> i64 {
         self.base.offset.wrapping_add(self.fields.offset_delta as i64)
     }
 
-    /// The time that a consumer sees, in milliseconds since the epoch, or
+    /// Returns the time that a consumer sees, in milliseconds since the epoch, or
     /// [`NO_TIMESTAMP`](crate::NO_TIMESTAMP). Under log-append time it is the batch's.
     #[inline]
     pub const fn timestamp(&self) -> i64 {
@@ -40,31 +40,31 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// The time that the producer gave, which log-append time hides but does not erase.
+    /// Returns the timestamp that the producer set. Log-append time hides it but does not erase it.
     #[inline]
     pub const fn stored_timestamp(&self) -> i64 {
         self.base.timestamp.wrapping_add(self.fields.timestamp_delta)
     }
 
-    /// The key. Null differs from empty.
+    /// Returns the key. Null differs from empty.
     #[inline]
     pub const fn key(&self) -> Option<&'a [u8]> {
         self.fields.key
     }
 
-    /// The value. Null makes the record a tombstone, and differs from empty.
+    /// Returns the value. Null makes the record a tombstone, and differs from empty.
     #[inline]
     pub const fn value(&self) -> Option<&'a [u8]> {
         self.fields.value
     }
 
-    /// The headers. Legacy messages have none.
+    /// Returns the headers. Legacy messages have none.
     #[inline]
     pub const fn headers(&self) -> Headers<'a> {
         self.fields.headers
     }
 
-    /// The producer's sequence number, which wraps from 2^31 - 1 to 0; -1 if there is none.
+    /// Returns the producer's sequence number, which wraps from 2^31 - 1 to 0; -1 if there is none.
     #[inline]
     pub const fn sequence(&self) -> i32 {
         if self.base.sequence < 0 {
@@ -74,32 +74,32 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// The stored distance from the batch's base offset; 0 in a legacy message.
+    /// Returns the stored distance from the batch's base offset; 0 in a legacy message.
     #[inline]
     pub const fn offset_delta(&self) -> i32 {
         self.fields.offset_delta
     }
 
-    /// The stored distance from the batch's base timestamp; 0 in a legacy message.
+    /// Returns the stored distance from the batch's base timestamp; 0 in a legacy message.
     #[inline]
     pub const fn timestamp_delta(&self) -> i64 {
         self.fields.timestamp_delta
     }
 
-    /// The stored attribute byte, which magic 2 does not use.
+    /// Returns the stored attribute byte, which magic 2 does not use.
     #[inline]
     pub const fn attributes(&self) -> u8 {
         self.fields.attributes
     }
 
-    /// The record as stored, after decompression and with its length. For a legacy message
+    /// Returns the record as stored, after decompression and with its length. For a legacy message
     /// these bytes are a batch of their own.
     #[inline]
     pub const fn as_bytes(&self) -> &'a [u8] {
         self.fields.bytes
     }
 
-    /// What tells one record from another.
+    /// Returns the fields that `Eq` and `Hash` use.
     fn identity(&self) -> impl Eq + Hash + use<'a> {
         let contents = (self.key(), self.value(), self.headers());
         (self.offset(), self.timestamp(), contents, self.base.is_control)
@@ -140,8 +140,8 @@ impl fmt::Debug for Record<'_> {
     }
 }
 
-/// Adds modulo 2^31 with Java's own test for overflow, so that even a negative delta, which no
-/// producer writes, gives Kafka's answer.
+/// Adds modulo 2^31. It uses Java's overflow test, so that even a negative delta, which no producer
+/// writes, has the same result as in Kafka.
 pub(crate) const fn sequence_after(sequence: i32, delta: i32) -> i32 {
     let sum = sequence.wrapping_add(delta);
     if sequence > i32::MAX.wrapping_sub(delta) { sum ^ i32::MIN } else { sum }

@@ -1,9 +1,9 @@
-//! Measuring and writing a magic 2 record, whose layout heads `read.rs`.
+//! Measuring and writing a magic 2 record. The layout is at the top of `read.rs`.
 
 use super::{Header, HeaderList, NewRecord};
 use crate::varint;
 
-/// Somewhere to put a record's bytes. `None` means that there was no room.
+/// A destination for a record's bytes. Its methods return `None` if there is no room.
 #[allow(unreachable_pub, reason = "the sealed supertrait of `Sink` names it")]
 pub trait Output {
     fn put(&mut self, bytes: &[u8]) -> Option<()>;
@@ -59,7 +59,7 @@ fn encode_long(zigzag: u64) -> varint::Encoded {
     varint::encode(zigzag)
 }
 
-/// Where a record stands in its batch.
+/// A record's timestamp and offset, relative to its batch.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Deltas {
     pub(crate) timestamp: i64,
@@ -99,13 +99,14 @@ impl<'a> Contents<'a> {
         Self { key: record.key, value: record.value, header_count, size }
     }
 
-    /// The same with a value of `size` bytes, which the caller will write, in place of a null.
+    /// Returns the contents with the null value replaced by `size` bytes, which the caller will
+    /// write.
     #[inline]
     pub(crate) fn with_value_size(self, size: usize) -> Self {
         Self { size: self.size.saturating_add(size).saturating_add(length_size(size) - 1), ..self }
     }
 
-    /// Where in the record a value of `size` bytes starts.
+    /// Returns where in the record a value of `size` bytes starts.
     #[inline]
     pub(crate) fn value_position(&self, deltas: Deltas, size: usize) -> usize {
         let length = self.length(deltas);
@@ -114,7 +115,7 @@ impl<'a> Contents<'a> {
         before_key + length_size(key_size) + key_size + length_size(size)
     }
 
-    /// The size of the whole record.
+    /// Returns the size of the whole record.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn record_size(&self, deltas: Deltas) -> usize {
         let length = self.length(deltas);
@@ -134,7 +135,7 @@ impl<'a> Contents<'a> {
         self.write_headers(output, headers)
     }
 
-    /// Writes all of the record but its value, which is in its place already and has `size` bytes.
+    /// Writes the record except for its value, which is already in place and has `size` bytes.
     pub(crate) fn write_around_value<'h>(
         &self,
         mut output: &mut [u8],
@@ -172,7 +173,7 @@ impl<'a> Contents<'a> {
         (unwritten == 0).then_some(())
     }
 
-    /// The value of the record's length field.
+    /// Returns the value of the record's length field.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn length(&self, deltas: Deltas) -> usize {
         let before_key =

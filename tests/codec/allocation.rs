@@ -1,4 +1,4 @@
-//! What the codec asks of the heap.
+//! How much the codec allocates.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -10,24 +10,24 @@ use crate::wire::{self, Raw};
 
 thread_local! {
     static ALLOCATED: Cell<usize> = const { Cell::new(0) };
-    /// What this thread holds now, and the most that it has held.
-    static HELD: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
+    /// The bytes that this thread has allocated now, and their peak.
+    static IN_USE: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
 }
 
 struct Counting;
 
-// SAFETY: every call goes on unchanged to the system's allocator.
+// SAFETY: every call is forwarded unchanged to the system's allocator.
 #[allow(unsafe_code, reason = "an allocator cannot be written without it")]
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATED.set(ALLOCATED.get() + layout.size());
-        hold(layout.size() as isize);
+        track(layout.size() as isize);
         // SAFETY: the caller's duties are the same.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        hold(-(layout.size() as isize));
+        track(-(layout.size() as isize));
         // SAFETY: the pointer came from `System.alloc` with this layout.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -42,16 +42,16 @@ fn allocated_by(work: impl FnOnce()) -> usize {
     ALLOCATED.get() - before
 }
 
-fn hold(bytes: isize) {
-    let (now, most) = HELD.get();
-    HELD.set((now + bytes, most.max(now + bytes)));
+fn track(bytes: isize) {
+    let (now, most) = IN_USE.get();
+    IN_USE.set((now + bytes, most.max(now + bytes)));
 }
 
-/// The most that `work` holds at once. A vector that grows counts both its old and its new bytes.
+/// Returns the peak heap use of `work`. A vector that grows counts both its old and its new bytes.
 pub(crate) fn peak_of(work: impl FnOnce()) -> usize {
-    HELD.set((0, 0));
+    IN_USE.set((0, 0));
     work();
-    HELD.get().1 as usize
+    IN_USE.get().1 as usize
 }
 
 fn count_fields(bytes: &[u8], decompressor: &mut Decompressor) -> usize {

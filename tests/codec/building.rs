@@ -117,7 +117,7 @@ fn the_budget_counts_the_header_and_the_records_headers() {
 }
 
 #[test]
-fn full_is_never_said_of_a_record_that_the_next_batch_would_refuse() {
+fn full_is_never_returned_for_a_record_that_the_next_batch_would_reject() {
     let options = BatchOptions::new().max_size(71);
     let mut builder = BatchBuilder::new(Vec::new(), options.base_offset(0));
     assert_matches!(
@@ -143,9 +143,9 @@ fn full_is_never_said_of_a_record_that_the_next_batch_would_refuse() {
 
 #[test]
 fn offsets_must_rise_and_stay_in_range() {
-    let refused = |options, sound: &[i64], offset| {
+    let refused = |options, intact: &[i64], offset| {
         let mut builder = BatchBuilder::new(Vec::new(), options);
-        sound.iter().for_each(|&offset| builder.push(ONE.offset(offset)).unwrap());
+        intact.iter().for_each(|&offset| builder.push(ONE.offset(offset)).unwrap());
         assert_matches!(kind(builder.push(ONE.offset(offset))), BadOffset { offset: it, .. } if it == offset);
         builder.push(ONE).is_err()
     };
@@ -186,9 +186,9 @@ fn a_finished_batch_takes_a_new_producer_but_no_records() {
 }
 
 #[test]
-fn headers_that_change_between_the_two_walks_write_nothing() {
+fn headers_that_change_between_measuring_and_writing_write_nothing() {
     fn check(sink: impl Sink, walks: [&[Header<'_>]; 2]) {
-        // Clones share the cursor, so each walk goes on from where the last one ended.
+        // Clones share the cursor, so each iteration continues where the last one ended.
         let script: Vec<_> =
             walks.iter().flat_map(|it| it.iter().copied().map(Some).chain([None])).collect();
         let cursor = Cell::new(0);

@@ -12,7 +12,8 @@ fn plain() -> Vec<u8> {
     wire::record(0, 0, b"a value that is longer than 16 bytes")
 }
 
-/// Whether a batch with this body gives the record of `plain`. If not, it must be damage.
+/// Returns whether a batch with this body reads as the record of `plain`. If not, asserts that the
+/// error is `BadCompression`.
 fn reads(codec: Codec, parts: &[&[u8]]) -> bool {
     let bytes = Raw { attributes: codec.id().into(), body: parts.concat(), ..Raw::one() }.bytes();
     match map_records(&Batch::parse(&bytes).unwrap(), |it| it.as_bytes().to_vec()) {
@@ -49,10 +50,10 @@ fn gzip_members_are_joined_and_checked() {
 #[test]
 fn gzip_headers_may_have_every_optional_field() {
     let header = b"\x1f\x8b\x08\x1e\0\0\0\0\0\x03\x02\0x\0name\0comment\0";
-    for (flip, is_sound) in [(0, true), (1, false)] {
+    for (flip, is_valid) in [(0, true), (1, false)] {
         let crc = (wire::crc32(header) as u16 ^ flip).to_le_bytes();
         let member = wire::gzip_with(&[&header[..], &crc].concat(), &plain());
-        assert_eq!(reads(Codec::GZIP, &[&member]), is_sound);
+        assert_eq!(reads(Codec::GZIP, &[&member]), is_valid);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Records that go from one batch to another: what must survive, and what must not.
+//! Copying records from one batch to another: what must be kept, and what must not.
 
 use kafka_records::EncodeErrorKind::*;
 use kafka_records::*;
@@ -21,8 +21,8 @@ fn marker() -> Vec<u8> {
     Raw { base_offset: 9, attributes: 0x30, producer: (7, 0, -1), ..records }.bytes()
 }
 
-/// Compacted, transactional, under log-append time and with a delete horizon.
-fn weathered() -> Raw {
+/// Returns a batch that is compacted and transactional, with log-append time and a delete horizon.
+fn compacted_transactional() -> Raw {
     Raw {
         base_offset: 40,
         leader_epoch: 2,
@@ -71,7 +71,7 @@ fn a_marker_never_becomes_data() {
 
 #[test]
 fn a_resent_batch_has_nothing_of_the_log_that_it_came_from() {
-    let bytes = weathered().bytes();
+    let bytes = compacted_transactional().bytes();
     let batch = Batch::parse(&bytes).unwrap();
     let options = BatchOptions::resending(&batch).producer(8, 0, 3);
     let expected = Raw {
@@ -89,7 +89,7 @@ fn a_resent_batch_has_nothing_of_the_log_that_it_came_from() {
 
 #[test]
 fn a_stored_transaction_with_a_negative_producer_id_can_still_be_filtered() {
-    let bytes = Raw { producer: (-2, 1, 30), ..weathered() }.bytes();
+    let bytes = Raw { producer: (-2, 1, 30), ..compacted_transactional() }.bytes();
     let batch = Batch::parse(&bytes).unwrap();
     let filter = |options| rewrite_data(&batch, options, |record| record.offset() == 45);
     let like = BatchOptions::like(&batch);
@@ -102,25 +102,27 @@ fn gaps_close_even_in_a_batch_that_looks_like_a_producers() {
     let bytes = Raw::of(&[record(0, 0, b"a"), record(5, 0, b"b")]).bytes();
     let batch = Batch::parse(&bytes).unwrap();
     let resent =
-        rewrite_data(&batch, BatchOptions::resending(&batch).require_offsets(), |_| true).unwrap();
+        rewrite_data(&batch, BatchOptions::resending(&batch).require_offsets(true), |_| true)
+            .unwrap();
     assert_eq!(read(&resent, |it| it.offset()), [0, 1]);
 }
 
 #[test]
 fn options_that_require_offsets_renumber_nothing() {
-    let bytes = weathered().bytes();
+    let bytes = compacted_transactional().bytes();
     let like = BatchOptions::like(&Batch::parse(&bytes).unwrap());
     for options in [like, BatchOptions::new()] {
-        let mut builder = BatchBuilder::new(Vec::new(), options.require_offsets());
+        let mut builder = BatchBuilder::new(Vec::new(), options.require_offsets(true));
         let record = NewRecord::new(0).value(b"changed");
         assert_eq!(builder.push(record), Err(MissingOffset.into()));
         builder.push(record.offset(42)).unwrap();
         assert_eq!(builder.push(record), Err(MissingOffset.into()));
+        assert_eq!(options.require_offsets(true).require_offsets(false), options);
     }
 }
 
 #[test]
-fn merged_batches_hold_what_a_consumer_saw() {
+fn merged_batches_contain_what_a_consumer_saw() {
     for case in ["mixed-magic", "timestamps", "transactions", "compacted"] {
         let mut builder = BatchBuilder::new(Vec::new(), BatchOptions::new());
         for batch in Batches::new(&valid(case)).flatten().filter(|it| !it.is_control()) {
@@ -139,7 +141,7 @@ fn a_batch_is_merged_whole_or_not_at_all() {
         let mut merge = |raw: Raw| {
             builder.push_batch(&Batch::parse(&raw.bytes()).unwrap(), &mut Decompressor::new())
         };
-        assert_eq!(merge(weathered()), Err(EncodeError::from(Full).into()));
+        assert_eq!(merge(compacted_transactional()), Err(EncodeError::from(Full).into()));
         let cut = Raw { base_offset: 1, count: 2, ..Raw::one() };
         assert_matches!(merge(cut), Err(RewriteError::Decode(_)));
         assert_eq!(builder.finish().unwrap(), Raw::one().bytes());
@@ -216,6 +218,8 @@ fn a_shared_batch_outlives_its_fetch_and_copies_nothing() {
         Batches::new(&fetched).flatten().map(|it| it.to_shared(&fetched)).collect();
     assert_eq!(SharedBatch::parse(&fetched).as_ref(), Ok(&shared[0]));
     assert_eq!(shared[1].as_batch().to_shared(&bytes::Bytes::new()), shared[1]);
+    assert_eq!(shared[0].as_bytes(), &fetched[..shared[0].as_batch().size()]);
+    assert_eq!(shared[0].clone().into_bytes().as_ptr(), fetched.as_ptr());
     drop(fetched);
 
     let records = std::thread::spawn(move || {

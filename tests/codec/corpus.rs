@@ -1,4 +1,4 @@
-//! Files from five implementations, against what Kafka reads from them.
+//! Reads files from five implementations, and compares with what Kafka reads from them.
 
 use std::fs;
 
@@ -108,10 +108,10 @@ fn javas_uncompressed_batches_are_built_again_byte_for_byte() {
 }
 
 #[test]
-fn every_kernel_accepts_sound_batches_and_refuses_a_flipped_bit() {
-    let (sound, flipped) = (valid("java-v2-none"), log_bytes(&corpus("damaged/flipped-bit")));
+fn every_kernel_accepts_valid_batches_and_rejects_a_flipped_bit() {
+    let (intact, flipped) = (valid("java-v2-none"), log_bytes(&corpus("damaged/flipped-bit")));
     for kernel in Kernel::available() {
-        assert_eq!(Batches::new(&sound).with_kernel(kernel).tail(), Tail::Clean);
+        assert_eq!(Batches::new(&intact).with_kernel(kernel).tail(), Tail::Clean);
         let checking_again = Batches::new(&flipped).without_crc_check().with_kernel(kernel);
         assert!(matches!(checking_again.tail(), Tail::Damaged(_)));
     }

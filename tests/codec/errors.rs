@@ -1,4 +1,5 @@
-//! What errors and other values say of themselves, and the traits that callers rely on.
+//! The `Display` and `Debug` output of errors and other values, and the traits that callers rely
+//! on.
 
 use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -33,7 +34,7 @@ fn a_message_says_where_and_why() {
 }
 
 #[test]
-fn an_encode_error_keeps_its_words_when_converted() {
+fn an_encode_error_keeps_its_message_when_converted() {
     let error = EncodeError::from(EncodeErrorKind::Full);
     assert_eq!(RewriteError::from(error).to_string(), "the batch is full");
     let error = io::Error::from(error);

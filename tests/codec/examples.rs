@@ -111,7 +111,7 @@ fn the_accumulator_sends_every_record_once_in_sequence() {
 }
 
 #[test]
-fn the_leader_stores_sound_batches_and_answers_the_rest_with_a_code() {
+fn the_leader_stores_valid_batches_and_answers_the_rest_with_a_code() {
     let mut leader = leader::Leader { epoch: 3, next_offset: 40, ..Default::default() };
     let produced = Raw { max_timestamp: -1, ..Raw::one() }.bytes();
     assert_eq!(leader.append(&mut produced.repeat(2)), Err(ErrorCode::INVALID_RECORD));

@@ -65,7 +65,7 @@ fn json_events_fill_nine_tenths_of_the_limit_and_never_pass_it() {
 }
 
 #[test]
-fn the_limit_holds_when_the_ratio_swings() {
+fn the_limit_is_kept_when_the_ratio_varies() {
     let random = noise(200 * 100);
     let mut values = vec![vec![0; 300]; 600];
     values.splice(400..400, random.chunks(100).map(Vec::from));
@@ -169,7 +169,7 @@ fn splitting_keeps_the_records_of_every_kind_of_batch() {
 }
 
 #[test]
-fn a_record_that_fits_no_part_takes_back_the_parts_before_it() {
+fn a_record_that_fits_no_part_leaves_the_sink_unchanged() {
     let bytes = Raw::of(&[record(0, 0, b"a"), record(1, 0, b"b"), record(2, 0, &[0; 50])]).bytes();
     assert_matches!(split(&bytes, 70), Err(RewriteError::Encode(error))
         if matches!(error.kind(), RecordTooLarge { needed: 118, limit: 70, .. }));

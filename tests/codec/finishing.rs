@@ -1,4 +1,4 @@
-//! The builder beyond push and finish: the caller's own code in it, and changes at the end.
+//! The builder's other methods: callbacks, and changes during and after the finish.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -81,7 +81,7 @@ fn with_no_heap_records_that_outgrow_the_scratch_space_stay_plain() {
     let finish = |codec, room| {
         let mut builder = BatchBuilder::new([0; 600], BatchOptions::new().codec(codec));
         builder.push(long).unwrap();
-        builder.finish_in(&mut vec![0; room]).map(Vec::from).map_err(|error| error.kind())
+        builder.finish_with_scratch(&mut vec![0; room]).map(Vec::from).map_err(|error| error.kind())
     };
     for codec in [Codec::LZ4, Codec::SNAPPY] {
         let compressed = finish(codec, 100).unwrap();
@@ -146,7 +146,7 @@ fn a_later_batch_in_the_same_sink_is_compressed_alone() {
 }
 
 #[test]
-fn a_bad_codec_shows_before_the_first_record_and_strands_none() {
+fn a_bad_codec_is_found_early_and_loses_no_records() {
     let plain = BatchOptions::new();
     for options in [plain.codec(Codec::from_id(5)), plain.codec(Codec::GZIP).compression_level(10)]
     {
@@ -184,7 +184,7 @@ fn every_kernel_gives_the_same_batch() {
 }
 
 #[test]
-fn getters_tell_what_was_set() {
+fn getters_return_what_was_set() {
     let headers = [Header::new(b"h", b"1")];
     let record = ONE.offset(42).key(b"k").headers(&headers);
     assert_eq!((record.get_offset(), record.get_timestamp()), (Some(42), 1000));

@@ -66,8 +66,8 @@ fn a_bad_magic_is_damage_even_in_a_partial_batch() {
 
 #[test]
 fn the_iterator_ends_after_one_error_and_reports_file_positions() {
-    let sound = Raw { base_offset: 5, last_offset_delta: 2, ..Raw::one() }.bytes();
-    let mut bytes = sound.repeat(3);
+    let intact = Raw { base_offset: 5, last_offset_delta: 2, ..Raw::one() }.bytes();
+    let mut bytes = intact.repeat(3);
     bytes[140] ^= 1;
     let mut batches = Batches::new(&bytes).starting_at(1 << 40);
     assert_eq!(batches.next().unwrap().unwrap().position(), 1 << 40);

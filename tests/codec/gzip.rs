@@ -1,12 +1,12 @@
-//! The two gzip back ends against each other. A stream always uses zlib-rs, and a whole batch uses
-//! libdeflate if that is compiled in.
+//! Compares the two gzip back ends. A stream always uses zlib-rs, and a whole batch uses libdeflate
+//! if that is compiled in.
 
 use kafka_records::*;
 
 use crate::support::*;
 use crate::wire::{Raw, crc32, record};
 
-/// A record that compresses to a block with codes of its own, and ends in 300 zeros.
+/// Returns a record that compresses to a block with dynamic Huffman codes, and ends in 300 zeros.
 fn text_record() -> Vec<u8> {
     let text = std::fs::read(corpus("valid/java-v2-none/expected.jsonl")).unwrap();
     record(0, 0, &[&text[..600], &[0; 299]].concat())
@@ -37,16 +37,17 @@ fn read_both_ways(bytes: &[u8]) -> Result<Vec<Vec<u8>>, DecodeError> {
 }
 
 #[test]
-fn no_flipped_bit_parts_the_two() {
-    let sound = compressed(&text_record());
+fn the_back_ends_agree_on_every_flipped_bit() {
+    let intact = compressed(&text_record());
     let mut refused = 0;
-    for bit in 0..8 * sound.len() {
-        let mut body = sound.clone();
+    for bit in 0..8 * intact.len() {
+        let mut body = intact.clone();
         body[bit / 8] ^= 1 << (bit % 8);
         refused += usize::from(read_both_ways(&batch_of(1, body)).is_err());
     }
-    // The header has six bytes of time and hints, and some flags and padding, which nothing checks.
-    assert!(refused > 8 * (sound.len() - 8));
+    // Nothing checks the header's six bytes of time, extra flags and system, or some flags and
+    // padding.
+    assert!(refused > 8 * (intact.len() - 8));
 }
 
 #[test]

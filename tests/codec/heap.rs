@@ -12,24 +12,35 @@ fn text(size: usize) -> Vec<u8> {
 
 #[test]
 fn each_codec_keeps_to_its_stated_heap() {
-    // The allocator does not see libzstd's memory.
-    let zstd = cfg!(not(feature = "zstd")).then_some((Codec::ZSTD, Compressor::new(), 344, 27));
     let budgets = [
         (Codec::GZIP, Compressor::new(), 385, 52),
         (Codec::GZIP, Compressor::with_small_window(), 155, 52),
         (Codec::SNAPPY, Compressor::new(), 21, 5),
         (Codec::LZ4, Compressor::new(), 13, 5),
+        (Codec::ZSTD, Compressor::new(), 344, 27),
     ];
     let plain = text(4096);
-    for (codec, mut compressor, to_write, to_read) in budgets.into_iter().chain(zstd) {
+    for (codec, mut compressor, to_write, to_read) in budgets {
+        if (codec == Codec::GZIP && cfg!(feature = "libdeflate"))
+            || (codec == Codec::ZSTD && cfg!(feature = "zstd"))
+        {
+            // Write straight to stderr, because the harness hides what a passing test prints.
+            let note = format!(
+                "\nNOT TESTED: {codec}'s heap, since the allocator cannot see a C library. \
+                 Run with `--features gzip,lz4,snappy,zstd-pure`.\n"
+            );
+            std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+            continue;
+        }
         let writing = peak_of(|| assert!(compressor.compress(codec, None, &plain).is_ok()));
         let bytes = batch_with(codec, compressor.compress(codec, None, &plain).unwrap());
         let (batch, mut decompressor) =
             (Batch::parse(&bytes).unwrap(), Decompressor::with_limit(4096));
         let reading = peak_of(|| assert!(batch.payload(&mut decompressor) == Ok(&plain)));
         println!("{codec}: {writing} bytes to write, and {reading} to read");
-        // The figures are in KB, and a twentieth is spared for other targets and versions.
+        // The figures are in KB, with a margin of 5% for other targets and versions.
         assert!(writing <= to_write * 1050 && reading <= to_read * 1050, "{codec}");
+        assert!(writing > to_write * 250 && reading > to_read * 250, "{codec}: heap use not seen");
     }
 }
 
@@ -57,7 +68,7 @@ fn peak_of_streaming(bytes: &[u8]) -> (usize, Result<usize, DecodeError>) {
 }
 
 #[test]
-fn a_stream_holds_a_small_part_of_its_batch() {
+fn a_stream_buffers_a_small_part_of_its_batch() {
     const COUNT: usize = 400;
     let value = [b'x'; 10_000];
     let records = Raw::of(&vec![wire::record(0, 0, &value); COUNT]);

@@ -1,18 +1,28 @@
-//! LZ4 and snappy in the caller's buffers, against the path that uses the heap.
+//! LZ4 and snappy in the caller's buffers, compared with the path that uses the heap.
 
 use kafka_records::*;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use crate::outcomes::check_cases;
 use crate::support::*;
 use crate::wire;
 
 const HEAPLESS: [Codec; 2] = [Codec::SNAPPY, Codec::LZ4];
 
-fn assert_reads_alike(batch: &Batch<'_>, limit: usize) {
+/// Asserts that a buffer of `limit` bytes and a decompressor with that limit agree, and returns
+/// their outcome.
+fn assert_reads_alike(batch: &Batch<'_>, limit: usize) -> &'static str {
+    use DecodeErrorKind::{BufferTooSmall, PayloadTooLarge};
+
     let (mut buffer, mut decompressor) = (vec![0; limit], Decompressor::with_limit(limit));
     let (found, expected) = (batch.payload_into(&mut buffer), batch.payload(&mut decompressor));
+    if expected.is_err_and(|error| matches!(error.kind(), PayloadTooLarge { .. })) {
+        assert_matches!(found.unwrap_err().kind(), BufferTooSmall { limit: it, .. } if it == limit);
+        return "too large";
+    }
     assert!(found == expected, "{:?}, not {:?}", found.err(), expected.err());
+    if found.is_ok() { "read" } else { "corrupt" }
 }
 
 #[test]
@@ -22,8 +32,8 @@ fn the_corpus_is_read_as_with_a_heap() {
         let bytes = log_bytes(case);
         for batch in Batches::new(&bytes).flatten().filter(|it| HEAPLESS.contains(&it.codec())) {
             let size = batch.payload(&mut Decompressor::new()).unwrap().len();
-            assert_reads_alike(&batch, size);
-            assert_reads_alike(&batch, size.saturating_sub(1));
+            assert_eq!(assert_reads_alike(&batch, size), "read");
+            assert_eq!(assert_reads_alike(&batch, size - 1), "too large");
             seen.insert((batch.codec().id(), batch.magic()));
         }
     }
@@ -73,17 +83,16 @@ proptest! {
             prop_assert_eq!(error.kind(), EncodeErrorKind::Full);
         }
     }
+}
 
-    #[test]
-    fn harmed_streams_get_the_verdict_of_the_heap(
-        plain in mixed_bytes(40),
-        codec in select(&HEAPLESS[..]),
-        harm in Harm::any(),
-    ) {
+#[test]
+fn corrupt_streams_read_the_same_with_and_without_a_heap() {
+    let check = |(plain, codec, corruption): (Vec<u8>, Codec, Corruption)| {
         let stream = Compressor::new().compress(codec, None, &plain).unwrap().to_vec();
-        let bytes = batch_with(codec, &harm.to(stream));
-        for limit in [plain.len() / 2, plain.len(), plain.len() + (70 << 10)] {
-            assert_reads_alike(&Batch::parse(&bytes).unwrap(), limit);
-        }
-    }
+        let bytes = batch_with(codec, &corruption.apply(stream));
+        [plain.len() / 2, plain.len(), plain.len() + (70 << 10)]
+            .map(|limit| assert_reads_alike(&Batch::parse(&bytes).unwrap(), limit))
+    };
+    let inputs = (mixed_bytes(40), select(&HEAPLESS[..]), Corruption::any());
+    check_cases(128, inputs, check, &[("read", 100), ("too large", 50), ("corrupt", 30)]);
 }

@@ -36,7 +36,7 @@ fn a_wrapper_knows_only_its_last_offset() {
 }
 
 #[test]
-fn the_wrappers_timestamp_type_rules_but_magic_0_has_no_time() {
+fn the_wrappers_timestamp_type_applies_but_magic_0_has_no_timestamp() {
     let mixed = gzip(&[message(0, Some(5), 8, None), message(1, None, 0, None)].concat());
     let times =
         |attributes| read(&message(1, Some(900), attributes, Some(&mixed)), |it| it.timestamp());

@@ -1,7 +1,7 @@
 //! The codec through its public API.
 //!
-//! Expected values come from the corpus, which Kafka read, or from `wire`, which lays bytes out by
-//! hand and shares no code with the library.
+//! Expected values come from the corpus, which Kafka read, or from `wire`, which encodes bytes
+//! directly and shares no code with the library.
 
 mod allocation;
 mod building;
@@ -18,6 +18,7 @@ mod gzip;
 mod heap;
 mod heapless;
 mod legacy;
+mod outcomes;
 mod patching;
 mod pieces;
 mod produce;

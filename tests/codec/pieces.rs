@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::support::*;
 use crate::wire::{Raw, gzip, message, record};
 
-/// The records of each verified batch, or the error that a batch ended in.
+/// Returns the records of each verified batch, or the error that a batch ended in.
 fn decode(bytes: &[u8], piece_size: usize, room: usize) -> Vec<Result<Vec<Value>, DecodeError>> {
-    let (mut decoder, mut verdicts) = (PushDecoder::new(vec![0; room]), Vec::new());
+    let (mut decoder, mut results) = (PushDecoder::new(vec![0; room]), Vec::new());
     let mut records = None;
     'input: for mut piece in bytes.chunks(piece_size) {
         loop {
@@ -19,14 +19,14 @@ fn decode(bytes: &[u8], piece_size: usize, room: usize) -> Vec<Result<Vec<Value>
                 Ok(Some(Decoded::UnverifiedRecord(it))) => {
                     records.as_mut().unwrap().push(record_json(it))
                 }
-                Ok(Some(Decoded::Verified)) => verdicts.push(Ok(records.take().unwrap())),
+                Ok(Some(Decoded::Verified)) => results.push(Ok(records.take().unwrap())),
                 Err(error) if error.is_damage() => break 'input,
-                Err(error) => verdicts.push(Err(error)),
+                Err(error) => results.push(Err(error)),
             }
         }
     }
-    verdicts.extend(decoder.finish().err().map(Err));
-    verdicts
+    results.extend(decoder.finish().err().map(Err));
+    results
 }
 
 fn three() -> Raw {
@@ -52,26 +52,27 @@ fn any_pieces_give_kafkas_records_through_a_buffer_of_the_largest() {
 }
 
 #[test]
-fn damage_of_any_byte_gets_the_verdict_of_the_whole_batch() {
-    let sound = three().bytes();
+fn damage_to_any_byte_has_the_same_result_as_for_the_whole_batch() {
+    let intact = three().bytes();
     for (position, bit, resealed) in
-        (0..sound.len()).flat_map(|it| [(it, 1, true), (it, 0x80, true), (it, 2, false)])
+        (0..intact.len()).flat_map(|it| [(it, 1, true), (it, 0x80, true), (it, 2, false)])
     {
-        let mut bytes = sound.clone();
+        let mut bytes = intact.clone();
         bytes[position] ^= bit;
-        // A batch that turns out to be compressed or legacy is another test's.
+        // Resealing an earlier byte could make a valid compressed or legacy batch, which another
+        // test covers.
         if resealed && position > 22 {
             crate::wire::reseal(&mut bytes);
         }
         let whole = Batch::parse(&bytes).and_then(|batch| map_records(&batch, record_json));
         for piece_size in [1, 500] {
-            assert_eq!(decode(&bytes, piece_size, sound.len())[0], whole, "{position} {bit}");
+            assert_eq!(decode(&bytes, piece_size, intact.len())[0], whole, "{position} {bit}");
         }
     }
 }
 
 #[test]
-fn input_that_ends_within_a_batch_is_never_sound() {
+fn input_that_ends_within_a_batch_is_an_error() {
     let bytes = three().bytes();
     for size in 1..bytes.len() {
         assert_eq!(decode(&bytes[..size], 5, 100), [Err(fault(&bytes[..size]))]);
@@ -80,18 +81,18 @@ fn input_that_ends_within_a_batch_is_never_sound() {
 }
 
 #[test]
-fn a_batch_that_it_cannot_read_is_checked_and_passed_over() {
+fn an_unsupported_batch_is_checked_and_skipped() {
     let compressed = Raw { attributes: 1, body: gzip(&three().body), ..three() }.bytes();
     let batches =
         [compressed, message(0, None, 0, Some(b"old")), three().bytes(), Raw::one().bytes()];
-    let verdicts = decode(&batches.concat(), 3, 10);
+    let results = decode(&batches.concat(), 3, 10);
     let kinds: Vec<_> =
-        verdicts.iter().map(|it| it.as_ref().map(Vec::len).map_err(DecodeError::kind)).collect();
+        results.iter().map(|it| it.as_ref().map(Vec::len).map_err(DecodeError::kind)).collect();
     assert_matches!(
         &kinds[..],
         [Err(Compressed { .. }), Err(LegacyFormat), Err(BufferTooSmall { .. }), Ok(1)]
     );
-    let error = verdicts[2].as_ref().unwrap_err();
+    let error = results[2].as_ref().unwrap_err();
     assert_eq!(
         (error.position() as usize, error.record_index()),
         (batches[..2].concat().len(), Some(1))

@@ -7,7 +7,7 @@ use crate::wire::{Raw, gzip, message, record};
 
 const RULES: ProduceRules = ProduceRules::new();
 
-/// The largest timestamp, or the code, the record and the message.
+/// Returns the largest timestamp, or the code, the record and the message.
 fn check(bytes: &[u8], rules: ProduceRules) -> Result<i64, (i16, Option<u32>, String)> {
     let validate =
         || Batch::parse(bytes)?.validate_produce(&rules, &mut Decompressor::with_limit(99));
@@ -87,7 +87,7 @@ fn a_clients_log_append_time_passes_only_where_kafka_would_clear_it() {
 }
 
 #[test]
-fn a_bad_timestamp_outranks_a_missing_key() {
+fn a_bad_timestamp_is_reported_before_a_missing_key() {
     let (keyless, late) = (NewRecord::new(0), NewRecord::new(9).key(b""));
     let rules = RULES.compacted(true).timestamp_limits(0, 0, 0);
     let bytes = build(BatchOptions::new(), &[keyless.key(b""), keyless, keyless]);

@@ -75,13 +75,13 @@ fn a_batch_with_no_records_ignores_its_body_and_keeps_its_offsets() {
 #[test]
 fn a_wrong_count_is_damage_and_ends_the_iterator() {
     let raw = Raw::of(&[0, 1, 2].map(|delta| record(delta, 0, b"v")));
-    let kind_after = |sound: usize, count| {
+    let kind_after = |intact: usize, count| {
         let bytes = Raw { count, ..raw.clone() }.bytes();
         let mut decompressor = Decompressor::new();
         let results: Vec<_> =
             Batch::parse(&bytes).unwrap().records(&mut decompressor).unwrap().collect();
         let error = results.last().unwrap().unwrap_err();
-        assert_eq!((results.len(), error.record_index()), (sound + 1, Some(sound as u32)));
+        assert_eq!((results.len(), error.record_index()), (intact + 1, Some(intact as u32)));
         error.kind()
     };
     assert_matches!(kind_after(3, 4), MissingRecords { count: 4, .. });

@@ -1,8 +1,9 @@
-//! Our snappy blocks against those of the `snap` crate.
+//! Compares our snappy blocks with those of the `snap` crate.
 
 use kafka_records::*;
 use proptest::prelude::*;
 
+use crate::outcomes::check_cases;
 use crate::support::*;
 
 fn by_us(block: &[u8]) -> Option<Vec<u8>> {
@@ -26,7 +27,7 @@ fn xerial_by_snap(stream: &[u8]) -> Vec<u8> {
 }
 
 #[test]
-fn forms_that_no_usual_writer_makes_are_judged_as_snap_judges_them() {
+fn unusual_blocks_have_the_same_result_as_in_snap() {
     let blocks: [(&[u8], bool); 11] = [
         (b"\x00", true),
         (b"\x81\x80\x80\x80\x00\x00a", true),
@@ -40,10 +41,10 @@ fn forms_that_no_usual_writer_makes_are_judged_as_snap_judges_them() {
         (b"\x06\x04ab\x01\x03", false),
         (b"\x01\x00a\x00b", false),
     ];
-    for (block, is_sound) in blocks {
+    for (block, is_valid) in blocks {
         assert_eq!(
             (by_us(block), by_snap(block).is_some()),
-            (by_snap(block), is_sound),
+            (by_snap(block), is_valid),
             "{block:x?}"
         );
     }
@@ -59,10 +60,16 @@ proptest! {
         let mut room = vec![0; 2 * plain.len() + 99];
         prop_assert!(xerial_by_snap(Codec::SNAPPY.compress_into(&plain, &mut room).unwrap()) == plain);
     }
+}
 
-    #[test]
-    fn we_read_and_refuse_what_snap_does(plain in mixed_bytes(40), harm in Harm::any()) {
-        let block = harm.to(snap::raw::Encoder::new().compress_vec(&plain).unwrap());
-        prop_assert!(by_us(&block) == by_snap(&block));
-    }
+#[test]
+fn we_read_and_reject_what_snap_does() {
+    let check = |(plain, corruption): (Vec<u8>, Corruption)| {
+        let block = corruption.apply(snap::raw::Encoder::new().compress_vec(&plain).unwrap());
+        let found = by_us(&block);
+        assert!(found == by_snap(&block));
+        [found.map_or("rejected", |found| if found == plain { "unchanged" } else { "changed" })]
+    };
+    let minimums = [("unchanged", 40), ("changed", 40), ("rejected", 30)];
+    check_cases(256, (mixed_bytes(40), Corruption::any()), check, &minimums);
 }

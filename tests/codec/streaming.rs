@@ -1,13 +1,14 @@
-//! `Batch::stream` against `Batch::records`: the same records, and the same verdict.
+//! `Batch::stream` must return the same records and the same error as `Batch::records`.
 
 use kafka_records::*;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use crate::outcomes::check_cases;
 use crate::support::*;
 use crate::wire::{self, Raw};
 
-/// Under every back end.
+/// A stream is `Send` and `Sync` with every back end.
 const _: () = {
     const fn can_cross_threads<T: Send + Sync>() {}
     can_cross_threads::<RecordStream<'static>>();
@@ -29,27 +30,27 @@ fn streamed(
         match stream.next_record() {
             Ok(Some(record)) => records.push(seen(record)),
             end => {
-                let verdict = end.map(drop);
+                let result = end.map(drop);
                 assert_matches!(stream.next_record(), Ok(None));
-                return verdict;
+                return result;
             }
         }
     }
 }
 
-/// Gives the verdict, and with a sound batch the number of its records.
+/// Asserts that both ways of reading agree. Returns the number of records, or the error.
 fn read_both_ways(batch: &Batch<'_>, limit: usize) -> Result<usize, DecodeError> {
     let (mut decompressor, mut found) = (Decompressor::with_limit(limit), Vec::new());
-    let verdict = streamed(batch, &mut decompressor, &mut found);
+    let result = streamed(batch, &mut decompressor, &mut found);
     let whole = batch.records(&mut decompressor);
     if let Ok(records) = &whole {
         assert!(records.clone().flatten().map(seen).eq(found.iter().cloned()), "other records");
     }
-    assert_eq!(verdict, whole.and_then(|mut records| records.try_for_each(|it| it.map(drop))));
-    verdict.map(|()| found.len())
+    assert_eq!(result, whole.and_then(|mut records| records.try_for_each(|it| it.map(drop))));
+    result.map(|()| found.len())
 }
 
-/// `None` stands for one bare snappy block.
+/// Compresses `plain`. A `codec` of `None` means one bare snappy block.
 fn compress(codec: Option<Codec>, plain: &[u8]) -> Vec<u8> {
     match codec {
         Some(Codec::NONE) => plain.to_vec(),
@@ -58,21 +59,24 @@ fn compress(codec: Option<Codec>, plain: &[u8]) -> Vec<u8> {
     }
 }
 
-/// The body is `values` as records, or under a legacy magic as messages.
+/// Builds a batch of `values`. The two corruptions apply before and after compression.
 fn batch_of(
     magic: u8,
     codec: Option<Codec>,
     values: &[&[u8]],
-    harms: [Option<&Harm>; 2],
+    corruptions: [Option<&Corruption>; 2],
 ) -> Vec<u8> {
     let timestamp = (magic == 1).then_some(1000);
     let entry = |(offset, value): (i64, &&[u8])| match magic {
         2 => wire::record(offset, offset, value),
         _ => wire::message(offset, timestamp, 0, Some(value)),
     };
-    let harm = |harm: Option<&Harm>, bytes: Vec<u8>| harm.map_or(bytes.clone(), |it| it.to(bytes));
+    let corruption = |corruption: Option<&Corruption>, bytes: Vec<u8>| {
+        corruption.map_or(bytes.clone(), |it| it.apply(bytes))
+    };
     let entries: Vec<_> = (0..).zip(values).map(entry).collect();
-    let body = harm(harms[1], compress(codec, &harm(harms[0], entries.concat())));
+    let body =
+        corruption(corruptions[1], compress(codec, &corruption(corruptions[0], entries.concat())));
     let id = codec.unwrap_or(Codec::SNAPPY).id();
     match magic {
         2 => Raw { attributes: id.into(), body, producer: (7, 0, 5), ..Raw::of(&entries) }.bytes(),
@@ -111,15 +115,18 @@ fn a_frame_larger_than_its_window_streams_up_to_the_limit() {
     let size = batch.payload(&mut Decompressor::new()).unwrap().len();
     assert_eq!(read_both_ways(&batch, size), Ok(40));
     assert!(!read_both_ways(&batch, size - 1).unwrap_err().is_damage());
+    let mut errors = 0;
     for place in (61..bytes.len()).step_by(7) {
-        let mut harmed = bytes.clone();
-        harmed[place] ^= 0x10;
-        let _ = read_both_ways(&Batch::parse_without_crc_check(&harmed).unwrap(), 2 * size);
+        let mut corrupt = bytes.clone();
+        corrupt[place] ^= 0x10;
+        let batch = Batch::parse_without_crc_check(&corrupt).unwrap();
+        errors += usize::from(read_both_ways(&batch, 2 * size).is_err());
     }
+    assert!(errors > 10, "{errors}");
 }
 
 #[test]
-fn a_bare_snappy_block_may_hold_long_literals_and_far_copies() {
+fn a_bare_snappy_block_may_contain_long_literals_and_far_copies() {
     let record = wire::record(0, 0, &noise(150_000));
     let literal = [&[63 << 2][..], &(record.len() as u32 - 1).to_le_bytes(), &record].concat();
     let copy = |part: &[u8]| {
@@ -134,33 +141,46 @@ fn a_bare_snappy_block_may_hold_long_literals_and_far_copies() {
 }
 
 #[test]
-fn a_wrong_count_is_found_where_it_is_found_whole() {
+fn a_wrong_count_has_the_same_error_when_streamed() {
     let entries = [wire::record(0, 0, b"a"), wire::record(1, 0, b"b")];
     for &codec in &CODECS {
         for count in [-1, 0, 1, 2, 3] {
             let body = compress(Some(codec), &entries.concat());
             let bytes = Raw { attributes: codec.id().into(), count, body, ..Raw::one() }.bytes();
-            let verdict = read_both_ways(&Batch::parse(&bytes).unwrap(), 1000);
-            assert_eq!(verdict.ok(), [0, 2].contains(&count).then_some(count as usize));
+            let result = read_both_ways(&Batch::parse(&bytes).unwrap(), 1000);
+            assert_eq!(result.ok(), [0, 2].contains(&count).then_some(count as usize));
         }
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(192))]
-
-    #[test]
-    fn sound_and_harmed_batches_stream_as_they_read(
-        bytes in mixed_bytes(250),
-        value_size in select(&[40, 3000, 70_000][..]),
-        magic in select(&[0, 1, 2, 2, 2][..]),
-        codec in codecs(),
-        harms in [proptest::option::weighted(0.3, Harm::any()), proptest::option::weighted(0.3, Harm::any())],
-        limit in proptest::option::weighted(0.2, any::<Index>()),
-    ) {
-        let values: Vec<_> = bytes.chunks(value_size).collect();
-        let batch = batch_of(magic, codec, &values, harms.each_ref().map(Option::as_ref));
-        let limit = limit.map_or(1 << 24, |it| it.index(bytes.len() + 1));
-        let _ = read_both_ways(&Batch::parse(&batch).unwrap(), limit);
-    }
+#[test]
+fn valid_and_corrupt_batches_stream_as_they_read() {
+    let corruption = || proptest::option::weighted(0.3, Corruption::any());
+    let inputs = (
+        mixed_bytes(250),
+        select(&[40, 3000, 70_000][..]),
+        select(&[0, 1, 2, 2, 2][..]),
+        codecs(),
+        [corruption(), corruption()],
+        proptest::option::weighted(0.2, any::<Index>()),
+    );
+    check_cases(
+        192,
+        inputs,
+        |(bytes, value_size, magic, codec, corruptions, limit)| {
+            let values: Vec<_> = bytes.chunks(value_size).collect();
+            let batch = batch_of(magic, codec, &values, corruptions.each_ref().map(Option::as_ref));
+            let max_size = limit.map_or(1 << 24, |it| it.index(bytes.len() + 1));
+            let is_corrupted = corruptions.iter().any(Option::is_some);
+            // Legacy formats have no zstd, and a wrapper must contain a message.
+            let is_illegal = magic < 2 && (codec == Some(Codec::ZSTD) || values.is_empty());
+            [match read_both_ways(&Batch::parse(&batch).unwrap(), max_size) {
+                Ok(_) => "read",
+                Err(error) if !error.is_damage() && limit.is_some() => "over the limit",
+                Err(error) if error.is_damage() && (is_corrupted || is_illegal) => "damaged",
+                Err(error) => panic!("{error}"),
+            }]
+        },
+        &[("read", 60), ("over the limit", 10), ("damaged", 20)],
+    );
 }

@@ -30,14 +30,16 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The segments in a directory, end to end.
+/// Returns the segments in a directory, concatenated.
 pub(crate) fn log_bytes(dir: &Path) -> Vec<u8> {
     let is_log = |path: &PathBuf| path.extension().is_some_and(|it| it == "log");
     entries(dir).into_iter().filter(is_log).flat_map(|path| fs::read(path).unwrap()).collect()
 }
 
 pub(crate) fn valid(case: &str) -> Vec<u8> {
-    log_bytes(&corpus("valid").join(case))
+    let bytes = log_bytes(&corpus("valid").join(case));
+    assert!(!bytes.is_empty(), "the case {case} has no segment");
+    bytes
 }
 
 pub(crate) fn json_lines(path: &Path) -> Vec<Value> {
@@ -45,7 +47,7 @@ pub(crate) fn json_lines(path: &Path) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// A record as the corpus describes it.
+/// Returns a record in the corpus's JSON form.
 pub(crate) fn record_json(record: Record<'_>) -> Value {
     let text = |bytes: Option<&[u8]>| bytes.map(|bytes| BASE64_STANDARD.encode(bytes));
     let headers: Vec<_> = record
@@ -61,7 +63,7 @@ pub(crate) fn record_json(record: Record<'_>) -> Value {
     })
 }
 
-/// What `read` makes of each record of a batch.
+/// Applies `read` to each record of a batch.
 pub(crate) fn map_records<T>(
     batch: &Batch<'_>,
     read: impl Fn(Record<'_>) -> T,
@@ -69,17 +71,17 @@ pub(crate) fn map_records<T>(
     batch.records(&mut Decompressor::new())?.map(|record| record.map(&read)).collect()
 }
 
-/// The same, for the batch at the start of `bytes`.
+/// Applies `read` to each record of the batch at the start of `bytes`.
 pub(crate) fn read<T>(bytes: &[u8], read: impl Fn(Record<'_>) -> T) -> Vec<T> {
     map_records(&Batch::parse(bytes).unwrap(), read).unwrap()
 }
 
-/// Why the batch at the start of `bytes` cannot be read.
+/// Returns the error from reading the batch at the start of `bytes`.
 pub(crate) fn fault(bytes: &[u8]) -> DecodeError {
     Batch::parse(bytes).and_then(|batch| map_records(&batch, |_| ())).unwrap_err()
 }
 
-/// The data records up to the first faulty batch, and how the bytes end.
+/// Returns the data records up to the first faulty batch, and how the bytes end.
 pub(crate) fn data_records(bytes: &[u8]) -> (Vec<Value>, u64, Tail) {
     let (mut records, mut batches) = (Vec::new(), Batches::new(bytes));
     for batch in batches.by_ref().flatten() {
@@ -98,7 +100,7 @@ pub(crate) fn build(options: BatchOptions, records: &[NewRecord<'_>]) -> Vec<u8>
     builder.finish().unwrap().to_vec()
 }
 
-/// Bytes that no codec can shrink.
+/// Returns bytes that no codec can shrink.
 pub(crate) fn noise(size: usize) -> Vec<u8> {
     (0..size.div_ceil(4) as u64)
         .flat_map(|n| crc32c::crc32c(&(n * n * n).to_le_bytes()).to_le_bytes())
@@ -106,7 +108,7 @@ pub(crate) fn noise(size: usize) -> Vec<u8> {
         .collect()
 }
 
-/// Text with runs, noise and repeats at many distances, to reach every form that a codec has.
+/// Generates runs, noise and repeats at many distances, to reach every encoding that a codec has.
 pub(crate) fn mixed_bytes(max_pieces: usize) -> impl Strategy<Value = Vec<u8>> {
     let piece = (
         0..4_u8,
@@ -130,16 +132,16 @@ pub(crate) fn mixed_bytes(max_pieces: usize) -> impl Strategy<Value = Vec<u8>> {
 
 /// Overwrites a few bytes, and may cut off the end.
 #[derive(Clone, Debug)]
-pub(crate) struct Harm(Vec<(Index, u8)>, Option<Index>);
+pub(crate) struct Corruption(Vec<(Index, u8)>, Option<Index>);
 
-impl Harm {
+impl Corruption {
     pub(crate) fn any() -> impl Strategy<Value = Self> {
         let cut = proptest::option::weighted(0.1, any::<Index>());
         (proptest::collection::vec(any::<(Index, u8)>(), 0..3), cut)
             .prop_map(|(edits, cut)| Self(edits, cut))
     }
 
-    pub(crate) fn to(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+    pub(crate) fn apply(&self, mut bytes: Vec<u8>) -> Vec<u8> {
         if !bytes.is_empty() {
             self.0.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
         }
@@ -148,12 +150,12 @@ impl Harm {
     }
 }
 
-/// A batch that claims one record, with `body` after its header.
+/// Returns a batch that claims one record, with `body` after its header.
 pub(crate) fn batch_with(codec: Codec, body: &[u8]) -> Vec<u8> {
     Raw { attributes: codec.id().into(), body: body.to_vec(), ..Raw::one() }.bytes()
 }
 
-/// The same cases in every run.
+/// Returns a configuration that generates the same cases in every run.
 pub(crate) fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(2);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }

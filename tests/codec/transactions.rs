@@ -17,7 +17,7 @@ fn markers(producer: i64, types: &[u8]) -> Raw {
     Raw { attributes: 0x30, producer: (producer, 0, -1), last_offset_delta: 0, ..Raw::of(&records) }
 }
 
-/// The offsets admitted, when each batch takes one offset from 10 on.
+/// Returns the offsets admitted, when each batch takes one offset from 10 on.
 fn admitted(aborted: &[(i64, i64)], log: &[Raw]) -> Vec<i64> {
     let aborted = aborted.iter().map(|&(producer, first)| AbortedTransaction::new(producer, first));
     let mut filter = ReadCommitted::new(aborted);

@@ -1,4 +1,4 @@
-//! Kafka's formats written the plainest way, so that tests can make bytes that no builder would.
+//! A minimal writer of Kafka's formats, so that tests can make bytes that no builder would.
 
 pub(crate) fn varint(value: i64) -> Vec<u8> {
     let mut rest = if value < 0 { !(value as u64) * 2 + 1 } else { value as u64 * 2 };
@@ -15,12 +15,12 @@ pub(crate) fn nullable(bytes: Option<&[u8]>) -> Vec<u8> {
     bytes.map_or(varint(-1), |bytes| [&varint(bytes.len() as i64), bytes].concat())
 }
 
-/// A record with its length before it.
+/// Returns a record with its length before it.
 pub(crate) fn record_of(parts: &[&[u8]]) -> Vec<u8> {
     nullable(Some(&parts.concat()))
 }
 
-/// A record with a null key and no headers.
+/// Returns a record with a null key and no headers.
 pub(crate) fn record(offset_delta: i64, timestamp_delta: i64, value: &[u8]) -> Vec<u8> {
     let (timestamp, offset) = (varint(timestamp_delta), varint(offset_delta));
     record_of(&[&[0], &timestamp, &offset, &nullable(None), &nullable(Some(value)), &[0]])
@@ -85,7 +85,7 @@ impl Raw {
     }
 }
 
-/// Makes the CRC of a batch of any magic right again.
+/// Recomputes the CRC of a batch of any magic.
 pub(crate) fn reseal(batch: &mut [u8]) {
     let (crc, at) = match batch.get(16) {
         Some(2) if batch.len() >= 21 => (crc32c::crc32c(&batch[21..]), 17),
@@ -100,7 +100,7 @@ pub(crate) fn crc32(bytes: &[u8]) -> u32 {
     !bytes.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), step))
 }
 
-/// A legacy message with a null key: magic 1 with a timestamp, and magic 0 without.
+/// Returns a legacy message with a null key: magic 1 with a timestamp, and magic 0 without.
 pub(crate) fn message(
     offset: i64,
     timestamp: Option<i64>,
@@ -117,7 +117,7 @@ pub(crate) fn message(
     bytes
 }
 
-/// A gzip member that stores `plain` as it is, after `header`.
+/// Returns a gzip member that stores `plain` as it is, after `header`.
 pub(crate) fn gzip_with(header: &[u8], plain: &[u8]) -> Vec<u8> {
     let size = plain.len() as u16;
     let (crc, length) = (crc32(plain).to_le_bytes(), u32::from(size).to_le_bytes());
@@ -128,18 +128,18 @@ pub(crate) fn gzip(plain: &[u8]) -> Vec<u8> {
     gzip_with(&[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3], plain)
 }
 
-/// A snappy block of one literal, of at most 60 bytes.
+/// Returns a snappy block of one literal, of at most 60 bytes.
 pub(crate) fn snappy(plain: &[u8]) -> Vec<u8> {
     [&[plain.len() as u8, (plain.len() as u8 - 1) << 2], plain].concat()
 }
 
-/// An LZ4 frame of one stored block.
+/// Returns an LZ4 frame of one stored block.
 pub(crate) fn lz4(descriptor: [u8; 3], plain: &[u8]) -> Vec<u8> {
     let length = (plain.len() as u32 | 1 << 31).to_le_bytes();
     [&[0x04, 0x22, 0x4d, 0x18][..], &descriptor, &length, plain, &[0; 4]].concat()
 }
 
-/// A zstd frame of one raw block, with no content size.
+/// Returns a zstd frame of one raw block, with no content size.
 pub(crate) fn zstd(window_descriptor: u8, plain: &[u8]) -> Vec<u8> {
     let block = ((plain.len() as u32) << 3 | 1).to_le_bytes();
     [&[0x28, 0xb5, 0x2f, 0xfd, 0, window_descriptor], &block[..3], plain].concat()

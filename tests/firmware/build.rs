@@ -1,5 +1,5 @@
-//! Only `sensor` and `radio` run on a board. The other programs are linked to be measured, with no start-up
-//! code in them.
+//! Only `sensor` and `radio` run on a board. The other programs are only linked and measured, so
+//! they get no start-up code.
 
 fn main() {
     println!("cargo::rustc-link-arg-bin=sensor=-Tlink.x");

@@ -1,11 +1,10 @@
-//! Streams that inflate to a gigabyte, which is more than the cap, against the default limit.
-
-#![cfg(any(feature = "zstd", feature = "zstd-pure"))]
+//! Decompression bombs of a gigabyte, which is more than the memory cap. The default limit must
+//! stop them.
 
 use kafka_records::{Batches, Codec, DecodeErrorKind, Decompressor, varint};
 
 use crate::cap::capped;
-use crate::wire::{batch, message, refusal};
+use crate::wire::{batch, message, read_error};
 
 const SIZE: usize = 1 << 30;
 
@@ -24,7 +23,7 @@ fn gzip() -> Vec<u8> {
     stream
 }
 
-/// A block of `size` zeros: 64 of them, and then copies of those.
+/// Returns a block of `size` zeros: 64 of them, and then copies of those.
 fn snappy(size: usize) -> Vec<u8> {
     let copies = [0xfe, 64, 0].repeat(size / 64 - 1);
     [varint::encode_u32(size as u32).as_bytes(), &[0xf0, 63], &[0; 64], &copies].concat()
@@ -51,7 +50,7 @@ fn zstd(descriptor: &[u8], size: usize) -> Vec<u8> {
 
 #[track_caller]
 fn assert_stopped(bytes: &[u8]) {
-    let error = refusal(bytes);
+    let error = read_error(bytes);
     assert!(
         matches!(error.kind(), DecodeErrorKind::PayloadTooLarge { limit: it, .. } if it == 256 << 20)
     );
@@ -85,7 +84,7 @@ bombs! {
     in_a_magic_1_wrapper: wrapper(1, Codec::GZIP, &gzip()),
 }
 
-/// At level 22 Java declares a window of 128 MiB for any batch. Eight such windows pass the cap.
+/// At level 22 Java declares a window of 128 MiB for any batch. Eight such windows exceed the cap.
 #[test]
 fn a_large_window_around_a_small_batch_is_no_bomb() {
     capped(|| {

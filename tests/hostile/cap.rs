@@ -1,10 +1,11 @@
-//! The cap. It is on address space, so it counts C libraries, and memory that is never touched.
+//! Caps on memory and processor time. The memory cap limits address space, so it also counts C
+//! libraries and memory that is never touched.
 
 use std::process::Command;
 use std::{env, thread};
 
 const MEMORY_KIB: usize = 768 << 10;
-/// Processor time, which the machine's load does not use up. It allows for an unoptimised build.
+/// Processor time, which does not depend on the machine's load. It allows for an unoptimised build.
 const SECONDS: u32 = 60;
 const IS_CAPPED: &str = "KAFKA_RECORDS_TEST_IS_CAPPED";
 

@@ -7,5 +7,5 @@
 mod bombs;
 mod cap;
 mod files;
-mod lies;
+mod huge_lengths;
 mod wire;

@@ -13,14 +13,15 @@ pub(super) struct Body {
     pub(super) location: Location,
     base: Option<Base>,
     count: u32,
-    /// How many records are still to be given: none after a fault.
+    /// How many records are still to be returned. Zero after an error.
     pub(super) remaining: u32,
-    /// How many bytes of the batch are still to come, and how many of a record are in the buffer.
+    /// How many bytes of the batch are still to come. `filled` counts those of the record in the
+    /// buffer.
     pub(super) unread: usize,
     filled: usize,
     stored_crc: u32,
     checksum: Checksum,
-    /// What is wrong with the batch, if its checksum proves to be right.
+    /// The error to report at the end of the batch if its checksum matches.
     fault: Option<DecodeError>,
 }
 
@@ -31,7 +32,7 @@ enum Checksum {
 }
 
 impl Body {
-    /// `start` is all of the batch that has been read.
+    /// Starts on the records. `start` is the part of the batch that has been read.
     pub(super) fn new(header: BatchHeader<'_>, start: &[u8], size: usize, position: u64) -> Self {
         let (base_offset, last_offset) = (header.base_offset(), header.last_offset());
         let location = Location { position, size: size as u32, base_offset, last_offset };
@@ -68,7 +69,7 @@ impl Body {
         bytes
     }
 
-    /// The next record, if there is one and all of it has come.
+    /// Returns the next record, if there is one and all its bytes have arrived.
     pub(super) fn read_record<'b>(
         &mut self,
         buffer: &'b mut [u8],
@@ -92,7 +93,7 @@ impl Body {
         None
     }
 
-    /// Adds to the record in `buffer`, and gives its bytes once they are all there.
+    /// Adds to the record in `buffer`, and returns its bytes once they are all there.
     fn gather_record<'b>(
         &mut self,
         buffer: &'b mut [u8],
@@ -119,8 +120,9 @@ impl Body {
         }
     }
 
-    /// A wrong checksum outranks every other fault, which it may well have caused.
-    pub(super) fn verdict(&self) -> Result<(), DecodeError> {
+    /// Returns the result for the whole batch. A checksum mismatch comes first, because corruption
+    /// may have caused any other error.
+    pub(super) fn result(&self) -> Result<(), DecodeError> {
         let computed = match &self.checksum {
             Checksum::Modern(crc) => crc.value(),
             Checksum::Legacy(crc) => *crc,
@@ -134,7 +136,7 @@ impl Body {
     }
 }
 
-/// How many records the batch has, if they can be read in pieces.
+/// Returns how many records the batch has, if they can be read in pieces.
 fn readable_count(header: BatchHeader<'_>) -> Result<u32, DecodeErrorKind> {
     let count = header.layout.modern().ok_or(DecodeErrorKind::LegacyFormat)?.record_count.get();
     match header.codec() {
@@ -144,8 +146,8 @@ fn readable_count(header: BatchHeader<'_>) -> Result<u32, DecodeErrorKind> {
     }
 }
 
-/// How many more bytes the record that begins with `start` takes, at least. `None` if its length is
-/// malformed.
+/// Returns the least number of bytes missing from the record that begins with `start`, or `None` if
+/// its length is malformed.
 fn missing_bytes(start: &[u8]) -> Option<usize> {
     match varint::decode_i32(start) {
         Ok((length, length_size)) => {
@@ -155,7 +157,7 @@ fn missing_bytes(start: &[u8]) -> Option<usize> {
     }
 }
 
-/// Copies as much as fits, and tells how much that is.
+/// Copies as many bytes as fit, and returns their number.
 pub(super) fn copy(target: &mut [u8], bytes: &[u8]) -> usize {
     target.iter_mut().zip(bytes).map(|(target, byte)| *target = *byte).count()
 }

@@ -13,8 +13,8 @@ use body::{Body, copy};
 /// Decodes uncompressed magic 2 batches that arrive in pieces of any size, through a buffer as
 /// large as their largest record. It needs no allocator.
 ///
-/// **The checksum's verdict comes last.** A header or a record may be damaged until
-/// [`Decoded::Verified`] follows it, so do nothing with it before then that cannot be undone.
+/// **The checksum is checked last.** A header or a record may be corrupt until
+/// [`Decoded::Verified`] follows it, so do nothing irreversible with it before then.
 ///
 /// ```
 /// use kafka_records::{Decoded, PushDecoder};
@@ -44,33 +44,35 @@ pub struct PushDecoder<B> {
     progress: Progress,
 }
 
-/// What a [`PushDecoder`] has found. Each batch gives a header, its records, and then either
-/// `Verified` or an error. The set is closed, so that no match can overlook the verdict.
+/// An event from a [`PushDecoder`]. Each batch yields a header, its records, and then either
+/// `Verified` or an error. The enum is exhaustive, so that no match can overlook `Verified`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decoded<'a> {
     /// A batch starts.
     UnverifiedHeader(BatchHeader<'a>),
     /// The batch's next record, which may be a control record.
     UnverifiedRecord(Record<'a>),
-    /// The batch has ended and its checksum matches. That vouches for its records and its header,
-    /// but for the base offset and the leader epoch, which no checksum covers.
+    /// The batch has ended and its checksum matches. The checksum covers the records and the
+    /// header, except for the base offset and the leader epoch.
     Verified,
 }
 
 impl<B: AsMut<[u8]>> PushDecoder<B> {
-    /// A decoder at the start of a batch. `buffer` must hold the largest record as it is
-    /// [stored](Record::as_bytes).
+    /// Creates a decoder that expects the start of a batch. `buffer` must be large enough for the
+    /// largest record as it is [stored](Record::as_bytes).
     pub const fn new(buffer: B) -> Self {
         Self { buffer, progress: Progress::at(0) }
     }
 
-    /// Takes bytes off the front of `input` until it has found something. `None` means that `input`
-    /// is used up and more is needed.
+    /// Consumes bytes from the front of `input`, and returns the next event. Returns `None` when
+    /// `input` is used up and more bytes are needed.
     ///
-    /// A fault within a batch is reported at the batch's end, once the checksum has shown whether
-    /// it is damage. After an error that is [no damage](DecodeError::is_damage), such as a
-    /// compressed batch, the decoder goes on with the next batch. After damage it repeats the error,
-    /// since the next batch's start is in doubt: fetch again, into a new decoder.
+    /// An error within a batch is reported at the batch's end, after the checksum is checked.
+    ///
+    /// - If the error is [not damage](DecodeError::is_damage), as for a compressed batch, the
+    ///   decoder continues with the next batch.
+    /// - If it is damage, every later call repeats it, because the start of the next batch is
+    ///   unknown. Fetch again, and use a new decoder.
     pub fn feed(&mut self, input: &mut &[u8]) -> Result<Option<Decoded<'_>>, DecodeError> {
         let progress = &mut self.progress;
         let body = match &mut progress.stage {
@@ -80,12 +82,13 @@ impl<B: AsMut<[u8]>> PushDecoder<B> {
         };
         match body.read_record(self.buffer.as_mut(), input) {
             Some(record) => Ok(Some(Decoded::UnverifiedRecord(record))),
-            None => progress.read_to_verdict(input),
+            None => progress.read_to_end(input),
         }
     }
 
-    /// Fails unless the input so far ends after a whole batch, with no damage. Call it when no more
-    /// will come. The end of a fetch often gives [`Truncated`](DecodeErrorKind::Truncated).
+    /// Checks that the input ended after a whole batch, with no damage. Call it when no more input
+    /// will come. A fetch often ends inside a batch, and the error is then
+    /// [`Truncated`](DecodeErrorKind::Truncated).
     pub fn finish(&self) -> Result<(), DecodeError> {
         let kind = match &self.progress.stage {
             Stage::Header { filled: 0 } => return Ok(()),
@@ -94,7 +97,7 @@ impl<B: AsMut<[u8]>> PushDecoder<B> {
                 let start = self.progress.header.get(..*filled).unwrap_or_default();
                 framing::whole(start).err().unwrap_or(DecodeErrorKind::Truncated { needed: 1 })
             }
-            Stage::Body(body) if body.unread == 0 && body.remaining == 0 => return body.verdict(),
+            Stage::Body(body) if body.unread == 0 && body.remaining == 0 => return body.result(),
             Stage::Body(body) => DecodeErrorKind::Truncated { needed: body.unread.max(1) },
         };
         Err(Location::unframed(self.progress.position).error(kind))
@@ -131,7 +134,7 @@ impl Progress {
 
     fn read_header(&mut self, input: &mut &[u8]) -> Result<Option<Decoded<'_>>, DecodeError> {
         let Stage::Header { filled } = &mut self.stage else { return Ok(None) };
-        // Every batch is as long as a legacy header, which shows the magic.
+        // Every batch is at least as long as a legacy header, which includes the magic.
         gather(&mut self.header, filled, size_of::<Legacy>(), input);
         if self.header.get(MAGIC_POSITION) == Some(&MAGIC)
             && let Ok(size) = framing::claimed_size(&self.header)
@@ -154,11 +157,8 @@ impl Progress {
         }
     }
 
-    /// Passes over what is left of a batch that has no more records to give.
-    fn read_to_verdict(
-        &mut self,
-        input: &mut &[u8],
-    ) -> Result<Option<Decoded<'static>>, DecodeError> {
+    /// Skips the rest of a batch that has no more records to return, and checks its checksum.
+    fn read_to_end(&mut self, input: &mut &[u8]) -> Result<Option<Decoded<'static>>, DecodeError> {
         let Stage::Body(body) = &mut self.stage else { return Ok(None) };
         if body.remaining > 0 {
             return Ok(None);
@@ -167,16 +167,16 @@ impl Progress {
         if body.unread > 0 {
             return Ok(None);
         }
-        let (verdict, size) = (body.verdict(), body.location.size);
-        match verdict {
+        let (result, size) = (body.result(), body.location.size);
+        match result {
             Err(error) if error.is_damage() => self.stage = Stage::Failed(error),
             _ => *self = Self::at(self.position.saturating_add(size.into())),
         }
-        verdict.map(|()| Some(Decoded::Verified))
+        result.map(|()| Some(Decoded::Verified))
     }
 }
 
-/// Moves bytes from `input` to `header` until `wanted` are `filled`.
+/// Moves bytes from `input` to `header` until `filled` reaches `wanted`.
 fn gather(header: &mut [u8], filled: &mut usize, wanted: usize, input: &mut &[u8]) {
     let room = header.get_mut(*filled..wanted).unwrap_or_default();
     let bytes = input.split_off(..room.len().min(input.len())).unwrap_or_default();

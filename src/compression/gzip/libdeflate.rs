@@ -1,9 +1,9 @@
-//! libdeflate, which works on whole buffers only, and is half as fast again as zlib-rs.
+//! Bindings to libdeflate, which works only on whole buffers and is 1.5 times as fast as zlib-rs.
 //!
-//! Each context is owned by one value, and each call is told the true sizes of its slices, beyond
-//! which libdeflate neither reads nor writes. zlib-rs is the safe twin: it takes over whenever this
-//! module fails, and the tests hold the two against each other. The `gzip` fuzz target runs both
-//! this module and libdeflate under AddressSanitizer.
+//! Each context is owned by one value, and each call passes the true sizes of its slices, beyond
+//! which libdeflate neither reads nor writes. zlib-rs is the safe equivalent: it takes over
+//! whenever this module fails, and the tests compare the two. The `gzip` fuzz target runs both this
+//! module and libdeflate under AddressSanitizer.
 
 #![allow(unsafe_code, reason = "the safe wrapper crate does not tell where a stream ends")]
 
@@ -15,11 +15,12 @@ pub(super) struct Inflater(NonNull<sys::libdeflate_decompressor>);
 
 impl Inflater {
     pub(super) fn new() -> Option<Self> {
-        // SAFETY: it takes nothing, and gives a new context or null.
+        // SAFETY: the function has no arguments, and returns a new context or null.
         NonNull::new(unsafe { sys::libdeflate_alloc_decompressor() }).map(Self)
     }
 
-    /// Whether `stream` is one deflate stream, with nothing after it, that just fills `output`.
+    /// Decompresses `stream`. Returns whether it is exactly one deflate stream that exactly fills
+    /// `output`.
     pub(super) fn inflate_exactly(&mut self, stream: &[u8], output: &mut [u8]) -> bool {
         let (mut read, mut written) = (0, 0);
         // SAFETY: the context is alive and borrowed uniquely, and the sizes are those of the slices.
@@ -50,11 +51,12 @@ pub(super) struct Deflater(NonNull<sys::libdeflate_compressor>);
 
 impl Deflater {
     pub(super) fn new(level: i32) -> Option<Self> {
-        // SAFETY: it gives a new context, or null for a bad level or a lack of memory.
+        // SAFETY: the function returns a new context, or null for a bad level or a lack of memory.
         NonNull::new(unsafe { sys::libdeflate_alloc_compressor(level) }).map(Self)
     }
 
-    /// The size of the stream, if it fits in `output`.
+    /// Compresses `plain`. Returns the size of the stream, or `None` if it does not fit in
+    /// `output`.
     pub(super) fn deflate(&mut self, plain: &[u8], output: &mut [u8]) -> Option<usize> {
         // SAFETY: the context is alive and borrowed uniquely, and the sizes are those of the slices.
         let size = unsafe {

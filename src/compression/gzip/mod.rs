@@ -1,4 +1,5 @@
-//! gzip (RFC 1952) as the JDK reads it: members are joined, and what follows the last is ignored.
+//! gzip (RFC 1952) as the JDK reads it: members are concatenated, and bytes after the last are
+//! ignored.
 
 #[cfg(feature = "libdeflate")]
 mod libdeflate;
@@ -12,7 +13,8 @@ use super::Failure;
 use super::buffer::Buffer;
 use super::input::{require, take, take_array};
 
-/// Magic, deflate, no flags, no time, no hint, unknown system: what the JDK writes.
+/// The header that the JDK writes: magic, deflate, no flags, no time, no extra flags, unknown
+/// system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const TRAILER_SIZE: usize = 8;
 const HAS_HEADER_CRC: u8 = 0x02;
@@ -21,7 +23,7 @@ const HAS_NAME: u8 = 0x08;
 const HAS_COMMENT: u8 = 0x10;
 const WINDOW_BITS: u8 = 15;
 /// The bits of the window, and zlib's memory level, which sizes the block that is being built.
-const USUAL_MEMORY: (u8, i32) = (WINDOW_BITS, 8);
+const DEFAULT_MEMORY: (u8, i32) = (WINDOW_BITS, 8);
 const SMALL_MEMORY: (u8, i32) = (11, 4);
 const DEFAULT_LEVEL: i32 = 6;
 const STEP: usize = 32 << 10;
@@ -29,7 +31,7 @@ const STEP: usize = 32 << 10;
 pub(super) struct Decoder {
     context: Option<Inflate>,
     #[cfg(feature = "libdeflate")]
-    pub(super) quick: whole::Decoder,
+    pub(super) fast: whole::Decoder,
 }
 
 impl Decoder {
@@ -37,14 +39,14 @@ impl Decoder {
         Self {
             context: None,
             #[cfg(feature = "libdeflate")]
-            quick: whole::Decoder::new(),
+            fast: whole::Decoder::new(),
         }
     }
 
     pub(super) fn decompress(&mut self, input: &[u8], output: &mut Buffer) -> Result<(), Failure> {
         let mut members = Members::open(input)?;
         #[cfg(feature = "libdeflate")]
-        if self.quick.inflate(members.rest, output).is_some() {
+        if self.fast.inflate(members.rest, output).is_some() {
             return Ok(());
         }
         while members.step(self, output)? {}
@@ -55,7 +57,7 @@ impl Decoder {
 /// The input that is still to be read, from within a member.
 pub(super) struct Members<'a> {
     rest: &'a [u8],
-    /// Of the member's output so far, or `None` before its first step.
+    /// The CRC of the member's output so far, or `None` before its first step.
     crc: Option<u32>,
 }
 
@@ -65,7 +67,7 @@ impl<'a> Members<'a> {
         Ok(Self { rest, crc: None })
     }
 
-    /// Adds some output, and tells whether there may be more.
+    /// Adds some output, and returns whether there may be more.
     pub(super) fn step(
         &mut self,
         decoder: &mut Decoder,
@@ -77,7 +79,7 @@ impl<'a> Members<'a> {
             0
         });
         let before = (inflate.total_in(), inflate.total_out());
-        let status = output.pour(STEP, |room| {
+        let status = output.write_with(STEP, |room| {
             let status = inflate.decompress(self.rest, room, InflateFlush::NoFlush);
             let written = (inflate.total_out() - before.1) as usize;
             *crc = crc32(*crc, room.get(..written).unwrap_or_default());
@@ -123,7 +125,7 @@ pub(super) struct Encoder {
     context: Option<(Deflate, i32)>,
     is_small: bool,
     #[cfg(feature = "libdeflate")]
-    quick: whole::Encoder,
+    fast: whole::Encoder,
 }
 
 impl Encoder {
@@ -132,7 +134,7 @@ impl Encoder {
             context: None,
             is_small,
             #[cfg(feature = "libdeflate")]
-            quick: whole::Encoder::new(),
+            fast: whole::Encoder::new(),
         }
     }
 
@@ -146,13 +148,13 @@ impl Encoder {
         let trailer = trailer(crc32(0, input), input.len() as u64);
         output.put(&HEADER)?;
         #[cfg(feature = "libdeflate")]
-        if !self.is_small && self.quick.deflate(input, output, level).is_some() {
+        if !self.is_small && self.fast.deflate(input, output, level).is_some() {
             return output.put(trailer.as_flattened());
         }
 
         let level = level.unwrap_or(DEFAULT_LEVEL);
-        let (window_bits, mem_level) = if self.is_small { SMALL_MEMORY } else { USUAL_MEMORY };
-        // A negative window asks for deflate with no header of zlib's.
+        let (window_bits, mem_level) = if self.is_small { SMALL_MEMORY } else { DEFAULT_MEMORY };
+        // Negative window bits select raw deflate, with no zlib header.
         let window_bits = -i32::from(window_bits);
         let config = DeflateConfig { level, window_bits, mem_level, ..DeflateConfig::default() };
         self.context.take_if(|(_, made_for)| *made_for != level);
@@ -160,7 +162,8 @@ impl Encoder {
             self.context.get_or_insert_with(|| (Deflate::new_with_config(config), level));
         deflate.reset();
 
-        // The bound is promised only for the usual window, so a small one may need a second turn.
+        // The bound is guaranteed only for the default window, so a small one may need a second
+        // round.
         loop {
             let room = output.room(zlib_rs::compress_bound(input.len()))?;
             let before = (deflate.total_in(), deflate.total_out());

@@ -1,5 +1,5 @@
-//! The usual gzip stream through libdeflate. What it does not take, for whatever reason, goes to
-//! zlib-rs, which alone refuses a stream.
+//! The fast path for ordinary gzip streams, through libdeflate. Any stream that it does not accept
+//! goes to zlib-rs, so only zlib-rs rejects a stream.
 
 use zlib_rs::crc32::crc32;
 
@@ -7,10 +7,10 @@ use super::libdeflate::{Deflater, Inflater};
 use super::{TRAILER_SIZE, trailer};
 use crate::compression::buffer::Buffer;
 
-/// Its output is within 3% of zlib's at Kafka's default of 6.
+/// At this level, the output is within 3% of zlib's at Kafka's default level of 6.
 const DEFAULT_LEVEL: i32 = 5;
-/// The size in a trailer is believed only up to this many times the stream's.
-const MAX_BELIEVED_RATIO: usize = 32;
+/// The size in a trailer is trusted only up to this many times the compressed size.
+const MAX_TRUSTED_RATIO: usize = 32;
 
 pub(in crate::compression) struct Decoder {
     context: Option<Inflater>,
@@ -22,26 +22,29 @@ impl Decoder {
         Self { context: None, is_off: false }
     }
 
-    /// Inflates `member`, which follows a gzip header, if it is sound and nothing follows it.
+    /// Decompresses `member`, which follows a gzip header, if it is valid and nothing follows it.
     pub(super) fn inflate(&mut self, member: &[u8], output: &mut Buffer) -> Option<()> {
         let (stream, stored) = member.split_last_chunk::<TRAILER_SIZE>()?;
         let size = u32::from_le_bytes(*stored.last_chunk()?) as usize;
-        if self.is_off || size / MAX_BELIEVED_RATIO > stream.len() || !starts_as_usual(stream) {
+        if self.is_off
+            || size / MAX_TRUSTED_RATIO > stream.len()
+            || !starts_with_valid_dynamic_block(stream)
+        {
             return None;
         }
         if self.context.is_none() {
             self.context = Inflater::new();
         }
         let room = output.exact_room(size).ok()?;
-        let is_sound = self.context.as_mut()?.inflate_exactly(stream, room)
+        let is_valid = self.context.as_mut()?.inflate_exactly(stream, room)
             && trailer(crc32(0, room), size as u64).as_flattened() == stored;
-        is_sound.then(|| output.advance(size))
+        is_valid.then(|| output.advance(size))
     }
 }
 
-/// Whether the first block has codes of its own, and none of the four symbols that the format
-/// reserves. libdeflate gives those a meaning, and zlib refuses them.
-fn starts_as_usual(stream: &[u8]) -> bool {
+/// Returns whether the first block has dynamic Huffman codes, and none for the four symbols that
+/// the format reserves. libdeflate accepts those symbols, and zlib rejects them.
+fn starts_with_valid_dynamic_block(stream: &[u8]) -> bool {
     const DYNAMIC: u16 = 2;
     let Some(&bytes) = stream.first_chunk() else { return false };
     let bits = u16::from_le_bytes(bytes);

@@ -1,4 +1,4 @@
-//! A short codec for LZ4's blocks, which needs no heap and cannot panic.
+//! A small codec for LZ4 blocks, which needs no heap and cannot panic.
 //!
 //! ```text
 //! token      the number of literals, and the match's length less 4, in 4 bits each
@@ -15,11 +15,12 @@ use crate::compression::matches::{FEW_SLOTS, Finder, repeat};
 
 const MIN_MATCH: usize = 4;
 const HAS_MORE: usize = 15;
-/// Readers may rely on a block's ending in this many literals. They may also rely on no match
-/// starting in its last 11 bytes, which follows: the finder starts none in the 7 before these.
+/// Readers may rely on a block ending in this many literals. They may also rely on no match
+/// starting in its last 11 bytes. That follows, because the finder starts none in the 7 bytes
+/// before the literals.
 const LAST_LITERALS: usize = 5;
 
-/// Gives the size of the output, or `PastLimit` if it has no room.
+/// Decompresses a block. Returns the size of the output, or `PastLimit` if it does not fit.
 pub(in crate::compression) fn decompress(
     mut block: &[u8],
     output: &mut [u8],
@@ -51,8 +52,8 @@ fn take_length(nibble: u8, block: &mut &[u8]) -> Result<usize, Failure> {
     Ok(length)
 }
 
-/// Compresses at most 64 KiB, and gives the block's size if it fits. It is not inlined, so that the
-/// table is on the stack only while it is in use.
+/// Compresses at most 64 KiB, and returns the block's size if it fits. It is not inlined, so that
+/// the table is on the stack only while it is in use.
 #[inline(never)]
 pub(in crate::compression) fn compress(plain: &[u8], block: &mut [u8]) -> Option<usize> {
     let mut table = [0; FEW_SLOTS];

@@ -1,4 +1,4 @@
-//! LZ4's blocks through `lz4_flex`, which is quicker than our own and needs a heap.
+//! LZ4 blocks through `lz4_flex`, which is faster than our own codec but needs a heap.
 
 use lz4_flex::block::{self, CompressTable, DecompressError};
 
@@ -26,8 +26,8 @@ impl Encoder {
         plain: &[u8],
         block: &mut [u8],
     ) -> Option<usize> {
-        // A whole block makes the table large for good, and that hashes differently. Going back
-        // keeps a batch's bytes from depending on the batches before it.
+        // A full block switches the table to its large form permanently, and that form hashes
+        // differently. Switching back keeps a batch's bytes independent of earlier batches.
         let is_short = plain.len() < usize::from(u16::MAX);
         self.0.take_if(|table| is_short && matches!(table, CompressTable::Large(_)));
         let table = self.0.get_or_insert_with(CompressTable::small);

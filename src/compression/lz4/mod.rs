@@ -1,4 +1,4 @@
-//! The LZ4 frame format, as far as Kafka's own reader goes: one frame, of independent blocks.
+//! The part of the LZ4 frame format that Kafka's reader supports: one frame of independent blocks.
 
 pub(super) mod block;
 #[cfg(feature = "lz4")]
@@ -20,14 +20,14 @@ const REQUIRED_FLAGS: u8 = 0x60;
 const HAS_CONTENT_CHECKSUM: u8 = 0x04;
 const HAS_CONTENT_SIZE: u8 = 0x08;
 const HAS_BLOCK_CHECKSUMS: u8 = 0x10;
-/// Set in the length of a block that is stored as it is.
+/// Set in the length of an uncompressed block.
 const STORED: u32 = 1 << 31;
 /// What Kafka writes: the flags, the code for 64 KiB blocks, and the checksum of those two.
 const DESCRIPTOR: [u8; 3] = [REQUIRED_FLAGS, 0x40, 0x82];
 const BLOCK_SIZE: usize = 64 << 10;
 const MAX_RATIO: usize = 255;
 
-/// Inflates a block, and gives its size. `PastLimit` means that the output has no room.
+/// Decompresses a block, and returns its size. `PastLimit` means that the output has no room.
 type DecompressBlock = fn(&[u8], &mut [u8]) -> Result<usize, Failure>;
 
 pub(super) fn decompress(
@@ -69,7 +69,7 @@ impl<'a> Frame<'a> {
         Ok(Self { rest, flags, max_block_size, after_empty_block: false })
     }
 
-    /// Inflates one block, and tells whether there was one.
+    /// Decompresses one block, and returns whether there was one.
     pub(super) fn step(
         &mut self,
         output: &mut Output<impl Memory>,
@@ -78,11 +78,11 @@ impl<'a> Frame<'a> {
         let length = u32::from_le_bytes(take_array(&mut self.rest)?);
         let size = (length & !STORED) as usize;
         if size == 0 {
-            // Kafka wants the content checksum to be there, but never compares it.
+            // Kafka requires the content checksum to be present, but never compares it.
             let checksum_size = if self.flags & HAS_CONTENT_CHECKSUM == 0 { 0 } else { 4 };
             return require(self.rest.len() >= checksum_size).map(|()| false);
         }
-        // Kafka's reader takes a block that inflates to nothing for the end of the records.
+        // Kafka's reader treats a block that decompresses to nothing as the end of the records.
         require(size <= self.max_block_size && !self.after_empty_block)?;
         let block = take(&mut self.rest, size)?;
         if self.flags & HAS_BLOCK_CHECKSUMS != 0 {
@@ -93,7 +93,7 @@ impl<'a> Frame<'a> {
             return output.put(block).map(|()| true);
         }
         let bound = self.max_block_size.min(block.len() * MAX_RATIO);
-        let room = output.exact_room(bound.min(output.allowance()))?;
+        let room = output.exact_room(bound.min(output.remaining_limit()))?;
         let is_limited = room.len() < bound;
         let size = decompress_block(block, room)
             .map_err(|failure| if is_limited { failure } else { Failure::Corrupt })?;
@@ -103,7 +103,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// `compress_block` gives the size of the block that it wrote, if that fits.
+/// Writes a frame. `compress_block` returns the size of its block, or `None` if that does not fit.
 pub(super) fn compress(
     input: &[u8],
     output: &mut Output<impl Memory>,
@@ -112,7 +112,7 @@ pub(super) fn compress(
     output.put(&MAGIC)?;
     output.put(&DESCRIPTOR)?;
     for plain in input.chunks(BLOCK_SIZE) {
-        // `lz4_flex` starts only with a tenth to spare.
+        // `lz4_flex` requires an output buffer a tenth larger than its input.
         output.put_block(plain.len() + plain.len() / 8 + 32, |mut block| {
             if let Some(size) = compress_block(plain, block).filter(|&size| size < plain.len()) {
                 return Some(((size as u32).to_le_bytes(), size));

@@ -1,5 +1,5 @@
-//! Reading a snappy block: its size as a varint, and then elements. The low two bits of an
-//! element's first byte, the tag, tell its kind.
+//! Reading a snappy block: its size as a varint, and then elements. An element's first byte is its
+//! tag, and the low two bits of the tag are its kind.
 //!
 //! ```text
 //! kind  the tag's other 6 bits                then
@@ -18,13 +18,13 @@ use crate::compression::buffer::{Memory, Output, put};
 use crate::compression::input::{require, take, take_array};
 use crate::compression::matches::repeat;
 
-/// At best, 3 bytes of a block stand for 64.
+/// At best, 3 bytes of a block decompress to 64.
 const MAX_RATIO: usize = 22;
-/// What the quick way reads of an element: its tag, a literal, and the next tag.
+/// How much of an element the fast path reads: its tag, a literal, and the next tag.
 const LOOKAHEAD: usize = 1 + MAX_COPY + 1;
 
 pub(super) struct Block<'a> {
-    /// What the elements claim to inflate to.
+    /// The decompressed size that the block declares.
     pub(super) size: usize,
     pub(super) elements: &'a [u8],
 }
@@ -40,14 +40,14 @@ impl<'a> Block<'a> {
                 break;
             }
         }
-        // The block's own bytes must be able to bear out the size that it claims.
+        // Reject a declared size that so few bytes could not decompress to.
         require((size as usize) < (block.len() + 1).saturating_mul(MAX_RATIO))?;
         Ok(Self { size: size as usize, elements })
     }
 
     pub(super) fn decompress(mut self, output: &mut Output<impl Memory>) -> Result<(), Failure> {
         output.exact_room(self.size)?;
-        // With room to spare, even the last elements take the quick way.
+        // With spare room, even the last elements take the fast path.
         let filled = inflate(&mut self.elements, output.room(self.size + MAX_COPY)?, 0)?;
         require(filled == self.size && self.elements.is_empty())?;
         output.advance(filled);
@@ -81,8 +81,8 @@ impl<'a> Element<'a> {
     }
 }
 
-/// Takes elements and writes them after the first `filled` bytes of `output`, until there are no
-/// more or one does not fit. Gives how much is filled then.
+/// Decodes elements into `output` after its first `filled` bytes, until there are no more or one
+/// does not fit. Returns the new value of `filled`.
 pub(super) fn inflate(
     elements: &mut &[u8],
     output: &mut [u8],
@@ -91,7 +91,7 @@ pub(super) fn inflate(
     let mut rest = *elements;
     loop {
         if !SMALL_TARGET {
-            (rest, filled) = inflate_usual(rest, output, filled);
+            (rest, filled) = inflate_fast(rest, output, filled);
             if (1..LOOKAHEAD).contains(&rest.len()) && filled + MAX_COPY <= output.len() {
                 (rest, filled) = inflate_last(rest, output, filled)?;
             }
@@ -115,17 +115,17 @@ pub(super) fn inflate(
     }
 }
 
-/// What a tag says, in a form that serves literals and copies alike.
+/// A decoded tag, in one form for both literals and copies.
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 struct Shape {
     length: u32,
-    /// The distance is this, with the two bytes after the tag under `mask`.
+    /// The distance is this field ORed with the two bytes after the tag, masked by `mask`.
     distance: u32,
     mask: u32,
 }
 
-/// A literal gets its length for a distance, and a rare form none, so that one comparison finds
+/// A literal's distance is set to its length, and a rare form's to zero. One comparison then finds
 /// both the rare forms and the copies that overlap.
 static SHAPES: [Shape; 256] = {
     let mut shapes = [Shape { length: 1, distance: 0, mask: 0 }; 256];
@@ -142,14 +142,11 @@ static SHAPES: [Shape; 256] = {
     shapes
 };
 
-/// Inflates elements up to one that is unusual or near either end. It has no branch on their kind,
-/// which no processor could predict, and copies a fixed size, of which the next overwrites the rest.
+/// Decodes elements until one is unusual or near the end of either buffer. It does not branch on
+/// their kind, which is unpredictable. It copies a fixed size, and the next element overwrites the
+/// excess.
 #[inline(always)]
-fn inflate_usual<'a>(
-    mut rest: &'a [u8],
-    output: &mut [u8],
-    mut filled: usize,
-) -> (&'a [u8], usize) {
+fn inflate_fast<'a>(mut rest: &'a [u8], output: &mut [u8], mut filled: usize) -> (&'a [u8], usize) {
     let (Some(&(mut tag)), Some(last)) = (rest.first(), output.len().checked_sub(MAX_COPY)) else {
         return (rest, filled);
     };
@@ -178,7 +175,7 @@ fn inflate_usual<'a>(
         }
         filled += length;
 
-        // Each turn waits for the next tag, so that is found for both kinds before one is chosen.
+        // Each iteration waits for the next tag, so load it for both kinds before choosing one.
         let after_copy = (next_four >> (8 * (tag & 3))) as u8;
         let after_literal = ahead[usize::from(tag >> 2) + 2];
         rest = &rest[select_unpredictable(
@@ -191,7 +188,7 @@ fn inflate_usual<'a>(
     (rest, filled)
 }
 
-/// The same for the last few elements, from a copy that is padded with an unusual tag.
+/// Runs the fast path on the last few elements, from a copy padded with a tag that stops it.
 fn inflate_last<'a>(
     rest: &'a [u8],
     output: &mut [u8],
@@ -199,6 +196,6 @@ fn inflate_last<'a>(
 ) -> Result<(&'a [u8], usize), Failure> {
     let mut padded = [u8::MAX; 2 * LOOKAHEAD];
     put(&mut padded.as_mut_slice(), rest);
-    let (left, filled) = inflate_usual(&padded, output, filled);
+    let (left, filled) = inflate_fast(&padded, output, filled);
     Ok((rest.get(padded.len() - left.len()..).ok_or(Failure::Corrupt)?, filled))
 }

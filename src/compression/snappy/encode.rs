@@ -7,13 +7,13 @@ use crate::compression::buffer::put;
 use crate::compression::matches::Finder;
 use crate::{SMALL_TARGET, varint};
 
-/// The most that `size` bytes can take. A copy saves a byte or more, so only the tags of literals
-/// of more than 60 bytes add to them.
+/// Returns the largest compressed size of `size` bytes. A copy saves a byte or more, so only the
+/// tags of literals of more than 60 bytes add to the size.
 pub(super) fn bound(size: usize) -> usize {
     size + size / SHORT_LITERAL + 32
 }
 
-/// Compresses at most 64 KiB, and gives the block's size if it fits.
+/// Compresses at most 64 KiB, and returns the block's size if it fits.
 pub(super) fn compress<const SLOTS: usize>(
     plain: &[u8],
     block: &mut [u8],
@@ -36,7 +36,7 @@ pub(super) fn compress<const SLOTS: usize>(
 fn put_literal(room: &mut &mut [u8], plain: &[u8], length: usize) -> Option<()> {
     let Some(stored) = length.checked_sub(1) else { return Some(()) };
     let tag = |code: usize| (code as u8) << 2 | LITERAL;
-    // A copy of a fixed size is quicker, and the next element overwrites what is too much.
+    // A copy of a fixed size is faster, and the next element overwrites the excess.
     if !SMALL_TARGET
         && length <= 16
         && let Some(bytes) = plain.first_chunk::<16>()
@@ -65,7 +65,7 @@ fn put_copy(room: &mut &mut [u8], mut length: usize, distance: usize) -> Option<
     }
     let is_short = (length < 12) & (high < 8);
     let short_form = [high << 5 | (length as u8 - 4) << 2 | COPY_1, low];
-    // No processor could predict the form, so both are made, and one is stored with no branch.
+    // The form is unpredictable, so both are computed and one is stored with no branch.
     if !SMALL_TARGET && let Some(bytes) = room.first_chunk_mut() {
         let [a, b, c] = long_form(length);
         let (short, long) =

@@ -1,5 +1,5 @@
-//! Snappy, in either form that producers send: the xerial stream of Java's library, which is a
-//! header and then blocks that each follow their length, or one bare block.
+//! Snappy, in both forms that producers send: one bare block, or the xerial stream of Java's
+//! library, which is a header and then length-prefixed blocks.
 
 mod decode;
 mod encode;
@@ -15,7 +15,7 @@ use decode::Block;
 pub(super) use pieces::Pieces;
 
 const MAGIC: [u8; 8] = *b"\x82SNAPPY\0";
-/// The stream's version, and the oldest that can read it.
+/// The stream's version, and the oldest version that can read it.
 const VERSIONS: [u8; 8] = [0, 0, 0, 1, 0, 0, 0, 1];
 const BLOCK_SIZE: usize = 32 << 10;
 
@@ -61,12 +61,13 @@ impl<'a> Blocks<'a> {
                 *rest = after_length;
                 return Block::open(take(rest, u32::from_be_bytes(*length) as usize)?).map(Some);
             }
-            // Another stream, joined on.
+            // The header of another stream, concatenated to the first.
             let [magic @ .., a, b, c, d, _, _, _, _] = take_array::<16>(rest)?;
             if magic == MAGIC {
                 require(i32::from_be_bytes([a, b, c, d]) >= 1)?;
             } else {
-                // Java reports the end here, but only once: read again, it goes on to more blocks.
+                // Java reports the end here, but only once: another read continues with more
+                // blocks.
                 require(rest.len() < length.len())?;
             }
         }
@@ -74,7 +75,7 @@ impl<'a> Blocks<'a> {
     }
 }
 
-/// Not inlined, so that the table is on the stack only while it is in use.
+/// Compresses with a small table. Not inlined, so that the table is on the stack only while in use.
 #[inline(never)]
 pub(super) fn compress_on_stack(
     input: &[u8],

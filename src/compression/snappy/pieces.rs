@@ -1,4 +1,5 @@
-//! Reading a piece at a time. Java's blocks are small, but a bare block holds a whole batch.
+//! Decompressing a piece at a time. Java's blocks are small, but a bare block contains a whole
+//! batch.
 
 use super::Blocks;
 use super::decode::{Block, Element, inflate};
@@ -19,12 +20,12 @@ impl<'a> Pieces<'a> {
         Self { blocks: Blocks::new(input), long: None }
     }
 
-    /// How many of the last bytes of output the next step may copy from.
+    /// Returns how many of the last bytes of output the next step may copy from.
     pub(in crate::compression) fn history(&self) -> usize {
         self.long.as_ref().map_or(0, LongBlock::history)
     }
 
-    /// Adds some output, and tells whether there may be more.
+    /// Adds some output, and returns whether there may be more.
     pub(in crate::compression) fn step(&mut self, output: &mut Buffer) -> Result<bool, Failure> {
         if let Some(long) = &mut self.long {
             if !long.step(output)? {
@@ -35,7 +36,7 @@ impl<'a> Pieces<'a> {
         match self.blocks.next()? {
             None => return Ok(false),
             Some(block) if block.size <= PIECE_SIZE => block.decompress(output)?,
-            Some(block) if block.size > output.allowance() => return Err(Failure::PastLimit),
+            Some(block) if block.size > output.remaining_limit() => return Err(Failure::PastLimit),
             Some(block) => self.long = Some(LongBlock::new(block)),
         }
         Ok(true)
@@ -83,7 +84,8 @@ impl<'a> LongBlock<'a> {
     }
 }
 
-/// The format declares no window. Most writers keep to 64 KiB, but not all.
+/// Returns the largest copy distance in a block. The format declares no window, and although most
+/// writers stay within 64 KiB, not all do.
 fn farthest_copy(mut elements: &[u8]) -> usize {
     let (mut position, mut farthest) = (0_usize, 0);
     loop {

@@ -1,5 +1,5 @@
-//! Walking a frame's headers. Java declares a window of up to 128 MiB for the smallest batch, so
-//! memory is sized by what the blocks can hold, never by what the frame says of itself.
+//! Parsing a frame's headers. Java declares a window of up to 128 MiB for the smallest batch, so
+//! memory is sized by what the blocks can contain, never by what the frame declares.
 
 use crate::compression::Failure;
 use crate::compression::input::{require, take, take_array};
@@ -17,15 +17,15 @@ const MAX_BLOCK_SIZE: usize = 128 << 10;
 #[derive(Clone, Copy)]
 pub(super) struct Frame<'a> {
     pub(super) bytes: &'a [u8],
-    /// The most that the blocks can inflate to.
+    /// The largest size that the blocks can decompress to.
     pub(super) bound: usize,
-    /// A frame has this, or else a window as large as its content.
+    /// If this is absent, the window is as large as the content.
     pub(super) window_descriptor: Option<u8>,
     pub(super) content_size: Option<u64>,
 }
 
 impl<'a> Frame<'a> {
-    /// Takes the next frame that holds data off the front of `input`.
+    /// Takes the next frame that contains data off the front of `input`.
     pub(super) fn take(input: &mut &'a [u8]) -> Result<Option<Self>, Failure> {
         while !input.is_empty() {
             let start = *input;
@@ -39,7 +39,7 @@ impl<'a> Frame<'a> {
         Ok(None)
     }
 
-    /// How far back the frame says that it may copy from.
+    /// Returns the declared window: how far back the frame may copy from.
     pub(super) fn window(&self) -> usize {
         self.window_descriptor.map_or(self.bound, |descriptor| {
             (8 + usize::from(descriptor & 7)) << (7 + (descriptor >> 3))
@@ -66,7 +66,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// Gives the most that the blocks can inflate to.
+/// Skips a frame's blocks, and returns the largest size that they can decompress to.
 fn take_blocks(input: &mut &[u8]) -> Result<usize, Failure> {
     let mut bound = 0_usize;
     loop {

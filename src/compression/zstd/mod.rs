@@ -1,4 +1,4 @@
-//! Zstandard (RFC 8878), through libzstd or in pure Rust. Frames are joined, as Java joins them.
+//! Zstandard (RFC 8878), through libzstd or in pure Rust. Frames are concatenated, as in Java.
 
 mod frame;
 #[cfg(feature = "zstd")]
@@ -48,7 +48,7 @@ impl<'a> Frames<'a> {
         Self { rest, current: None }
     }
 
-    /// Adds some output, and tells whether there may be more.
+    /// Adds some output, and returns whether there may be more.
     pub(super) fn step(
         &mut self,
         decoder: &mut Decoder,
@@ -61,8 +61,8 @@ impl<'a> Frames<'a> {
             return Ok(true);
         }
         let Some(frame) = Frame::take(&mut self.rest)? else { return Ok(false) };
-        // No window is set aside for output that could not fill it.
-        if frame.bound.min(output.allowance()) <= frame.window() {
+        // If the output cannot fill the window, decompress the whole frame, which needs no window.
+        if frame.bound.min(output.remaining_limit()) <= frame.window() {
             decoder.0.decompress(&frame, output)?;
         } else {
             self.current = Some(backend::Progress::start(&mut decoder.0, frame, output)?);

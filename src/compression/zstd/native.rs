@@ -25,8 +25,8 @@ impl Decoder {
         output: &mut Buffer,
     ) -> Result<(), Failure> {
         let context = get_or_create(&mut self.0, DCtx::try_create)?;
-        let allowance = output.allowance();
-        // Start from a likely ratio, and try again with more only when real output asks for it.
+        let remaining_limit = output.remaining_limit();
+        // Start from a likely ratio, and retry with more room only if the real output needs it.
         let mut wanted = frame.bytes.len().saturating_mul(8);
         loop {
             let room = output.room(wanted.min(frame.bound))?;
@@ -37,7 +37,7 @@ impl Decoder {
                     return Ok(());
                 }
                 Err(TOO_SMALL) if size >= frame.bound => return Err(Failure::Corrupt),
-                Err(TOO_SMALL) if size >= allowance => return Err(Failure::PastLimit),
+                Err(TOO_SMALL) if size >= remaining_limit => return Err(Failure::PastLimit),
                 Err(TOO_SMALL) => wanted = size.saturating_mul(4),
                 Err(_) => return Err(Failure::Corrupt),
             }
@@ -59,15 +59,15 @@ impl<'a> Progress<'a> {
         Ok(Self(frame.bytes))
     }
 
-    /// Adds some output, and tells whether the frame has more.
+    /// Adds some output, and returns whether the frame has more.
     pub(super) fn step(
         &mut self,
         decoder: &mut Decoder,
         output: &mut Buffer,
     ) -> Result<bool, Failure> {
         let context = get_or_create(&mut decoder.0, DCtx::try_create)?;
-        let (mut input, allowance) = (InBuffer::around(self.0), output.allowance());
-        let wanted_input = output.pour(STEP, |room| {
+        let (mut input, remaining_limit) = (InBuffer::around(self.0), output.remaining_limit());
+        let wanted_input = output.write_with(STEP, |room| {
             let mut room = OutBuffer::around(room);
             let result = context.decompress_stream(&mut room, &mut input);
             (room.pos(), result)
@@ -75,7 +75,8 @@ impl<'a> Progress<'a> {
         take(&mut self.0, input.pos())?;
         match wanted_input {
             Ok(0) => Ok(false),
-            Ok(_) => require(input.pos() > 0 || output.allowance() < allowance).map(|()| true),
+            Ok(_) => require(input.pos() > 0 || output.remaining_limit() < remaining_limit)
+                .map(|()| true),
             Err(NO_MEMORY) => Err(Failure::OutOfMemory),
             Err(_) => Err(Failure::Corrupt),
         }

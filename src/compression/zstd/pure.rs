@@ -1,5 +1,5 @@
-//! `ruzstd`. It gets a new context for each frame, since a reused one would reserve the whole
-//! declared window at once, where a new one grows with the data.
+//! zstd through `ruzstd`. Each frame gets a new context, because a reused one would reserve the
+//! whole declared window at once, while a new one grows with the data.
 
 use alloc::boxed::Box;
 
@@ -47,16 +47,16 @@ impl<'a> Progress<'a> {
         frame: Frame<'a>,
         output: &Buffer,
     ) -> Result<Self, Failure> {
-        if frame.content_size.is_some_and(|size| size > output.allowance() as u64) {
+        if frame.content_size.is_some_and(|size| size > output.remaining_limit() as u64) {
             return Err(Failure::PastLimit);
         }
-        let decoder = Box::new(open(&frame, output.allowance())?);
+        let decoder = Box::new(open(&frame, output.remaining_limit())?);
         let mut blocks = frame.bytes;
         take(&mut blocks, decoder.bytes_read_from_source() as usize)?;
         Ok(Self { frame, blocks, decoder, size: 0 })
     }
 
-    /// Adds some output, and tells whether the frame has more.
+    /// Adds some output, and returns whether the frame has more.
     pub(super) fn step(&mut self, _: &mut Decoder, output: &mut Buffer) -> Result<bool, Failure> {
         let Self { frame, blocks, decoder, .. } = self;
         let one_block = BlockDecodingStrategy::UptoBlocks(1);
@@ -67,8 +67,8 @@ impl<'a> Progress<'a> {
         output.advance(size);
         self.size += size as u64;
         if !decoder.is_finished() {
-            // Once output flows, the decoder holds back a whole window of it besides.
-            let is_past_limit = size > 0 && held_back(frame) > output.allowance();
+            // Once output starts, the decoder also buffers a whole window of it.
+            let is_past_limit = size > 0 && min_window(frame) > output.remaining_limit();
             return if is_past_limit { Err(Failure::PastLimit) } else { Ok(true) };
         }
         require(frame.content_size.is_none_or(|declared| declared == self.size))?;
@@ -77,22 +77,23 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// The least that the frame's declared window can be.
-fn held_back(frame: &Frame<'_>) -> usize {
+/// Returns a lower bound on the frame's declared window.
+fn min_window(frame: &Frame<'_>) -> usize {
     frame.window_descriptor.map_or(0, |descriptor| 1 << (10 + (descriptor >> 3)))
 }
 
-/// Reads the frame's header with its window cut down to the limit. The decoder gives out nothing
-/// until its window is full, so a larger one would let a bomb inflate unseen.
-fn open(frame: &Frame<'_>, allowance: usize) -> Result<FrameDecoder, Failure> {
+/// Reads the frame's header, with its window reduced to the limit. The decoder outputs nothing
+/// until its window is full, so a larger window would let a decompression bomb pass the limit
+/// unnoticed.
+fn open(frame: &Frame<'_>, remaining_limit: usize) -> Result<FrameDecoder, Failure> {
     let mut header = [0; MAX_HEADER_SIZE];
     header.iter_mut().zip(frame.bytes).for_each(|(copy, byte)| *copy = *byte);
     let mut decoder = FrameDecoder::new();
     if let Some(declared) = frame.window_descriptor {
-        let window = allowance.clamp(128 << 10, 128 << 20).next_power_of_two();
+        let window = remaining_limit.clamp(128 << 10, 128 << 20).next_power_of_two();
         header[WINDOW_POSITION] = declared.min((window.ilog2() as u8 - 10) << 3);
     } else {
-        decoder.set_max_window_size(allowance as u64);
+        decoder.set_max_window_size(remaining_limit as u64);
     }
     decoder.reset(header.as_slice()).map_err(|_| Failure::Corrupt)?;
     Ok(decoder)

@@ -11,7 +11,7 @@ pub(super) const KERNELS: &[Hardware] = &[
     Hardware { name: "pmull", update: fused_128 },
 ];
 
-/// How many of [`KERNELS`] this processor can run. Rust counts PMULL as part of `aes`.
+/// Returns how many of [`KERNELS`] this processor can run. Rust counts PMULL as part of `aes`.
 #[inline]
 pub(super) fn usable() -> u8 {
     #[cfg(feature = "std")]
@@ -19,7 +19,7 @@ pub(super) fn usable() -> u8 {
         std::arch::is_aarch64_feature_detected!("crc"),
         std::arch::is_aarch64_feature_detected!("aes"),
     );
-    // The feature registers are privileged, so only the operating system could tell.
+    // The feature registers are privileged, so run-time detection needs the operating system.
     #[cfg(not(feature = "std"))]
     let (crc, pmull) = (cfg!(target_feature = "crc"), cfg!(target_feature = "aes"));
     u8::from(crc) + u8::from(crc && pmull && cfg!(target_feature = "neon"))

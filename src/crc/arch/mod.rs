@@ -1,4 +1,4 @@
-//! Stands in for this folder's other files on a target with no hardware kernel.
+//! The fallback for targets with no hardware kernel.
 
 use super::Hardware;
 

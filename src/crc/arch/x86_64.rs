@@ -20,7 +20,7 @@ pub(super) const KERNELS: &[Hardware] = &[
     Hardware { name: "avx512-vpclmulqdq", update: x86_64_vector::fused_512 },
 ];
 
-/// How many of [`KERNELS`] this processor can run.
+/// Returns how many of [`KERNELS`] this processor can run.
 #[inline]
 pub(super) fn usable() -> u8 {
     const UNKNOWN: u8 = u8::MAX;
@@ -75,7 +75,7 @@ unsafe fn three_streams(state: u32, bytes: &[u8]) -> u32 {
     // Assembly, because enabling SSE4.2 for the intrinsic would also let the compiler use vector
     // registers.
     let crc = |mut state: u64, word: u64| {
-        // SAFETY: the caller vouches for the instruction, which touches only these registers.
+        // SAFETY: the caller guarantees SSE4.2, and the instruction touches only these registers.
         unsafe {
             asm!(
                 "crc32 {}, {}",

@@ -64,8 +64,8 @@ pub(super) fn fused_512(state: u32, bytes: &[u8]) -> u32 {
     fused::update_512(instructions, state, bytes)
 }
 
-/// Asks for memory that the checksum will soon reach, even past the input's end, where the next
-/// batch is. It must be done for every cache line: for only some, it is worse than not at all.
+/// Prefetches memory that the checksum will soon reach, even past the input's end, where the next
+/// batch is. Every cache line must be prefetched: doing only some is slower than doing none.
 #[inline(always)]
 #[allow(unused_unsafe, reason = "the intrinsic is safe in newer versions of Rust")]
 fn prefetch(words: &[Word], further: usize) {

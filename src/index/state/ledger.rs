@@ -1,4 +1,4 @@
-//! From batches to producers and transactions.
+//! Tracks producers and transactions as batches are applied in order.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -12,11 +12,12 @@ use crate::{Batch, ControlType, DecodeError, Decompressor, Marker};
 #[derive(Debug)]
 pub(crate) struct Ledger<F> {
     next_offset: i64,
-    /// Only a writer needs them, and they take memory for every producer that ever was.
+    /// Optional, because only a writer needs them and they take memory for every producer ever
+    /// seen.
     pub(crate) producers: Option<Producers>,
     pub(crate) transactions: Transactions<F>,
-    /// Whether a batch that the cleaner has emptied opens a transaction, as it does for a broker.
-    /// A reader has nothing to hide there, but a copy must still end it.
+    /// Whether a batch that the cleaner has emptied opens a transaction, as it does for a broker. A
+    /// reader has no records to hide in it, but a copy of the log must still end the transaction.
     pub(crate) counts_emptied: bool,
     decompressor: Decompressor,
 }
@@ -34,12 +35,12 @@ impl<F> Default for Ledger<F> {
 }
 
 impl<F: Clone> Ledger<F> {
-    /// One that can give [producer snapshots](Self::snapshot).
+    /// Creates a ledger that can write [producer snapshots](Self::snapshot).
     pub(crate) fn with_producers() -> Self {
         Self { producers: Some(Producers::default()), counts_emptied: true, ..Self::default() }
     }
 
-    /// One that goes on from the entries of a snapshot.
+    /// Creates a ledger that continues from the entries of a snapshot.
     pub(crate) fn restored(entries: impl IntoIterator<Item = ProducerEntry>) -> Self {
         let mut ledger = Self::with_producers();
         for entry in entries {
@@ -56,8 +57,8 @@ impl<F: Clone> Ledger<F> {
         self.next_offset
     }
 
-    /// Takes the next batch, and gives its marker, if it has one. `since` is where the transaction
-    /// index says that the transaction of an abort marker began.
+    /// Applies the next batch, and returns its marker, if it has one. For an abort marker, `since`
+    /// is the transaction's first offset according to the transaction index.
     #[inline]
     pub(crate) fn apply(
         &mut self,
@@ -94,14 +95,14 @@ impl<F: Clone> Ledger<F> {
         Ok(marker)
     }
 
-    /// Takes the next batch of a log that is being written, and gives the entry for the
-    /// transaction index if it aborts a transaction.
+    /// Applies the next batch of a log that is being written. If it aborts a transaction, returns
+    /// the entry for the transaction index.
     pub(crate) fn append(
         &mut self,
         batch: &Batch<'_>,
         offsets: RangeInclusive<i64>,
     ) -> Result<Option<TransactionEntry>, DecodeError> {
-        // What is written has no holes: a transaction ends at its marker and nowhere else.
+        // A log that is being written has no holes: a transaction ends only at its marker.
         let (first, last) = offsets.into_inner();
         self.pass_loss(first);
         let mut aborted = None;
@@ -114,7 +115,7 @@ impl<F: Clone> Ledger<F> {
             .map(|it| TransactionEntry::new(it.producer_id(), it.first_offset(), last, stable)))
     }
 
-    /// Goes on to `offset`, over a gap if need be.
+    /// Advances to `offset`, recording any skipped offsets as a gap.
     #[inline]
     pub(crate) fn skip_to(&mut self, offset: i64) {
         if offset > self.next_offset {
@@ -124,7 +125,7 @@ impl<F: Clone> Ledger<F> {
         }
     }
 
-    /// Goes on to `offset`, over lost offsets that the transactions have been told of.
+    /// Advances to `offset` without recording a gap, as for a hole that `transactions` already has.
     pub(crate) fn pass_loss(&mut self, offset: i64) {
         self.next_offset = self.next_offset.max(offset);
     }
@@ -133,17 +134,17 @@ impl<F: Clone> Ledger<F> {
         self.producers.as_ref().map_or(0, |producers| producers.iter().len())
     }
 
-    /// The producers as a snapshot lists them.
+    /// Returns the producers as a snapshot lists them.
     pub(crate) fn producer_entries(&self) -> impl Iterator<Item = ProducerEntry> {
         self.producers.iter().flat_map(Producers::iter).map(|entry| {
             entry.with_transaction(self.transactions.first_offset_of(entry.producer_id))
         })
     }
 
-    /// The bytes of a `.snapshot` file for the next offset.
+    /// Returns the bytes of a `.snapshot` file for the next offset.
     pub(crate) fn snapshot(&self) -> Vec<u8> {
         let mut bytes = alloc::vec![0; snapshot_size(self.producer_count())];
-        // It has the size that it needs.
+        // The buffer has exactly the size needed, so this cannot fail.
         let _ = write_snapshot(self.producer_entries(), &mut bytes);
         bytes
     }

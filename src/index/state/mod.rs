@@ -1,7 +1,7 @@
-//! The producers and transactions that a log's batches add up to. This is the only tracker of
-//! them: [`ProducerState`] is its face without `std`, and `log::LogState` its face with it.
+//! Tracks a log's producers and transactions. This is the crate's only such tracker:
+//! [`ProducerState`] exposes it without `std`, and `log::LogState` with `std`.
 //!
-//! A log that is read from files may have holes. The type `F` says what caused one.
+//! A log that is read from files may have holes. The type parameter `F` is the cause of a hole.
 
 #![cfg_attr(
     not(feature = "std"),

@@ -1,16 +1,17 @@
 //! How a transaction ended, when its marker may lie in a hole of the log.
 //!
-//! A producer's batches with no marker between them seem to be one transaction. Each hole among
-//! them may have hidden a marker, so they are kept as stretches, which may have different fates.
+//! A producer's batches with no marker between them look like one transaction. But each hole among
+//! them may have contained a marker, so they are kept in groups, split at the holes, whose outcomes
+//! may differ.
 
 /// Offsets that could not be read.
 #[derive(Clone, Debug)]
 pub(crate) struct Hole<F> {
     pub(crate) first: i64,
     pub(crate) last: i64,
-    /// `None` for a mere gap, such as the cleaner leaves.
+    /// `None` for a harmless gap, such as the cleaner leaves.
     pub(crate) fault: Option<F>,
-    /// Whether a sound transaction index lists every abort in it.
+    /// Whether a valid transaction index lists every abort in the hole.
     pub(crate) are_aborts_known: bool,
 }
 
@@ -20,76 +21,78 @@ impl<F> Hole<F> {
     }
 }
 
-/// Batches of one producer that surely belong to one transaction.
+/// Batches of one producer that certainly belong to one transaction.
 #[derive(Clone, Debug)]
-pub(super) struct Stretch<F> {
+pub(super) struct BatchGroup<F> {
     pub(super) first: i64,
     pub(super) last: i64,
     pub(super) epoch: i16,
     pub(super) first_timestamp: i64,
     pub(super) records: u64,
-    /// The most suspect hole between it and whatever was next seen of its producer.
+    /// The hole most likely to hide an abort, between this group and the next sign of its producer.
     pub(super) hole_after: Option<Hole<F>>,
 }
 
-/// What is learnt about a producer. `since` is where its transaction of that moment began.
+/// Evidence about a producer's transaction. `since` is that transaction's first offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Evidence {
     Commit,
-    /// With what the transaction index says, if it has the abort.
+    /// An abort marker. `since` comes from the transaction index, if that lists the abort.
     Abort {
         since: Option<i64>,
     },
-    /// With `None` if the producer has no open transaction.
+    /// A producer snapshot. `since` is `None` if the producer has no open transaction.
     Snapshot {
         since: Option<i64>,
     },
-    /// Nothing more will be learnt.
+    /// The log has ended, so no more evidence will come.
     EndOfLog,
 }
 
-/// The first `ended` stretches ended in holes: the first `unknown` of them in an unknown way, and
-/// the others by a commit. The rest share what the evidence says.
+/// The first `ended` groups ended in holes: the first `unknown` of them with an unknown outcome,
+/// and the others with a commit. The evidence decides the outcome of the remaining groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Split {
     pub(super) unknown: usize,
     pub(super) ended: usize,
 }
 
-/// A commit needs two proofs: that the transaction ended in a hole, and that no abort lies there.
-/// A gap counts only where the evidence shows that a marker is missing, since the cleaner removes
-/// a marker only after the batches of its transaction.
-pub(super) fn split<F>(stretches: &[Stretch<F>], evidence: Evidence) -> Split {
+/// Decides which groups ended in holes. To count as committed, a group needs two proofs: that its
+/// transaction ended in a hole, and that the hole contains no abort. A gap counts only where the
+/// evidence shows that a marker is missing, because the cleaner removes a marker only after the
+/// batches of its transaction.
+pub(super) fn split<F>(groups: &[BatchGroup<F>], evidence: Evidence) -> Split {
     let up_to_last = |count: usize, is_suspect: fn(&Hole<F>) -> bool| {
-        let is_before = |stretch: &Stretch<F>| stretch.hole_after.as_ref().is_some_and(is_suspect);
-        stretches[..count].iter().rposition(is_before).map_or(0, |index| index + 1)
+        let is_before = |group: &BatchGroup<F>| group.hole_after.as_ref().is_some_and(is_suspect);
+        groups[..count].iter().rposition(is_before).map_or(0, |index| index + 1)
     };
     let all_unknown = |ended| Split { unknown: ended, ended };
     let since = match evidence {
-        // With no abort in the holes, it does not matter which marker committed a stretch.
-        Evidence::Commit => return all_unknown(up_to_last(stretches.len(), Hole::may_hide_abort)),
-        Evidence::Abort { since: Some(since) } if can_begin_at(stretches, since) => since,
+        // With no abort in the holes, it does not matter which marker committed a group.
+        Evidence::Commit => return all_unknown(up_to_last(groups.len(), Hole::may_hide_abort)),
+        Evidence::Abort { since: Some(since) } if can_begin_at(groups, since) => since,
         Evidence::Snapshot { since } => since.unwrap_or(i64::MAX),
         Evidence::Abort { .. } | Evidence::EndOfLog => {
-            return all_unknown(up_to_last(stretches.len(), |hole| hole.fault.is_some()));
+            return all_unknown(up_to_last(groups.len(), |hole| hole.fault.is_some()));
         }
     };
-    let ended = stretches.partition_point(|stretch| stretch.last < since);
-    match stretches[..ended].last().and_then(|stretch| stretch.hole_after.as_ref()) {
+    let ended = groups.partition_point(|group| group.last < since);
+    match groups[..ended].last().and_then(|group| group.hole_after.as_ref()) {
         Some(hole) if hole.are_aborts_known => {
             Split { unknown: up_to_last(ended, Hole::may_hide_abort), ended }
         }
         Some(_) => all_unknown(ended),
-        // With no hole for a marker, the evidence is of another log.
+        // No hole could contain the marker, so the evidence belongs to another log.
         None => all_unknown(0),
     }
 }
 
-/// An index has no checksum, so its first offset must be one at which a batch may have stood.
-fn can_begin_at<F>(stretches: &[Stretch<F>], since: i64) -> bool {
+/// Returns whether a batch could have started at `since`. This needs checking, because the
+/// transaction index has no checksum.
+fn can_begin_at<F>(groups: &[BatchGroup<F>], since: i64) -> bool {
     let is_in = |hole: &Hole<F>| (hole.first..=hole.last).contains(&since);
-    stretches.first().is_none_or(|first| since <= first.first)
-        || stretches.iter().any(|it| it.first == since || it.hole_after.as_ref().is_some_and(is_in))
+    groups.first().is_none_or(|first| since <= first.first)
+        || groups.iter().any(|it| it.first == since || it.hole_after.as_ref().is_some_and(is_in))
 }
 
 #[cfg(test)]
@@ -98,14 +101,14 @@ mod tests {
 
     use super::*;
 
-    /// Stretches at 0, 10, 20 and so on, with holes from 5 to 7 after each: `?` for a loss, `v` for
-    /// one whose aborts are known, `g` for a gap and `.` for none.
-    fn verdict(holes: &str, evidence: Evidence) -> (usize, usize) {
-        let stretch = |(kind, first): (char, i64)| {
+    /// Splits groups at offsets 0, 10, 20 and so on, each followed by a hole from +5 to +7. In
+    /// `holes`, `?` is a loss, `v` a loss whose aborts are known, `g` a gap, and `.` no hole.
+    fn split_counts(holes: &str, evidence: Evidence) -> (usize, usize) {
+        let group = |(kind, first): (char, i64)| {
             let fault = (kind != 'g').then_some(());
             let hole =
                 Hole { first: first + 5, last: first + 7, fault, are_aborts_known: kind == 'v' };
-            Stretch {
+            BatchGroup {
                 first,
                 last: first + 2,
                 epoch: 0,
@@ -114,46 +117,46 @@ mod tests {
                 hole_after: (kind != '.').then_some(hole),
             }
         };
-        let stretches: Vec<_> = holes.chars().zip((0..).step_by(10)).map(stretch).collect();
-        let Split { unknown, ended } = split(&stretches, evidence);
+        let groups: Vec<_> = holes.chars().zip((0..).step_by(10)).map(group).collect();
+        let Split { unknown, ended } = split(&groups, evidence);
         (unknown, ended)
     }
 
     #[test]
     fn a_commit_does_not_reach_back_over_a_loss_that_may_hide_an_abort() {
-        assert_eq!(verdict("?.", Evidence::Commit), (1, 1));
-        assert_eq!(verdict("v?v", Evidence::Commit), (2, 2));
-        assert_eq!(verdict("vg.", Evidence::Commit), (0, 0));
+        assert_eq!(split_counts("?.", Evidence::Commit), (1, 1));
+        assert_eq!(split_counts("v?v", Evidence::Commit), (2, 2));
+        assert_eq!(split_counts("vg.", Evidence::Commit), (0, 0));
     }
 
     #[test]
     fn an_abort_reaches_back_as_far_as_its_index_entry_says() {
         let abort = |since| Evidence::Abort { since };
-        assert_eq!(verdict("?.", abort(Some(0))), (0, 0));
-        assert_eq!(verdict("v.", abort(Some(10))), (0, 1));
-        assert_eq!(verdict("?.", abort(Some(10))), (1, 1));
-        assert_eq!(verdict("v.", abort(None)), (1, 1));
-        assert_eq!(verdict("v.", abort(Some(4))), (1, 1), "no batch of it can stand at 4");
+        assert_eq!(split_counts("?.", abort(Some(0))), (0, 0));
+        assert_eq!(split_counts("v.", abort(Some(10))), (0, 1));
+        assert_eq!(split_counts("?.", abort(Some(10))), (1, 1));
+        assert_eq!(split_counts("v.", abort(None)), (1, 1));
+        assert_eq!(split_counts("v.", abort(Some(4))), (1, 1), "no batch of it can stand at 4");
     }
 
     #[test]
-    fn a_snapshot_proves_a_commit_only_together_with_a_sound_index() {
+    fn a_snapshot_proves_a_commit_only_together_with_a_valid_index() {
         let closed = Evidence::Snapshot { since: None };
-        assert_eq!(verdict("v", closed), (0, 1));
-        assert_eq!(verdict("?v", closed), (1, 2));
-        assert_eq!(verdict("?", closed), (1, 1));
-        assert_eq!(verdict("g", closed), (1, 1));
-        assert_eq!(verdict("?.", Evidence::Snapshot { since: Some(0) }), (0, 0));
+        assert_eq!(split_counts("v", closed), (0, 1));
+        assert_eq!(split_counts("?v", closed), (1, 2));
+        assert_eq!(split_counts("?", closed), (1, 1));
+        assert_eq!(split_counts("g", closed), (1, 1));
+        assert_eq!(split_counts("?.", Evidence::Snapshot { since: Some(0) }), (0, 0));
     }
 
     #[test]
     fn a_snapshot_that_no_hole_explains_is_ignored() {
-        assert_eq!(verdict(".", Evidence::Snapshot { since: None }), (0, 0));
+        assert_eq!(split_counts(".", Evidence::Snapshot { since: None }), (0, 0));
     }
 
     #[test]
-    fn at_the_end_any_loss_leaves_a_doubt_and_a_gap_none() {
-        assert_eq!(verdict("v.", Evidence::EndOfLog), (1, 1));
-        assert_eq!(verdict("g", Evidence::EndOfLog), (0, 0));
+    fn at_the_end_of_the_log_a_loss_makes_the_outcome_unknown_and_a_gap_does_not() {
+        assert_eq!(split_counts("v.", Evidence::EndOfLog), (1, 1));
+        assert_eq!(split_counts("g", Evidence::EndOfLog), (0, 0));
     }
 }

@@ -5,10 +5,10 @@ use super::ledger::Ledger;
 use crate::index::{ProducerEntry, TransactionEntry};
 use crate::{Batch, DecodeError};
 
-/// What a partition's batches say of its producers: the entries of its transaction indexes and
-/// of its snapshots. Needs the `alloc` feature.
+/// Tracks a partition's producers, to compute the entries of its transaction indexes and its
+/// snapshots. Needs the `alloc` feature.
 ///
-/// It records what it is shown, and checks no sequence or epoch.
+/// It does not check sequence numbers or epochs.
 ///
 /// ```
 /// use kafka_records::Batches;
@@ -37,13 +37,13 @@ pub struct ProducerState {
 }
 
 impl ProducerState {
-    /// That of an empty partition.
+    /// Creates the state of an empty partition.
     pub fn new() -> Self {
         Self { ledger: Ledger::with_producers() }
     }
 
-    /// Takes the partition's next batch. If that aborts a transaction, gives the entry for the
-    /// `.txnindex` of the batch's segment.
+    /// Applies the partition's next batch. If the batch aborts a transaction, returns the entry for
+    /// the `.txnindex` of the batch's segment.
     ///
     /// A marker that cannot be decoded is an error, and changes no producer.
     pub fn append(&mut self, batch: &Batch<'_>) -> Result<Option<TransactionEntry>, DecodeError> {
@@ -51,12 +51,13 @@ impl ProducerState {
         self.ledger.append(batch, batch.base_offset().unwrap_or(last)..=last)
     }
 
-    /// Every producer, by rising id. None ever expires: collect those to keep into a new state.
+    /// Returns every producer, in order of id. Producers never expire: to drop some, filter the
+    /// entries and collect them into a new state.
     pub fn entries(&self) -> impl Iterator<Item = ProducerEntry> {
         self.ledger.producer_entries()
     }
 
-    /// The bytes of the `.snapshot` file that is named for the offset after the last batch.
+    /// Returns the bytes of the `.snapshot` file that is named for the offset after the last batch.
     pub fn to_snapshot(&self) -> Vec<u8> {
         self.ledger.snapshot()
     }
@@ -68,7 +69,7 @@ impl Default for ProducerState {
     }
 }
 
-/// The state that a snapshot's entries describe.
+/// Restores the state from a snapshot's entries.
 impl FromIterator<ProducerEntry> for ProducerState {
     fn from_iter<I: IntoIterator<Item = ProducerEntry>>(entries: I) -> Self {
         Self { ledger: Ledger::restored(entries) }

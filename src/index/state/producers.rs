@@ -1,11 +1,11 @@
-//! The latest batch of each producer, by which a broker recognises a repeated one.
+//! The latest batch of each producer, which a broker uses to detect duplicates.
 
 use alloc::collections::BTreeMap;
 
 use crate::index::ProducerEntry;
 use crate::{Batch, Marker};
 
-/// Kept as Kafka's `ProducerStateManager` keeps it, less the open transactions.
+/// The same state as in Kafka's `ProducerStateManager`, without the open transactions.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Producers {
     entries: BTreeMap<i64, ProducerEntry>,
@@ -24,7 +24,8 @@ impl Producers {
         self.entries.insert(entry.producer_id, entry);
     }
 
-    /// Forgets those that a broker has let expire.
+    /// Keeps only the producers for which `is_kept` is true, to drop those that a broker has
+    /// expired.
     pub(crate) fn retain(&mut self, is_kept: impl Fn(i64) -> bool) {
         self.entries.retain(|&producer_id, _| is_kept(producer_id));
     }

@@ -1,7 +1,7 @@
-//! Quicker ways to read and write the usual record, whose varints are all short.
+//! Fast paths that read and write a short record: one whose varints all take few bytes.
 //!
-//! Nothing here reports an error. What is unusual or wrong gives `None` and is left to the general
-//! reader or writer, which alone define the format.
+//! Nothing here reports an error. For an unusual or invalid record these paths return `None`, and
+//! the general reader or writer takes over. Only those two define the format.
 
 mod read;
 #[cfg(test)]
@@ -11,19 +11,19 @@ mod write;
 pub(crate) use read::Reader;
 pub(crate) use write::{HeaderWalk, Plan};
 
-/// A second way to do the same thing is not worth its flash on a microcontroller.
+/// The fast paths are left out on small targets, to save flash.
 pub(crate) const ENABLED: bool = usize::BITS >= 64;
 
-/// The bit of a varint's byte which says that another follows.
+/// The continuation bit of a varint's byte.
 const MORE: u8 = 0x80;
-/// The length of a null, -1.
+/// The encoded length of a null: -1 in zigzag.
 const NULL: u8 = 1;
-/// The lengths and counts that no longer fit one byte, and two.
+/// The smallest length or count that does not fit in one byte; and below, in two.
 const ONE_BYTE_LIMIT: usize = 1 << 6;
 const TWO_BYTE_LIMIT: usize = 1 << 13;
 
-/// A length or a count as a varint of two bytes, the first in the lowest bits. Adding the upper
-/// bits again moves them up by one.
+/// Encodes a length or a count as a two-byte varint, with the first byte in the lowest bits. Adding
+/// the upper bits to themselves shifts them up by one.
 #[inline(always)]
 fn two_bytes(count: usize) -> usize {
     let zigzag = 2 * count;

@@ -14,9 +14,9 @@ const NEGATIVE: u8 = 1;
 /// Reads the records of one batch.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader {
-    /// While timestamps rise, their deltas take one byte and then two, and each size has a branch
-    /// of its own. A delta of another size closes a branch, by setting its field to zero: sizes may
-    /// then come in no order, and a mispredicted branch costs more than it saves.
+    /// While timestamps rise, their deltas take one byte and then two, and each size has its own
+    /// branch. A delta of another size disables a branch, by setting its field here to zero: sizes
+    /// may then come in any order, and a mispredicted branch costs more than it saves.
     small_delta_limit: u8,
     two_byte_mask: u16,
 }
@@ -27,7 +27,7 @@ impl Reader {
         two_byte_mask: u16::from_le_bytes([MORE | NEGATIVE, MORE]),
     };
 
-    /// The record at the start of `input`, and the bytes after it.
+    /// Returns the record at the start of `input`, and the bytes after it.
     #[inline(always)]
     pub(crate) fn read<'a>(&mut self, input: &'a [u8]) -> Option<(Fields<'a>, &'a [u8])> {
         let window: &Window = input.first_chunk()?;
@@ -52,11 +52,11 @@ impl Reader {
         ))
     }
 
-    /// A varint of up to four bytes, and where it ends.
+    /// Reads a varint of up to four bytes. Returns its value and the position after it.
     #[inline(always)]
     fn delta_at(&mut self, window: &Window, at: usize) -> Option<(i64, usize)> {
         let word = u32::from_le_bytes(*window.get(at..)?.first_chunk()?);
-        // This halves the byte, and makes it large if it is negative or has more.
+        // This halves the byte, and makes it large if its sign or continuation bit is set.
         let small = (word as u8).rotate_right(1);
         if small < self.small_delta_limit {
             return Some((small.into(), at + 1));
@@ -68,7 +68,7 @@ impl Reader {
         self.two_byte_mask = 0;
         let ends = NonZero::new(!word & 0x8080_8080)?;
         let up_to_first_end = ends.get() ^ (ends.get() - 1);
-        // Close the gaps: between the bytes of each pair, then between the pairs.
+        // Remove the continuation bits: between the bytes of each pair, then between the pairs.
         let groups = word & up_to_first_end & 0x7f7f_7f7f;
         let pairs = groups - ((groups & 0x7f00_7f00) >> 1);
         let zigzag = (pairs & 0xffff) + (pairs >> 16 << 14);
@@ -78,8 +78,8 @@ impl Reader {
 
 #[inline(always)]
 fn value_and_headers(mut body: &[u8]) -> Option<(Option<&[u8]>, Headers<'_>)> {
-    // Without headers, the end of the record tells what the value's length must be. Sign
-    // extension keeps a varint that goes on from matching it.
+    // Without headers, the value's length follows from the end of the record. Sign extension keeps
+    // a byte with the continuation bit from matching that length.
     if let [ref field @ .., 0] = *body {
         let value = match *field {
             [a, b, ref value @ ..] if value.len() >= ONE_BYTE_LIMIT => {
@@ -95,7 +95,7 @@ fn value_and_headers(mut body: &[u8]) -> Option<(Option<&[u8]>, Headers<'_>)> {
     Some((take_nullable(&mut body)?, Headers::parse(body).ok()?))
 }
 
-/// A varint of up to three bytes that is not negative, and where it ends.
+/// Reads a non-negative varint of up to three bytes. Returns its value and the position after it.
 #[inline(always)]
 fn count_at(window: &Window, at: usize) -> Option<(usize, usize)> {
     let &[a, b, c] = window.get(at..)?.first_chunk()?;
@@ -107,12 +107,12 @@ fn count_at(window: &Window, at: usize) -> Option<(usize, usize)> {
         // Adding the first byte again moves its bits up against those of the second.
         return Some(((usize::from(pair) + usize::from(a) - 2 * usize::from(MORE)) / 4, at + 2));
     }
-    rarely();
+    unlikely();
     let zigzag = usize::from(a & !MORE) + (usize::from(b & !MORE) << 7) + (usize::from(c) << 14);
     (a & NEGATIVE == 0 && c < MORE).then_some((zigzag / 2, at + 3))
 }
 
-/// Moves the code after it out of the way of the likely path.
+/// Marks the calling branch as unlikely.
 #[cold]
 #[inline(always)]
-fn rarely() {}
+fn unlikely() {}

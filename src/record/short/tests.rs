@@ -1,4 +1,4 @@
-//! The quick ways against the general ones, which are tested against Kafka's bytes.
+//! Compares the fast paths with the general ones, which are tested against Kafka's bytes.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -7,8 +7,8 @@ use super::{Plan, Reader};
 use crate::record::write::{Contents, Deltas};
 use crate::record::{Fields, Header, NewRecord};
 
-/// Calls `check` with records on both sides of every size at which a varint or a copy changes,
-/// and with the bytes that the general writer gives them.
+/// Calls `check` with records on both sides of every size at which a varint or a copy changes form,
+/// and with the general writer's bytes for each.
 fn for_each_record(mut check: impl FnMut(&NewRecord<'_>, &[Header<'_>], Deltas, &[u8])) {
     let text: Vec<u8> = (0..9000).map(|index| (index % 251) as u8).collect();
     let mut case = |key: Option<&[u8]>, value: Option<&[u8]>, headers: &[Header<'_>], deltas| {
@@ -38,7 +38,7 @@ fn for_each_record(mut check: impl FnMut(&NewRecord<'_>, &[Header<'_>], Deltas, 
     }
 }
 
-/// Whether the quick reader takes `input`. If it does, the general one must agree with it.
+/// Returns whether the fast reader accepts `input`. If so, asserts that the general reader agrees.
 #[track_caller]
 fn reads(input: &[u8]) -> bool {
     fn parts<'a>((fields, rest): (Fields<'a>, &'a [u8])) -> impl PartialEq + core::fmt::Debug {
@@ -47,11 +47,11 @@ fn reads(input: &[u8]) -> bool {
         let headers: Vec<_> = headers.collect();
         (bytes, attributes, timestamp_delta, offset_delta, key, value, headers, rest)
     }
-    let (mut fresh, mut wary) = (Reader::NEW, Reader::NEW);
-    // After a negative delta, it reads those of every size without a branch.
-    wary.read(&[0x20, 0, 0x81, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let (mut fresh, mut branchless) = (Reader::NEW, Reader::NEW);
+    // After a negative delta, the reader decodes deltas of every size without a branch.
+    branchless.read(&[0x20, 0, 0x81, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
     let quick = fresh.read(input);
-    assert_eq!(quick.map(parts), wary.read(input).map(parts), "{input:02x?}");
+    assert_eq!(quick.map(parts), branchless.read(input).map(parts), "{input:02x?}");
     let Some(quick) = quick else { return false };
     assert_eq!(Some(parts(quick)), Fields::parse(input).ok().map(parts), "{input:02x?}");
     true
@@ -81,6 +81,7 @@ fn writes_every_short_record_as_the_general_writer_does() {
 #[test]
 fn writes_only_to_room_of_the_planned_size_and_stays_within_it() {
     const GUARD: [u8; 40] = [0xaa; 40];
+    let mut written = 0;
     for_each_record(|record, headers, deltas, expected| {
         let plan = || Plan::new(record, headers.iter().copied(), deltas);
         let mut memory = vec![0xaa; expected.len() + 2 * GUARD.len()];
@@ -89,7 +90,9 @@ fn writes_only_to_room_of_the_planned_size_and_stays_within_it() {
         assert_eq!(first_plan.write(&mut room[..expected.len() - 1]), None);
         assert_eq!(plan().unwrap().write(&mut room[..expected.len()]), Some(()));
         assert_eq!(memory, [&GUARD, expected, &GUARD].concat());
+        written += 1;
     });
+    assert!(written > 500, "{written}");
 }
 
 #[test]
@@ -103,14 +106,16 @@ fn reads_every_short_record_as_the_general_reader_does() {
 
 #[test]
 fn reads_no_changed_record_that_the_general_reader_refuses() {
+    let (mut accepted, mut declined) = (0, 0);
     for_each_record(|_, _, _, bytes| {
         let mut input = [bytes, &[0; 16]].concat();
         for position in (0..bytes.len().min(24)).chain([bytes.len() - 1]) {
             let byte = bytes[position];
             for changed in [0, 1, 0x7f, 0x80, 0xff, byte ^ 1, byte ^ 2, byte ^ 0x80, byte] {
                 input[position] = changed;
-                reads(&input);
+                if reads(&input) { accepted += 1 } else { declined += 1 }
             }
         }
     });
+    assert!(accepted > 10_000 && declined > 10_000, "{accepted} accepted, {declined} declined");
 }

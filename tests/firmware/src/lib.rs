@@ -7,7 +7,7 @@ use kafka_records::{
     NewRecord, Record,
 };
 
-/// Writes one batch of as many records from `next` as fit in `buffer`, and gives its size.
+/// Writes one batch of as many records from `next` as fit in `buffer`, and returns its size.
 #[inline(never)]
 pub fn encode<'r>(
     buffer: &mut [u8],
@@ -25,7 +25,7 @@ pub fn encode<'r>(
     Ok(builder.finish()?.len())
 }
 
-/// Checks the batches in `bytes`, of any magic, and shows each record to `visit`.
+/// Checks the batches in `bytes`, of any magic, and calls `visit` for each record.
 #[inline(never)]
 pub fn decode(bytes: &[u8], visit: &mut dyn FnMut(&Record<'_>)) -> Result<(), DecodeError> {
     let mut decompressor = Decompressor::new();
@@ -37,8 +37,8 @@ pub fn decode(bytes: &[u8], visit: &mut dyn FnMut(&Record<'_>)) -> Result<(), De
     Ok(())
 }
 
-/// Makes a program that holds these functions, compiled for any arguments, and nothing else. It
-/// links only if the optimiser has removed every path to the panic handler.
+/// Builds a program that contains only these functions, compiled for any arguments. It links only
+/// if the optimiser has removed every path to the panic handler.
 #[macro_export]
 macro_rules! link_without_panic {
     ($($function:path),* $(,)?) => {

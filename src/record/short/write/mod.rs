@@ -10,7 +10,7 @@ use crate::varint;
 /// A record's varints up to its key are written with wide stores, which reach this far at most.
 const MIN_LENGTH: usize = 9;
 
-/// Headers that give the same each time that they are walked. `unsafe` code relies on that.
+/// A header iterator whose clones yield the same headers. `unsafe` code relies on that.
 #[allow(unreachable_pub, reason = "the sealed supertrait of `Sink` names it")]
 pub trait HeaderWalk<'a>: ExactSizeIterator<Item = Header<'a>> + Clone {}
 
@@ -20,7 +20,7 @@ impl<'a> HeaderWalk<'a> for iter::Copied<slice::Iter<'a, Header<'a>>> {}
 
 impl<'a> HeaderWalk<'a> for Headers<'a> {}
 
-/// A record that was measured and found short.
+/// A record that was measured and is short enough for the fast path.
 #[allow(
     unreachable_pub,
     missing_debug_implementations,
@@ -55,20 +55,20 @@ impl<'a, H: HeaderWalk<'a>> Plan<'a, H> {
     }
 }
 
-/// A varint of up to four bytes, and its size. The sizes of timestamp deltas are too irregular to
-/// have a branch each.
+/// Encodes a varint of up to four bytes, and returns it with its size. It has no branch per size,
+/// because the sizes of timestamp deltas are too irregular to predict.
 #[inline(always)]
 fn delta(delta: i64) -> Option<([u8; 4], usize)> {
     const MORE_BITS: [u32; 4] = [0, 0x80, 0x8080, 0x80_8080];
     let zigzag = Some(varint::zigzag(delta)).filter(|&zigzag| zigzag < 1 << 28)? as u32;
-    // Open the gaps: between the pairs of bytes, then within each pair.
+    // Make room for the continuation bits: between the pairs of bytes, then within each pair.
     let pairs = zigzag + 3 * (zigzag & 0x0fff_c000);
     let groups = pairs + (pairs & 0x3f80_3f80);
     let last = [7, 14, 21].into_iter().map(|bits| usize::from(zigzag >> bits != 0)).sum::<usize>();
     Some(((groups | MORE_BITS.get(last)?).to_le_bytes(), last + 1))
 }
 
-/// The size of a varint of up to two bytes.
+/// Returns the size of a varint of up to two bytes.
 #[inline(always)]
 fn count_size(count: usize) -> usize {
     1 + usize::from(count >= ONE_BYTE_LIMIT)

@@ -1,8 +1,8 @@
 //! Writing a planned record, with one bounds check for the whole of it.
 //!
-//! The contract: a plan's size is the sum of the sizes of its fields, and the writer here puts those
-//! same fields end to end. Its safe twin is the general writer. A unit test and the `builder` fuzz
-//! target, which runs under AddressSanitizer, hold the two to the same bytes.
+//! The contract: a plan's size is the sum of the sizes of its fields, and this writer writes
+//! exactly those fields. The general writer is the safe equivalent. A unit test and the `builder`
+//! fuzz target, which runs under AddressSanitizer, check that both write the same bytes.
 
 #![allow(unsafe_code, reason = "encoding into a `Vec` takes about a fifth less time with it")]
 
@@ -13,27 +13,28 @@ use super::super::{NULL, ONE_BYTE_LIMIT, two_bytes};
 use super::{HeaderWalk, Plan, count_size, field_size};
 
 impl<'a, H: HeaderWalk<'a>> Plan<'a, H> {
-    /// [`initialise`](Self::initialise) for bytes that hold something already.
+    /// Like [`initialise`](Self::initialise), for bytes that are already initialised.
     #[inline(always)]
     pub(crate) fn write(self, room: &mut [u8]) -> Option<()> {
         // SAFETY: the layouts are the same, and `initialise` leaves no byte uninitialised.
         self.initialise(unsafe { &mut *(room as *mut [u8] as *mut [MaybeUninit<u8>]) })
     }
 
-    /// Writes every byte of `room` if that has the planned [`size`](Self::size), and else none.
+    /// Writes every byte of `room` if it has the planned [`size`](Self::size). Otherwise writes
+    /// none.
     #[inline(always)]
     pub(crate) fn initialise(self, room: &mut [MaybeUninit<u8>]) -> Option<()> {
         if room.len() != self.size() {
             return None;
         }
-        // SAFETY: `Plan::new` added up the sizes of just these fields, so they fill `room`. The
+        // SAFETY: `Plan::new` added up the sizes of exactly these fields, so they fill `room`. The
         // stores that are wider than their fields stay within the first nine bytes, which every
-        // planned record has, and later fields cover what they write too much.
+        // planned record has, and later fields overwrite the excess.
         unsafe {
             let at = put_count(room.as_mut_ptr().cast(), self.length);
             let at = put(at, [0], 1);
             let at = put(at, self.timestamp, self.timestamp_size);
-            // Its size changes once in a batch, so here a branch is quicker.
+            // The offset delta changes size once per batch, so a branch is faster here.
             let at = match self.offset_delta {
                 delta @ ..ONE_BYTE_LIMIT => put(at, [2 * delta as u8], 1),
                 delta => put_count(at, delta),
@@ -51,21 +52,21 @@ impl<'a, H: HeaderWalk<'a>> Plan<'a, H> {
     }
 }
 
-/// Stores `bytes`, and gives the place after the first `size` of them.
+/// Stores `bytes`, and returns a pointer past the first `size` of them.
 ///
 /// # Safety
 ///
 /// `at` must have room for `N` bytes, and `size` must not be above `N`.
 #[inline(always)]
 unsafe fn put<const N: usize>(at: *mut u8, bytes: [u8; N], size: usize) -> *mut u8 {
-    // SAFETY: the caller vouches for the room, and bytes need no alignment.
+    // SAFETY: the caller guarantees the room, and bytes need no alignment.
     unsafe {
         at.cast::<[u8; N]>().write(bytes);
         at.add(size)
     }
 }
 
-/// Stores a varint of up to two bytes with no branch, and gives the place after it.
+/// Stores a varint of up to two bytes with no branch, and returns a pointer past it.
 ///
 /// # Safety
 ///
@@ -73,11 +74,11 @@ unsafe fn put<const N: usize>(at: *mut u8, bytes: [u8; N], size: usize) -> *mut 
 #[inline(always)]
 unsafe fn put_count(at: *mut u8, count: usize) -> *mut u8 {
     let bytes = select_unpredictable(count < ONE_BYTE_LIMIT, 2 * count, two_bytes(count));
-    // SAFETY: the caller vouches for the room.
+    // SAFETY: the caller guarantees the room.
     unsafe { put(at, (bytes as u16).to_le_bytes(), count_size(count)) }
 }
 
-/// Stores a key or a value with its length, and gives the place after it.
+/// Stores a key or a value with its length, and returns a pointer past it.
 ///
 /// # Safety
 ///
@@ -113,11 +114,11 @@ unsafe fn put_field(at: *mut u8, bytes: Option<&[u8]>) -> *mut u8 {
 ///
 /// # Safety
 ///
-/// `bytes` must be `N` or more, and `at` must have room for them and not overlap them.
+/// `bytes` must have at least `N` bytes, and `at` must have room for them and not overlap them.
 #[inline(always)]
 unsafe fn copy_ends<const N: usize>(at: *mut u8, bytes: &[u8]) {
     let last = bytes.len() - N;
-    // SAFETY: both blocks lie within `bytes`, and within the room that the caller vouches for.
+    // SAFETY: both blocks lie within `bytes`, and within the room that the caller guarantees.
     unsafe {
         at.copy_from_nonoverlapping(bytes.as_ptr(), N);
         at.add(last).copy_from_nonoverlapping(bytes.as_ptr().add(last), N);

@@ -1,4 +1,4 @@
-//! Encoding with all that it calls, and nothing else: its size is the encoder's.
+//! A program that contains only the encoder, to measure its size.
 
 #![no_std]
 #![no_main]

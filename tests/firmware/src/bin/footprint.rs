@@ -1,4 +1,4 @@
-//! Encoding and decoding with all that they call, and nothing else: its size is the codec's.
+//! A program that contains only the encoder and the decoder, to measure their size.
 
 #![no_std]
 #![no_main]

@@ -37,7 +37,7 @@ link_without_panic!(
     indexer,
 );
 
-/// Keeps the computation of each value in the program.
+/// Stops the optimiser from removing the computation of each value.
 macro_rules! keep {
     ($($value:expr),* $(,)?) => {{ $(let _ = black_box($value);)* }};
 }
@@ -106,7 +106,7 @@ fn callbacks(
 }
 
 fn compression(builder: &mut BatchBuilder<&mut [u8]>, batch: Batch<'_>, scratch: &mut [u8]) {
-    keep!(builder.finish_in(scratch), batch.payload_into(scratch));
+    keep!(builder.finish_with_scratch(scratch), batch.payload_into(scratch));
     keep!(batch.codec().compress_into(batch.as_bytes(), scratch));
 }
 

@@ -14,7 +14,7 @@ use kafka_records::{
 
 use board::{OPTIONS, assert_is_reading, reading};
 
-/// What Kafka's `MemoryRecordsBuilder` makes of as many readings as fit in 24 KiB.
+/// The batch that Kafka's `MemoryRecordsBuilder` writes from as many readings as fit in 24 KiB.
 /// `tests/kafka/run firmware` checks that.
 const FROM_JAVA: &[u8] = include_bytes!("../../many-readings.batch");
 const RAM_SIZE: usize = 16 << 10;
@@ -47,12 +47,12 @@ fn main() -> ! {
     board::succeed()
 }
 
-/// Compresses a batch of readings, reads it back and sends it. Gives its size.
+/// Compresses a batch of readings, reads it back and sends it. Returns its size.
 #[inline(never)]
 fn send(codec: Codec, buffer: &mut [u8], scratch: &mut [u8]) -> usize {
     let mut builder = BatchBuilder::new(buffer, OPTIONS.codec(codec));
     (0..READINGS_PER_BATCH).try_for_each(|index| builder.push(reading(index))).unwrap();
-    let batch = Batch::parse(builder.finish_in(scratch).unwrap()).unwrap();
+    let batch = Batch::parse(builder.finish_with_scratch(scratch).unwrap()).unwrap();
     assert_eq!(batch.codec(), codec);
 
     let records = batch.records_in(batch.payload_into(scratch).unwrap()).unwrap();

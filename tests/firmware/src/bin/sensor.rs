@@ -12,8 +12,8 @@ use kafka_records_firmware::{decode, encode};
 
 use board::{OPTIONS, assert_is_reading, reading};
 
-/// What Kafka's `MemoryRecordsBuilder` makes of the same readings in a buffer of the same size.
-/// `tests/kafka/run firmware` checks that.
+/// The batch that Kafka's `MemoryRecordsBuilder` writes from the same readings, in a buffer of the
+/// same size. `tests/kafka/run firmware` checks that.
 const FROM_JAVA: &[u8] = include_bytes!("../../readings.batch");
 const BUFFER_SIZE: usize = 1024;
 
@@ -35,7 +35,7 @@ fn main() -> ! {
     board::succeed()
 }
 
-/// Gives the size of the batch, and how many readings were offered to it.
+/// Returns the size of the batch, and how many readings were offered to it.
 #[inline(never)]
 fn fill(buffer: &mut [u8]) -> (usize, usize) {
     let mut offered = 0;

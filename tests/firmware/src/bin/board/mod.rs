@@ -30,7 +30,7 @@ pub fn stack_pointer() -> usize {
     cortex_m::register::msp::read() as usize
 }
 
-/// The start-up code paints the stack, which grows down towards the end of the static data.
+/// Returns the start-up code paints the stack, which grows down towards the end of the static data.
 pub fn deepest_stack_address() -> usize {
     let mut word = cortex_m_rt::heap_start();
     // SAFETY: there is RAM from the end of the static data up to this function's own frame, where

@@ -4,7 +4,7 @@ use kafka_records::index::{ProducerSnapshot, SnapshotError};
 use kafka_records::{Codec, DecodeErrorKind, RecordField};
 
 use crate::cap::capped;
-use crate::wire::{batch, message, refusal};
+use crate::wire::{batch, message, read_error};
 
 /// The varint of 2^31 - 1.
 const HUGE: &[u8] = &[0xfe, 0xff, 0xff, 0xff, 0x0f];
@@ -12,7 +12,7 @@ const HUGE: &[u8] = &[0xfe, 0xff, 0xff, 0xff, 0x0f];
 #[test]
 fn in_the_header() {
     capped(|| {
-        let kind = refusal(&batch(Codec::NONE, i32::MAX, &[])).kind();
+        let kind = read_error(&batch(Codec::NONE, i32::MAX, &[])).kind();
         assert!(
             matches!(kind, DecodeErrorKind::MissingRecords { count: it, .. } if it == i32::MAX as u32)
         );
@@ -20,7 +20,7 @@ fn in_the_header() {
         let mut bytes = batch(Codec::NONE, 0, &[]);
         bytes[8..12].copy_from_slice(&2_000_000_049_i32.to_be_bytes());
         assert!(matches!(
-            refusal(&bytes).kind(),
+            read_error(&bytes).kind(),
             DecodeErrorKind::Truncated { needed: 2_000_000_000, .. }
         ));
     });
@@ -39,7 +39,7 @@ fn in_each_field_of_a_record() {
             (record(&[1, 1, 2]), RecordField::Headers),
             (record(&[1, 1, 2, 0]), RecordField::Headers),
         ] {
-            let kind = refusal(&batch(Codec::NONE, 1, &payload)).kind();
+            let kind = read_error(&batch(Codec::NONE, 1, &payload)).kind();
             assert!(matches!(kind, DecodeErrorKind::BadRecord { field: it, .. } if it == field));
         }
     });
@@ -49,7 +49,7 @@ fn in_each_field_of_a_record() {
 fn in_a_legacy_message() {
     capped(|| {
         for (magic, codec) in [(0, Codec::NONE), (1, Codec::NONE), (1, Codec::GZIP)] {
-            let kind = refusal(&message(magic, codec, i32::MAX, b"short")).kind();
+            let kind = read_error(&message(magic, codec, i32::MAX, b"short")).kind();
             assert!(matches!(kind, DecodeErrorKind::BadRecord { field: RecordField::Value, .. }));
         }
     });
@@ -65,7 +65,6 @@ fn in_a_producer_snapshot() {
 }
 
 #[test]
-#[cfg(any(feature = "zstd", feature = "zstd-pure"))]
 fn in_a_compression_framing() {
     capped(|| {
         let streams: [(Codec, &[u8]); 5] = [
@@ -77,7 +76,7 @@ fn in_a_compression_framing() {
             (Codec::ZSTD, b"\x28\xb5\x2f\xfd\0\xa8\x09\0\0x"),
         ];
         for (codec, stream) in streams {
-            let kind = refusal(&batch(codec, 1, stream)).kind();
+            let kind = read_error(&batch(codec, 1, stream)).kind();
             assert!(
                 matches!(kind, DecodeErrorKind::BadCompression { codec: it, .. } if it == codec)
             );
