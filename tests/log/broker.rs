@@ -17,6 +17,7 @@ fn records_and_lookups_match_a_real_consumer() {
     let topics: Vec<_> =
         dir.current_partitions().filter(|p| !p.name().topic().starts_with("__")).collect();
     assert_eq!(topics.len(), 7);
+    let mut lookups_checked = 0;
     for found in topics {
         let answer = |extension| broker(&format!("answers/{}.{extension}", found.name()));
         let partition = found.open().unwrap();
@@ -33,8 +34,10 @@ fn records_and_lookups_match_a_real_consumer() {
                 "{}",
                 found.name()
             );
+            lookups_checked += 1;
         }
     }
+    assert_eq!(lookups_checked, 132);
 }
 
 #[test]

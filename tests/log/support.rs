@@ -142,9 +142,7 @@ pub(crate) fn lookups(path: &Path) -> Vec<(String, i64, Option<i64>)> {
         let fields: Vec<_> = line.split('\t').collect();
         (fields[0].into(), fields[1].parse().unwrap(), fields[2].parse().ok())
     };
-    let lookups: Vec<_> = fs::read_to_string(path).unwrap().lines().skip(1).map(parse).collect();
-    assert!(!lookups.is_empty(), "{path:?} has no lookups");
-    lookups
+    fs::read_to_string(path).unwrap().lines().skip(1).map(parse).collect()
 }
 
 pub(crate) fn offset_of(record: &Value) -> i64 {
