@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kafka_records::Codec;
-use kafka_records::log::ReadOptions;
+use kafka_records::log::{self, PartitionMetadata, ReadOptions};
 use kafka_records_metadata::ReplayOptions;
 
 /// The value of `--format`.
@@ -12,14 +12,14 @@ pub(crate) enum Format {
     /// For people: aligned on a terminal, separated by tabs elsewhere
     #[default]
     Text,
-    /// For programs: one JSON object a line, with exact numbers
+    /// For programs: one JSON object per line, with exact numbers
     Jsonl,
 }
 
 /// The `--format` flag.
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct FormatArg {
-    /// How to print
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -34,11 +34,11 @@ impl FormatArg {
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub(crate) struct Limits {
-    /// The largest batch to load, as stored
+    /// The largest batch to read, by its size on disk
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
     pub(crate) max_batch_size: usize,
 
-    /// The most that one batch may decompress to
+    /// The largest size that one batch may decompress to
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
     pub(crate) max_decompressed_size: usize,
 }
@@ -61,6 +61,17 @@ impl Limits {
 pub(crate) fn codec_parser() -> impl TypedValueParser<Value = Codec> {
     let names = (0..).map_while(|id| Codec::from_id(id).name());
     PossibleValuesParser::new(names).try_map(|name| Codec::from_name(&name).ok_or("no such codec"))
+}
+
+/// Returns the `partition.metadata` of a topic with this id.
+pub(crate) fn metadata_with(topic_id: &str) -> Result<PartitionMetadata, log::Error> {
+    PartitionMetadata::parse(format!("version: 0\ntopic_id: {topic_id}").as_bytes())
+}
+
+/// Parses the value of `--topic-id`.
+pub(crate) fn parse_topic_id(text: &str) -> Result<PartitionMetadata, &'static str> {
+    metadata_with(text.trim())
+        .map_err(|_| "expected 22 characters of URL-safe base64, like 3_QE2LSM9pGcUEHoWhsVBg")
 }
 
 /// Parses a number of bytes, with or without a unit.

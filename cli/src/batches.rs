@@ -1,4 +1,4 @@
-//! `batches`: one line a batch.
+//! `batches`: one line per batch.
 
 use std::borrow::Cow;
 use std::io;
@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::input::{NameFields, Paths};
 use crate::output::Column::{Left, Right};
 use crate::output::{Column, Console, Size, Table, Time, or_dash};
-use crate::scan::{Scan, Selection, Sound, Visitor};
+use crate::scan::{DecodedBatch, Scan, Selection, Visitor};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +48,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     selection: Selection,
 
-    /// Stop after this many batches in all
+    /// Stop after this many batches in total
     #[arg(long, short = 'n', value_name = "COUNT", help_heading = "Selection")]
     limit: Option<u64>,
 
@@ -83,7 +83,11 @@ struct Printer {
 }
 
 impl Visitor for Printer {
-    fn visit(&mut self, console: &mut Console, batch: &Sound<'_>) -> io::Result<ControlFlow<()>> {
+    fn visit(
+        &mut self,
+        console: &mut Console,
+        batch: &DecodedBatch<'_>,
+    ) -> io::Result<ControlFlow<()>> {
         let path = batch.entry.path();
         let mut line = Line::new(batch, &mut self.decompressor);
         if let Some(table) = &mut self.table {
@@ -103,7 +107,7 @@ impl Visitor for Printer {
         Ok(if self.remaining == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
-    fn catch_up(&mut self, console: &mut Console) -> io::Result<()> {
+    fn print_pending(&mut self, console: &mut Console) -> io::Result<()> {
         self.table.as_mut().map_or(Ok(()), |table| table.print(console))
     }
 }
@@ -153,12 +157,13 @@ fn is_single(types: &[Control]) -> bool {
 }
 
 impl Line<'_> {
-    fn new(sound: &Sound<'_>, decompressor: &mut Decompressor) -> Self {
-        let batch = sound.entry.batch();
+    fn new(decoded: &DecodedBatch<'_>, decompressor: &mut Decompressor) -> Self {
+        let batch = decoded.entry.batch();
         let (mut base_offset, mut count) =
             (batch.base_offset(), batch.record_count().map(i64::from));
         let mut control_types = Vec::new();
-        // A legacy wrapper's header has neither number. The scan has decoded its records before.
+        // The header of a legacy wrapper has no base offset or count, so its records are read. The
+        // scan has already checked that they decode.
         if batch.is_control() || base_offset.is_none() {
             let mut seen = 0;
             let mut see = |record: Record<'_>| {
@@ -166,7 +171,7 @@ impl Line<'_> {
                 control_types.extend(batch.is_control().then(|| Control(record.control_type())));
                 seen += 1;
             };
-            if !sound.is_large() {
+            if !decoded.is_large() {
                 batch.records(decompressor).into_iter().flatten().flatten().for_each(see);
             } else if let Ok(mut stream) = batch.stream(decompressor) {
                 while let Ok(Some(record)) = stream.next_record() {

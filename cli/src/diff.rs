@@ -24,11 +24,12 @@ Examples:
   kafka-records diff /mnt/broker-1/orders-0 /mnt/broker-2/orders-0
   kafka-records diff /mnt/broker-1 /mnt/broker-2 --format jsonl
 
-Segments, batches, codecs, log starts and compaction make no difference.
+Records are compared, so segment and batch boundaries, codecs, log start offsets and
+compaction do not count as differences.
 
 Exit codes:
-  0  They agree on every offset that both hold, though one may lag
-  1  They disagree, or are different partitions, or one is damaged
+  0  The replicas agree on every offset that both have, though one may lag
+  1  The replicas disagree, or are different partitions, or one is damaged
   2  Bad usage, or an I/O error";
 
 /// Compare two replicas of a partition, or two log directories, and say which to keep
@@ -39,7 +40,7 @@ pub(crate) struct Args {
     #[arg(value_hint = ValueHint::AnyPath)]
     a: PathBuf,
 
-    /// Another; of a log directory, the partitions with the same names are compared
+    /// The other replica; with log directories, partitions of the same name are compared
     #[arg(value_hint = ValueHint::AnyPath)]
     b: PathBuf,
 
@@ -50,7 +51,7 @@ pub(crate) struct Args {
     limits: Limits,
 }
 
-/// What a path holds.
+/// The partition or partitions at a path.
 enum Operand {
     One(Partition),
     Many(BTreeMap<PartitionName, PartitionDir>),
@@ -82,12 +83,14 @@ struct ReplicaFields<'a> {
 }
 
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
-    let usage = |reason| Failure::new(Status::Trouble, reason);
+    let usage = |reason| Failure::new(Status::UsageOrIo, reason);
     let [a, b] = [&args.a, &args.b].map(|path| path.display());
     let (first, second) = match (Operand::at(&args.a)?, Operand::at(&args.b)?) {
         (Operand::One(first), Operand::One(second)) => (first, second),
-        (Operand::One(one), Operand::Many(many)) => (one.clone(), namesake(&one, &many, &args.b)?),
-        (Operand::Many(many), Operand::One(one)) => (namesake(&one, &many, &args.a)?, one),
+        (Operand::One(one), Operand::Many(many)) => {
+            (one.clone(), find_same_name(&one, &many, &args.b)?)
+        }
+        (Operand::Many(many), Operand::One(one)) => (find_same_name(&one, &many, &args.a)?, one),
         (Operand::Many(first), Operand::Many(second)) => {
             let pairs: Vec<_> =
                 first.iter().filter_map(|(name, dir)| Some([dir, second.get(name)?])).collect();
@@ -109,7 +112,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     note_if_same(console, [first.path(), second.path()]);
     for path in [first.path(), second.path()].into_iter().filter(|path| path.is_file()) {
         console.note(format_args!(
-            "{}: a file counts as if it were the whole log; to learn which replica to keep, give \
+            "{}: a single file is treated as the whole log; to learn which replica to keep, give \
              the directories",
             path.display()
         ));
@@ -117,7 +120,8 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     compare_all(console, &args, [[Ok(first), Ok(second)]].into_iter())
 }
 
-/// A link or a slip of the hand would else pass for two replicas that agree.
+/// Prints a note if both paths are the same, as through a link or a typo. That would otherwise look
+/// like two replicas that agree.
 fn note_if_same(console: &mut Console, paths: [&Path; 2]) {
     if let [Ok(first), Ok(second)] = paths.map(fs::canonicalize)
         && first == second
@@ -135,8 +139,9 @@ impl Operand {
         }
         let mut partitions = BTreeMap::new();
         let ambiguous = || {
-            let reason = "holds several separate logs; give one partition, or one broker's disks";
-            Failure::new(Status::Trouble, format_args!("{} {reason}", path.display()))
+            let reason =
+                "contains several separate logs; give one partition, or one broker's disks";
+            Failure::new(Status::UsageOrIo, format_args!("{} {reason}", path.display()))
         };
         for source in sources {
             let Source::LogDir(dir) = source else { return Err(ambiguous()) };
@@ -150,7 +155,7 @@ impl Operand {
     }
 }
 
-fn namesake(
+fn find_same_name(
     partition: &Partition,
     among: &BTreeMap<PartitionName, PartitionDir>,
     path: &Path,
@@ -158,7 +163,7 @@ fn namesake(
     let Some(found) = partition.name().and_then(|name| among.get(name)) else {
         let [path, other] = [path, partition.path()].map(Path::display);
         let reason = format_args!("{path} has no partition with the name of {other}");
-        return Err(Failure::new(Status::Trouble, reason));
+        return Err(Failure::new(Status::UsageOrIo, reason));
     };
     Ok(found.open()?)
 }
@@ -169,7 +174,7 @@ fn compare_all(
     pairs: impl Iterator<Item = [Result<Partition, log::Error>; 2]>,
 ) -> Result<(), Failure> {
     console.start_spinner("comparing");
-    // The exit code must speak of every partition, even if the reader has gone away.
+    // The exit code must cover every partition, so continue even if standard output is closed.
     let mut printed = Ok(());
     for pair in pairs {
         let [Some(first), Some(second)] =
@@ -179,13 +184,16 @@ fn compare_all(
         };
         let found = first.compare(&second, args.limits.options(), |fault| console.report(&fault));
         if ![Verdict::Same, Verdict::Lagging].contains(&found.verdict()) {
-            console.raise(Status::Unreadable);
+            console.raise(Status::DataFault);
         }
         if let Some((ours, theirs)) = first.name().zip(second.name())
             && (ours.topic(), ours.partition()) != (theirs.topic(), theirs.partition())
             && found.verdict() != Verdict::Unrelated
         {
-            console.note(format_args!("{ours} and {theirs} are taken for one partition"));
+            console.note(format_args!(
+                "{ours} and {theirs} have different names, but are compared as replicas of one \
+                 partition"
+            ));
         }
         let (name, paths) = (first.name().or(second.name()), [first.path(), second.path()]);
         printed = printed.and_then(|()| match args.format.is_json() {
@@ -224,7 +232,7 @@ fn line<'a>(
 
 fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> io::Result<()> {
     let findings = Findings::new(false);
-    let mut say = |style, label, text: String| findings.say(console, style, label, text);
+    let mut print = |style, label, text: String| findings.print_line(console, style, label, text);
     let (paths, replicas) = (paths.map(Path::display), &found.replicas);
     let ([a, b], label) = (&paths, found.verdict().name());
     let shared = Count(found.shared_records, "record");
@@ -237,23 +245,23 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
                 }
                 _ => format!("{a} and {b} are different partitions"),
             };
-            return say(style::BAD, label, text);
+            return print(style::BAD, label, text);
         }
         (_, Some(difference)) => {
-            let (offset, how) = (difference.offset, in_words(difference, &paths));
-            say(style::BAD, label, format!("{a} and {b} first differ at offset {offset}: {how}"))
+            let (offset, how) = (difference.offset, describe(difference, &paths));
+            print(style::BAD, label, format!("{a} and {b} first differ at offset {offset}: {how}"))
         }
         (Verdict::Lagging, _) => {
             let behind = usize::from(ends[1] < ends[0]);
             let (path, end) = (&paths[behind], ends[behind]);
             let lag = Count(ends[0].abs_diff(ends[1]), "offset");
             let text = format!("{path} lags by {lag}, from {end} on; they agree on {shared}");
-            say(style::NOTE, label, text)
+            print(style::NOTE, label, text)
         }
-        (Verdict::Same, _) => say(style::GOOD, label, format!("{a} and {b} agree on {shared}")),
+        (Verdict::Same, _) => print(style::GOOD, label, format!("{a} and {b} agree on {shared}")),
         _ => {
-            let text = format!("{a} and {b} agree on {shared}, but not all could be read");
-            say(style::BAD, label, text)
+            let text = format!("{a} and {b} agree on {shared}, but some data could not be read");
+            print(style::BAD, label, text)
         }
     }?;
     let advice = match (found.keep(), found.first_difference) {
@@ -266,10 +274,10 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
                 "{}, which has reached leader epoch {own}, and the other only {other}",
                 paths[index]
             );
-            // Nothing else would tell that the longer one is about to lose records.
+            // Warn that the longer replica is about to lose records.
             if found.first_difference.is_none() {
                 advice += &format!(
-                    "; as its follower the other loses all from offset {} on",
+                    "; as its follower, the other replica loses all records from offset {} on",
                     ends[index]
                 );
             }
@@ -284,24 +292,24 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
         }
         (None, _) => Some("cannot tell, since neither has reached a later leader epoch".into()),
     };
-    advice.map_or(Ok(()), |advice| say(style::HEADING, "keep", advice))?;
+    advice.map_or(Ok(()), |advice| print(style::HEADING, "keep", advice))?;
     for (index, replica) in replicas.iter().enumerate().filter(|it| it.1.unshared_records > 0) {
         let (path, records) = (&paths[1 - index], Count(replica.unshared_records, "record"));
         let causes = "as after compaction, a repair or a rewrite";
-        say(style::NOTE, "gaps", format!("{path} lacks {records} of the other, {causes}"))?;
+        print(style::NOTE, "gaps", format!("{path} lacks {records} of the other, {causes}"))?;
     }
     Ok(())
 }
 
-fn in_words(difference: Difference, paths: &[Display<'_>; 2]) -> String {
+fn describe(difference: Difference, paths: &[Display<'_>; 2]) -> String {
     match difference.kind {
         DifferenceKind::LeaderEpoch([first, second]) => {
-            format!("it was written in the leader epochs {first} and {second}")
+            format!("its leader epoch is {first} in one and {second} in the other")
         }
         DifferenceKind::Producer => "the producer or its transaction is not the same".into(),
         DifferenceKind::MissingMarker(index) => {
             format!("{} lacks the marker that ends a transaction", paths[index])
         }
-        _ => "the records are not the same, which no broker will notice".into(),
+        _ => "the records differ, and a broker will not detect that".into(),
     }
 }

@@ -1,4 +1,4 @@
-//! How bytes are written in text, in both directions.
+//! Converts bytes to and from text.
 
 use std::io::{self, Write};
 
@@ -14,17 +14,17 @@ const PIECE: usize = 3 << 13;
 /// The value of `--encoding`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Encoding {
-    /// UTF-8 as it is; other bytes as {"base64":"..."} in JSON, and as \xNN in text
+    /// UTF-8 unchanged; other bytes as {"base64":"..."} in JSON, and as \xNN in text
     #[default]
     Auto,
     /// Standard base64, padded
     Base64,
-    /// Two hexadecimal digits a byte
+    /// Two hexadecimal digits per byte
     Hex,
 }
 
 impl Encoding {
-    /// The bytes that a plain string stands for.
+    /// Decodes a string in this encoding.
     pub(crate) fn decode(self, text: Vec<u8>) -> Result<Vec<u8>, String> {
         match self {
             Self::Auto => Ok(text),
@@ -59,7 +59,7 @@ impl Encoding {
     }
 }
 
-/// Bytes as a JSON value, in the form that [`Encoding::Auto`] prints.
+/// Converts bytes to the JSON value that [`Encoding::Auto`] prints.
 pub(crate) fn to_json(bytes: &[u8]) -> serde_json::Value {
     let as_base64 = |_| serde_json::json!({ "base64": BASE64_STANDARD.encode(bytes) });
     str::from_utf8(bytes).map_or_else(as_base64, Into::into)

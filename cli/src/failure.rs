@@ -1,4 +1,4 @@
-//! What went wrong, and the exit code that says so.
+//! Errors and their exit codes.
 
 use std::fmt::{self, Display};
 use std::io;
@@ -7,22 +7,22 @@ use std::process::ExitCode;
 
 use kafka_records::log::{self, Fault, FaultKind};
 
-/// The exit code. A run ends with the highest that it met.
+/// The exit code. A run exits with the highest one that occurred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     Success = 0,
-    /// Damage, a torn tail, or a size limit passed.
-    Unreadable = 1,
+    /// Damage, a torn tail, or an exceeded size limit.
+    DataFault = 1,
     /// Bad usage, or an I/O error.
-    Trouble = 2,
+    UsageOrIo = 2,
 }
 
 impl From<FaultKind> for Status {
     fn from(kind: FaultKind) -> Self {
         match kind {
-            FaultKind::Io => Self::Trouble,
+            FaultKind::Io => Self::UsageOrIo,
             _ if kind.is_note() => Self::Success,
-            _ => Self::Unreadable,
+            _ => Self::DataFault,
         }
     }
 }
@@ -34,7 +34,7 @@ impl From<Status> for ExitCode {
 }
 
 /// A message for standard error. A command returns one to stop, or
-/// [reports](crate::output::Console::report) one and goes on.
+/// [reports](crate::output::Console::report) one and continues.
 #[derive(Debug)]
 pub(crate) struct Failure {
     status: Status,
@@ -46,9 +46,9 @@ impl Failure {
         Self { status, message: message.to_string() }
     }
 
-    /// A failed system call on `path`.
+    /// Returns the error for a failed system call on `path`.
     pub(crate) fn io(path: &Path, error: &io::Error) -> Self {
-        Self::new(Status::Trouble, format_args!("{}: {error}", path.display()))
+        Self::new(Status::UsageOrIo, format_args!("{}: {error}", path.display()))
     }
 
     pub(crate) fn status(&self) -> Status {
@@ -64,7 +64,7 @@ impl Display for Failure {
 
 impl From<&Fault> for Failure {
     fn from(fault: &Fault) -> Self {
-        Self::new(fault.kind().into(), naming_flags(fault, &fault.to_string()))
+        Self::new(fault.kind().into(), with_flag_names(fault, &fault.to_string()))
     }
 }
 
@@ -76,11 +76,11 @@ impl From<log::Error> for Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::new(Status::Trouble, error)
+        Self::new(Status::UsageOrIo, error)
     }
 }
 
-/// The library's calls that messages advise, each with the flag that does the same.
+/// The library functions that error messages mention, each with its equivalent flag.
 const FLAGS: [(&str, &str); 5] = [
     ("Decompressor::with_limit", "--max-decompressed-size"),
     ("max_batch_size", "--max-batch-size"),
@@ -89,8 +89,8 @@ const FLAGS: [(&str, &str); 5] = [
     ("Repairer::end_transaction", "--end-transaction"),
 ];
 
-/// Where the message in `text` advises a call of the library, names the flag instead.
-pub(crate) fn naming_flags(fault: &Fault, text: &str) -> String {
+/// Returns `text` with the library functions in the fault's message replaced by flags.
+pub(crate) fn with_flag_names(fault: &Fault, text: &str) -> String {
     let message = fault.message();
     if !FLAGS.iter().any(|(call, _)| message.contains(call)) {
         return text.into();

@@ -1,4 +1,4 @@
-//! Printing the faults that `verify` and `repair` find, and their summary.
+//! Prints the faults that `verify` and `repair` find, and their summary.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,10 +10,10 @@ use anstyle::Style;
 use kafka_records::log::{Fault, LostOffsets, Summary};
 use serde::Serialize;
 
-use crate::failure::{Failure, naming_flags};
+use crate::failure::{Failure, with_flag_names};
 use crate::output::{Console, Count, Escaped, Size, style};
 
-/// How many ranges of lost offsets the summary gives for one partition.
+/// How many ranges of lost offsets the summary lists for one partition.
 const RANGES_SHOWN: usize = 8;
 
 /// The faults so far.
@@ -22,7 +22,7 @@ pub(crate) struct Findings {
     /// By the partition's directory, or by the file if it was given alone.
     losses: BTreeMap<PathBuf, Loss>,
     pub(crate) damage: u64,
-    pub(crate) obstacles: u64,
+    pub(crate) other_errors: u64,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ struct Line<'a> {
 
 impl Findings {
     pub(crate) fn new(is_json: bool) -> Self {
-        Self { is_json, losses: BTreeMap::new(), damage: 0, obstacles: 0 }
+        Self { is_json, losses: BTreeMap::new(), damage: 0, other_errors: 0 }
     }
 
     /// Prints a fault on standard output, or a note on standard error. `source` is the file or
@@ -64,10 +64,10 @@ impl Findings {
             console.report(fault);
             return Ok(());
         }
-        *if kind.is_damage() { &mut self.damage } else { &mut self.obstacles } += 1;
+        *if kind.is_damage() { &mut self.damage } else { &mut self.other_errors } += 1;
         let lost = fault.lost_offsets();
         if let Some(lost) = lost.filter(|_| kind.is_damage()) {
-            let partition = source.is_dir().then(|| folder_of(fault));
+            let partition = source.is_dir().then(|| directory_of(fault));
             let loss = self.losses.entry(partition.unwrap_or(source).into()).or_default();
             match loss.shown.len() {
                 ..RANGES_SHOWN => loss.shown.push(lost),
@@ -83,7 +83,7 @@ impl Findings {
                 size: fault.size(),
                 first_lost_offset: lost.map(|lost| lost.first()),
                 last_lost_offset: lost.and_then(|lost| lost.last()),
-                message: naming_flags(fault, fault.message()),
+                message: with_flag_names(fault, fault.message()),
                 broker_outcome: fault.forecast().map(|it| it.outcome().name()),
                 broker_reason: fault.forecast().map(|it| it.reason()),
             })?;
@@ -98,8 +98,8 @@ impl Findings {
         !self.losses.is_empty()
     }
 
-    /// Prints a line of the summary, which in JSON would not belong among the faults.
-    pub(crate) fn say(
+    /// Prints a line of the summary. With `--format jsonl` it goes to standard error.
+    pub(crate) fn print_line(
         &self,
         console: &mut Console,
         style: Style,
@@ -107,7 +107,7 @@ impl Findings {
         text: impl Display,
     ) -> io::Result<()> {
         if self.is_json {
-            console.tell(style, label, text);
+            console.eprint_labelled(style, label, text);
             return Ok(());
         }
         let label = console.paint(style, label);
@@ -115,27 +115,27 @@ impl Findings {
     }
 
     /// Prints a line for each partition that has lost records.
-    pub(crate) fn say_losses(&self, console: &mut Console) -> io::Result<()> {
+    pub(crate) fn print_losses(&self, console: &mut Console) -> io::Result<()> {
         for (path, loss) in &self.losses {
             let mut ranges: Vec<_> = loss.shown.iter().map(LostOffsets::to_string).collect();
             if loss.others > 0 {
                 ranges.push(format!("and {}", Count(loss.others, "more range")));
             }
             let text = format_args!("{}: {}", path.display(), ranges.join(", "));
-            self.say(console, style::BAD, "lost", text)?;
+            self.print_line(console, style::BAD, "lost", text)?;
         }
         Ok(())
     }
 }
 
-/// The folder that a fault is about, or that its file is in.
-pub(crate) fn folder_of(fault: &Fault) -> &Path {
+/// Returns the fault's path if that is a directory, or else its parent.
+pub(crate) fn directory_of(fault: &Fault) -> &Path {
     let parent = fault.path().parent().filter(|_| !fault.path().is_dir());
     parent.unwrap_or(fault.path())
 }
 
-/// The intact data that a summary counts, in words.
-pub(crate) fn amounts(summary: &Summary) -> String {
+/// Describes the intact records, batches, segments and bytes that `summary` counts.
+pub(crate) fn describe_totals(summary: &Summary) -> String {
     let (records, batches) =
         (Count(summary.records(), "record"), Count(summary.batches(), "batch"));
     let (segments, size) = (Count(summary.segments(), "segment"), Size(summary.size()));

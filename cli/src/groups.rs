@@ -20,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A log directory, a folder of them, or one partition of __consumer_offsets
+    /// A log directory, a directory of log directories, or one partition of __consumer_offsets
     path: PathBuf,
 
     #[command(flatten)]
@@ -103,7 +103,7 @@ fn print_json(id: &str, group: &Group, console: &mut Console) -> io::Result<()> 
     Ok(())
 }
 
-/// A row for each committed offset, and one for each group that has none.
+/// Prints a row for each committed offset, and one for each group that has none.
 fn print_table(groups: &Groups, console: &mut Console) -> io::Result<()> {
     let mut table = Table::new(&[
         Left("GROUP"),

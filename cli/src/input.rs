@@ -1,4 +1,4 @@
-//! From the paths on the command line to the partitions that they hold.
+//! Finds the partitions at the paths on the command line.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,17 +20,18 @@ const REQUESTS_AT_ONCE: usize = 16;
 /// The `PATH...` arguments.
 #[derive(clap::Args)]
 pub(crate) struct Paths {
-    /// A segment file, a partition directory, a log directory or a bucket; `-` is standard input
+    /// A segment file, a partition directory, a log directory or a tiered-storage bucket; `-` is
+    /// standard input
     #[arg(value_name = "PATH", required = true, value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 }
 
-/// One thing that a path holds.
+/// One item found at a path.
 pub(crate) enum Found {
     Input(Input),
     /// Comes after the directory's current partitions.
     LogDir(LogDir),
-    /// Or a note on what a bucket's log leaves out.
+    /// An error, or a note on objects that a bucket's log leaves out.
     Error(log::Error),
 }
 
@@ -45,29 +46,29 @@ pub(crate) enum Input {
 pub(crate) struct Inputs {
     pub(crate) list: Vec<Input>,
     pub(crate) log_dirs: Vec<LogDir>,
-    /// Whether output must say which partition it is from.
+    /// Whether each line of output must name its partition.
     pub(crate) needs_names: bool,
 }
 
 impl Paths {
-    /// Every copy of everything, to be verified.
+    /// Finds everything at the paths, for `verify`. That includes a bucket's duplicate uploads.
     pub(crate) fn find(&self) -> Vec<Found> {
         self.search(&[], true)
     }
 
-    /// Leaves out what a bucket's log has no need of: repeated uploads and other replicas.
+    /// Like [`find`](Self::find), but without a bucket's duplicate uploads and other replicas.
     pub(crate) fn find_logs(&self) -> Vec<Found> {
         self.search(&[], false)
     }
 
-    fn search(&self, topics: &[String], wants_spares: bool) -> Vec<Found> {
+    fn search(&self, topics: &[String], wants_all_copies: bool) -> Vec<Found> {
         let mut found = Vec::new();
         for (index, paths) in self.paths.split(|path| path.as_os_str() == STDIN).enumerate() {
             if index > 0 {
                 found.push(Found::Input(Input::Stdin));
             }
             if paths.iter().any(|path| holds_objects(&LocalStore, path)) {
-                add_tiered(paths, topics, wants_spares, &mut found);
+                add_tiered(paths, topics, wants_all_copies, &mut found);
                 continue;
             }
             for source in discover_all(Arc::new(LocalStore), paths) {
@@ -80,13 +81,13 @@ impl Paths {
         found
     }
 
-    /// Reports what cannot be opened, and gives the rest. Files that follow one another in a
-    /// partition become one input.
+    /// Opens the inputs, and reports those that fail. Consecutive files of one partition become one
+    /// input.
     pub(crate) fn open(&self, console: &mut Console) -> Inputs {
         self.open_topics(&[], console)
     }
 
-    /// The same, but of a bucket only these topics are opened, if any are named.
+    /// Like [`open`](Self::open), but in a bucket opens only `topics`, unless that is empty.
     pub(crate) fn open_topics(&self, topics: &[String], console: &mut Console) -> Inputs {
         let (mut list, mut log_dirs, mut run) = (Vec::new(), Vec::new(), Vec::new());
         let joined = |run: Vec<Partition>| Partition::join(&run).into_iter().map(Input::Partition);
@@ -100,7 +101,8 @@ impl Paths {
         }
         list.extend(joined(run));
         let first = list.first().and_then(Input::name);
-        // Like a log directory, a bucket has its lines named however few partitions it holds.
+        // As for a log directory, lines from a bucket name their partition even if there is only
+        // one.
         let is_above_objects = |path: &PathBuf| {
             path.is_dir()
                 && !is_object_folder(&LocalStore, path)
@@ -113,14 +115,20 @@ impl Paths {
     }
 }
 
-/// With a bucket among the paths, all that they hold of one partition is one log.
-fn add_tiered(paths: &[PathBuf], topics: &[String], wants_spares: bool, found: &mut Vec<Found>) {
-    let search = Search::new(Arc::new(LocalStore)).threads(REQUESTS_AT_ONCE).audit(wants_spares);
+/// Searches paths that include a bucket. All files of one partition, local or remote, form one log.
+fn add_tiered(
+    paths: &[PathBuf],
+    topics: &[String],
+    wants_all_copies: bool,
+    found: &mut Vec<Found>,
+) {
+    let search =
+        Search::new(Arc::new(LocalStore)).threads(REQUESTS_AT_ONCE).audit(wants_all_copies);
     let tiered = if topics.is_empty() { search } else { search.topics(topics) }.find(paths);
     found.extend(tiered.errors.into_iter().map(Found::Error));
     for log in tiered.logs {
         let (faults, spares) =
-            if wants_spares { (log.faults(), log.spares()) } else { Default::default() };
+            if wants_all_copies { (log.faults(), log.spares()) } else { Default::default() };
         let remarks = log.notes().iter().chain(faults);
         found.extend(remarks.map(|fault| Found::Error(fault.clone().into())));
         let partitions = [log.partition()].into_iter().chain(spares);
@@ -129,13 +137,13 @@ fn add_tiered(paths: &[PathBuf], topics: &[String], wants_spares: bool, found: &
     found.extend(tiered.log_dirs.into_iter().map(Found::LogDir));
 }
 
-/// For the commands that work on a broker's own files.
+/// Fails if `path` is in a bucket, for the commands that work only on a broker's own files.
 pub(crate) fn refuse_bucket(path: &Path) -> Result<(), Failure> {
     if !holds_objects(&LocalStore, path) {
         return Ok(());
     }
-    let reason = "this is tiered storage, which only cat, batches, ls, stats and verify take";
-    Err(Failure::new(Status::Trouble, format_args!("{}: {reason}", path.display())))
+    let reason = "this is tiered storage, which only cat, batches, ls, stats and verify can read";
+    Err(Failure::new(Status::UsageOrIo, format_args!("{}: {reason}", path.display())))
 }
 
 fn expand(source: Source, found: &mut Vec<Found>) {
@@ -162,7 +170,7 @@ impl Input {
         }
     }
 
-    /// The topic and partition. Those of a single file come from the directory that it is in.
+    /// Returns the topic and partition. For a single file they come from its directory's name.
     pub(crate) fn name(&self) -> Option<PartitionName> {
         let Self::Partition(partition) = self else { return None };
         if !partition.path().is_file() {
@@ -172,7 +180,7 @@ impl Input {
         PartitionName::parse(file.parent()?.file_name()?.to_str()?)
     }
 
-    /// The partition's name, or else the path.
+    /// Returns the partition's name, or else the path.
     pub(crate) fn title(&self) -> String {
         let name = match self {
             Self::Stdin => None,
@@ -188,7 +196,7 @@ impl Input {
         }
     }
 
-    /// The offset in the first segment's name.
+    /// Returns the offset in the first segment's name.
     pub(crate) fn base_offset(&self) -> i64 {
         self.segments().first().and_then(log::Segment::base_offset).unwrap_or(0)
     }
@@ -197,13 +205,13 @@ impl Input {
         matches!(self, Self::Partition(partition) if partition.is_tiered())
     }
 
-    /// Whether it can be read only once.
+    /// Returns whether the input can be read only once.
     pub(crate) fn is_stream(&self) -> bool {
         let is_pipe = |found: std::fs::Metadata| !found.is_file() && !found.is_dir();
         matches!(self, Self::Stdin) || self.path().metadata().is_ok_and(is_pipe)
     }
 
-    /// The bytes of all segments, as far as they can be told.
+    /// Returns the total size of the segments whose size is known.
     pub(crate) fn size(&self) -> u64 {
         self.segments().iter().filter_map(|segment| segment.size().ok()).sum()
     }

@@ -1,4 +1,4 @@
-//! `ls`: partitions and segments, from the two ends of each file.
+//! `ls`: lists partitions and segments, reading only the start and end of each file.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::input::{Found, Input, NameFields, Paths};
 use crate::output::Column::{Left, Right};
 use crate::output::{Console, Size, Table, Time, or_dash};
-use crate::scan::{Scan, Selection, Sound, Visitor};
+use crate::scan::{DecodedBatch, Scan, Selection, Visitor};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     format: FormatArg,
 
-    /// List each partition's segments, as is done anyway for a single partition
+    /// List each partition's segments too; this is the default for a single partition
     #[arg(long)]
     segments: bool,
 
@@ -73,7 +73,8 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     Ok(table.print(console)?)
 }
 
-/// Unlike other commands, `ls` shows the copies that a broker has set aside.
+/// Returns the inputs to list. Unlike other commands, `ls` includes future, deleted and stray
+/// partitions.
 fn inputs_in_any_state(found: Found) -> Vec<Result<Input, log::Error>> {
     match found {
         Found::Input(input) => vec![Ok(input)],
@@ -201,7 +202,7 @@ impl Extent {
     }
 }
 
-/// Takes note of the first and the last batch that it is shown.
+/// Records the offsets and times of the first and last batches visited.
 #[derive(Default)]
 struct Ends {
     extent: Extent,
@@ -225,11 +226,15 @@ impl Ends {
 }
 
 impl Visitor for Ends {
-    fn visit(&mut self, _: &mut Console, sound: &Sound<'_>) -> io::Result<ControlFlow<()>> {
-        let (batch, extent) = (sound.entry.batch(), &mut self.extent);
+    fn visit(
+        &mut self,
+        _: &mut Console,
+        decoded: &DecodedBatch<'_>,
+    ) -> io::Result<ControlFlow<()>> {
+        let (batch, extent) = (decoded.entry.batch(), &mut self.extent);
         let known = |timestamp| Some(timestamp).filter(|_| timestamp != NO_TIMESTAMP);
         if extent.end_offset.is_none() {
-            let first = sound.find_map(|record| Some((record.offset(), record.timestamp())));
+            let first = decoded.find_map(|record| Some((record.offset(), record.timestamp())));
             let (offset, timestamp) = first.unzip();
             extent.start_offset = batch.base_offset().or(offset);
             extent.first_timestamp = known(timestamp.unwrap_or(batch.max_timestamp()));

@@ -38,11 +38,11 @@ Examples:
   kafka-records verify /var/lib/kafka
 
 Exit codes:
-  0  All is well
-  1  Data cannot be read: damage, a torn tail, a size limit passed
+  0  Success
+  1  A fault in the data: damage, a torn tail, or an exceeded size limit
   2  Bad usage, or an I/O error";
 
-/// Read, check and mend Apache Kafka's log directories without a broker
+/// Read, check and repair Apache Kafka's log directories without a broker
 #[derive(Parser)]
 #[command(name = "kafka-records", bin_name = "kafka-records", version, after_help = AFTER_HELP)]
 struct Cli {

@@ -1,4 +1,4 @@
-//! Work on several cores whose results come out in the order of the jobs.
+//! Runs jobs on several cores, and returns their results in the order of the jobs.
 
 use std::iter::Flatten;
 use std::sync::Mutex;
@@ -7,18 +7,18 @@ use std::{env, io, thread};
 
 use crate::args::parse_size;
 
-/// Passes on a result, and tells whether more are wanted.
+/// Sends a result, and returns whether more are wanted.
 pub(crate) type Emit<'a, Item> = &'a dyn Fn(Item) -> bool;
 /// The results of each job in turn. Dropping it stops the work.
 pub(crate) type Results<Item> = Flatten<IntoIter<Receiver<Item>>>;
 
-/// How many threads to use at once.
+/// Returns how many threads to use at once.
 pub(crate) fn threads() -> usize {
     let cores = || thread::available_parallelism().map_or(1, usize::from);
     setting("KAFKA_RECORDS_THREADS").unwrap_or_else(cores)
 }
 
-/// How many bytes of a segment a thread takes at a time.
+/// Returns how many bytes of a segment a thread takes at a time.
 pub(crate) fn part_size(usual: usize) -> u64 {
     setting("KAFKA_RECORDS_PART_SIZE").unwrap_or(usual) as u64
 }
@@ -27,19 +27,19 @@ fn setting(name: &str) -> Option<usize> {
     parse_size(&env::var(name).ok()?).ok().filter(|&number| number > 0)
 }
 
-/// Threads, and the bounds on how far they get ahead of whoever takes their results.
+/// A number of threads, and limits on how far they may run ahead of the consumer of their results.
 #[derive(Clone, Copy)]
 pub(crate) struct Pool {
     pub(crate) threads: usize,
-    /// How many jobs may be begun beyond the one whose results are awaited.
+    /// How many jobs may start beyond the one whose results are being consumed.
     pub(crate) jobs_ahead: usize,
-    /// How many results a job may hold before it has to wait.
-    pub(crate) results_held: usize,
+    /// How many results a job may queue before it blocks.
+    pub(crate) max_queued_results: usize,
 }
 
 impl Pool {
-    /// Runs `work` on every job, and passes what it emits to `take`, on this thread. It fails only
-    /// if not one thread can be started, and has then not called `take`.
+    /// Runs `work` on every job, and passes the results to `take` on this thread. Fails, without
+    /// calling `take`, only if no thread can be started.
     pub(crate) fn in_order<Job, Item: Send, Outcome>(
         self,
         jobs: impl Iterator<Item = Job> + Send,
@@ -56,7 +56,7 @@ impl Pool {
                 let claim = move || {
                     let mut waiting = waiting.lock().ok()?;
                     let job = waiting.next()?;
-                    let (sender, receiver) = mpsc::sync_channel(self.results_held);
+                    let (sender, receiver) = mpsc::sync_channel(self.max_queued_results);
                     queue.send(receiver).ok()?;
                     Some((job, sender))
                 };

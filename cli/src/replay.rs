@@ -1,4 +1,4 @@
-//! What `cluster` and `groups` share.
+//! The flags and error handling that `cluster` and `groups` share.
 
 use kafka_records_metadata::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
 
@@ -9,7 +9,7 @@ use crate::output::Console;
 /// The flags that say how a log is replayed.
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct ReplayArgs {
-    /// Go on past damage and unreadable files, though what is printed may then be wrong
+    /// Continue past damage and unreadable files; the output may then be wrong
     #[arg(long)]
     skip_damaged: bool,
 
@@ -18,7 +18,7 @@ pub(crate) struct ReplayArgs {
 }
 
 impl ReplayArgs {
-    /// Runs a replay and reports what it went past.
+    /// Runs a replay, and reports the problems that it skipped.
     pub(crate) fn run<T>(
         self,
         console: &mut Console,
@@ -31,7 +31,7 @@ impl ReplayArgs {
             }
             Err(error) if error.is_damage() && !self.skip_damaged => {
                 let message = format!("{error}; --skip-damaged goes on past it");
-                Err(Failure::new(Status::Unreadable, message))
+                Err(Failure::new(Status::DataFault, message))
             }
             Err(error) => Err(failure(&error)),
         }
@@ -41,14 +41,14 @@ impl ReplayArgs {
 fn failure(error: &ReplayError) -> Failure {
     match error.kind() {
         ReplayErrorKind::Log(error) => error.fault().into(),
-        _ if error.is_damage() => Failure::new(Status::Unreadable, error),
+        _ if error.is_damage() => Failure::new(Status::DataFault, error),
         ReplayErrorKind::Record { error: cause, .. } if cause.is_unknown() => {
             Failure::new(Status::Success, format!("{error}; all such records are left out"))
         }
-        ReplayErrorKind::Record { .. } => Failure::new(Status::Unreadable, error),
+        ReplayErrorKind::Record { .. } => Failure::new(Status::DataFault, error),
         ReplayErrorKind::MovedGroups { .. }
         | ReplayErrorKind::AbsentPartitions { .. }
         | ReplayErrorKind::OutOfSync { .. } => Failure::new(Status::Success, error),
-        _ => Failure::new(Status::Trouble, error),
+        _ => Failure::new(Status::UsageOrIo, error),
     }
 }

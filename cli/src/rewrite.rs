@@ -1,4 +1,4 @@
-//! `rewrite`: a copy that differs in just what was asked.
+//! `rewrite`: writes a copy of a partition with only the requested changes.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -14,26 +14,27 @@ use serde::Serialize;
 use crate::args::{FormatArg, Limits, codec_parser, parse_size};
 use crate::encoding::Encoding;
 use crate::failure::{Failure, Status};
-use crate::findings::{Findings, amounts};
+use crate::findings::{Findings, describe_totals};
 use crate::input::refuse_bucket;
 use crate::output::{Console, Count, Escaped, style};
 use crate::repair::end_report;
 
-/// How many ranges of dropped offsets the text gives.
+/// How many ranges of dropped offsets the text report lists.
 const RANGES_SHOWN: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
-  kafka-records rewrite orders-0 --drop-key customer-17 --out /srv/rewritten/orders-0
-  kafka-records rewrite orders-0 --drop-offset 1200,1340-1349 --out /srv/rewritten/orders-0
-  kafka-records rewrite orders-0 --to-offset 5000 --compression zstd --out /srv/rewritten/orders-0
+  kafka-records rewrite orders-0 --drop-key customer-17 --out /var/tmp/new/orders-0
+  kafka-records rewrite orders-0 --drop-offset 1200,1340-1349 --out /var/tmp/new/orders-0
+  kafka-records rewrite orders-0 --to-offset 5000 --compression zstd --out /var/tmp/new/orders-0
 
-The original is only read. The copy appears whole or not at all. Other replicas keep what they have.
+The original is never changed. DIR appears only once the copy is complete.
+Other replicas are not affected: rewrite each of them too.
 
 Exit codes:
   0  There is a copy; a note names each key and offset that matched nothing
-  1  There is no copy, since the original is damaged or a size limit is passed
-  2  There is no copy, for another reason";
+  1  There is no copy, since the original is damaged or a batch exceeds a size limit
+  2  There is no copy: bad usage, an I/O error, or the path is the metadata log";
 
 /// Write a copy of a partition with records dropped, the tail cut, or another codec
 #[derive(clap::Args)]
@@ -43,7 +44,7 @@ pub(crate) struct Args {
     #[arg(value_hint = ValueHint::AnyPath)]
     path: PathBuf,
 
-    /// The directory that becomes the copy; it must be empty or not yet exist
+    /// The directory to write the copy to; it must be empty or not yet exist
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     out: PathBuf,
 
@@ -64,7 +65,7 @@ struct Changes {
     #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
     drop_key: Vec<OsString>,
 
-    /// How --drop-key is written: as it is (auto), in base64 or in hex
+    /// The encoding of --drop-key: auto (plain text), base64 or hex
     #[arg(long, value_enum, value_name = "ENCODING", default_value_t, requires = "drop_key")]
     #[arg(hide_possible_values = true)]
     key_encoding: Encoding,
@@ -73,15 +74,16 @@ struct Changes {
     #[arg(long, value_name = "OFFSETS", value_delimiter = ',', value_parser = parse_offsets)]
     drop_offset: Vec<RangeInclusive<i64>>,
 
-    /// End with this offset (inclusive), and with the markers of the transactions open there
+    /// Drop the records after this offset, but keep the markers of transactions that are open there
     #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
     to_offset: Option<i64>,
 
-    /// Give the batches this codec
+    /// Recompress the batches with this codec
     #[arg(long, value_name = "CODEC", value_parser = codec_parser())]
     compression: Option<Codec>,
 
-    /// The topic's max.message.bytes; a batch that would grow past it keeps its codec
+    /// The topic's max.message.bytes; a batch keeps its old codec if the new one would exceed this
+    /// size
     #[arg(long, value_name = "SIZE", value_parser = parse_size, requires = "compression")]
     #[arg(default_value_t = Rewriter::DEFAULT_MAX_MESSAGE_SIZE)]
     max_message_size: usize,
@@ -100,7 +102,7 @@ impl Changes {
     fn apply_to(&self, mut rewriter: Rewriter) -> Result<Rewriter, Failure> {
         for key in &self.drop_key {
             let key = self.key_encoding.decode(key.clone().into_encoded_bytes());
-            let bad = |why| Failure::new(Status::Trouble, format_args!("--drop-key is {why}"));
+            let bad = |why| Failure::new(Status::UsageOrIo, format_args!("--drop-key is {why}"));
             rewriter = rewriter.drop_key(key.map_err(bad)?);
         }
         rewriter = self.drop_offset.iter().cloned().fold(rewriter, Rewriter::drop_offsets);
@@ -109,7 +111,7 @@ impl Changes {
         Ok(rewriter.max_message_size(self.max_message_size))
     }
 
-    /// The keys that matched nothing, as they were typed.
+    /// Returns the keys that matched nothing, as they were typed.
     fn unmatched_keys(&self, rewritten: &Rewritten) -> Vec<&OsString> {
         let is_unmatched = |typed: &&OsString| {
             let key = self.key_encoding.decode(typed.as_encoded_bytes().into());
@@ -145,12 +147,12 @@ enum Line<'a> {
 
 /// The first few ranges of dropped offsets.
 #[derive(Default)]
-struct Shown {
+struct DroppedRanges {
     ranges: Vec<RangeInclusive<i64>>,
     others: u64,
 }
 
-impl Shown {
+impl DroppedRanges {
     fn add(&mut self, offset: i64) {
         let has_room = self.ranges.len() < RANGES_SHOWN;
         match self.ranges.last_mut() {
@@ -167,11 +169,11 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let partition = only_partition(&args.path)?;
     let rewriter = args.changes.apply_to(partition.rewriter(args.limits.options()))?;
     console.start_progress(|| partition.segments().iter().filter_map(|it| it.size().ok()).sum());
-    // The copy matters more than the list, so it is finished even if the list cannot be printed.
-    let (mut shown, mut printed) = (Shown::default(), Ok(()));
+    // Finish the copy even if the report cannot be printed.
+    let (mut dropped, mut printed) = (DroppedRanges::default(), Ok(()));
     let rewritten = rewriter.run(&args.out, |event| match event {
         RewriteEvent::Progress(bytes) => console.advance(bytes),
-        RewriteEvent::Dropped(offset) if !args.format.is_json() => shown.add(offset),
+        RewriteEvent::Dropped(offset) if !args.format.is_json() => dropped.add(offset),
         RewriteEvent::Dropped(offset) if printed.is_ok() => {
             printed = console.json_line(&Line::Dropped { offset });
         }
@@ -180,10 +182,10 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     });
     console.stop_progress();
     let rewritten = rewritten.map_err(no_copy)?;
-    note_surprises(console, &args.changes, &rewritten);
+    print_notes(console, &args.changes, &rewritten);
     let printed = printed.and_then(|()| match args.format.is_json() {
         true => print_total(console, &args, &rewritten),
-        false => conclude(console, &args.out, &shown, &rewritten),
+        false => print_summary(console, &args.out, &dropped, &rewritten),
     });
     end_report(console, printed, &args.out);
     Ok(())
@@ -195,7 +197,7 @@ fn only_partition(path: &Path) -> Result<Partition, Failure> {
     let Ok([Source::Partition(partition)]) = <[Source; 1]>::try_from(sources) else {
         let reason =
             format!("{} is not one partition; give a partition's directory", path.display());
-        return Err(Failure::new(Status::Trouble, reason));
+        return Err(Failure::new(Status::UsageOrIo, reason));
     };
     Ok(partition)
 }
@@ -203,16 +205,16 @@ fn only_partition(path: &Path) -> Result<Partition, Failure> {
 fn no_copy(error: log::Error) -> Failure {
     let (kind, failure) = (error.kind(), Failure::from(error));
     match kind {
-        FaultKind::Refused => Failure::new(Status::Trouble, failure),
+        FaultKind::Refused => Failure::new(Status::UsageOrIo, failure),
         _ if kind.is_damage() => {
-            let cure = "no copy is made of a damaged partition; run `verify` and mend it first";
-            Failure::new(Status::Unreadable, format_args!("{failure}; {cure}"))
+            let advice = "no copy is made of a damaged partition; run `verify` and fix it first";
+            Failure::new(Status::DataFault, format_args!("{failure}; {advice}"))
         }
         _ => failure,
     }
 }
 
-fn note_surprises(console: &mut Console, changes: &Changes, rewritten: &Rewritten) {
+fn print_notes(console: &mut Console, changes: &Changes, rewritten: &Rewritten) {
     let scope = if rewritten.cut_records > 0 { " before the cut" } else { "" };
     for key in changes.unmatched_keys(rewritten) {
         let key = Escaped::new(key.as_encoded_bytes());
@@ -267,34 +269,38 @@ fn print_total(console: &mut Console, args: &Args, rewritten: &Rewritten) -> io:
     })
 }
 
-fn conclude(
+fn print_summary(
     console: &mut Console,
     out: &Path,
-    shown: &Shown,
+    dropped: &DroppedRanges,
     rewritten: &Rewritten,
 ) -> io::Result<()> {
     let findings = Findings::new(false);
-    let mut say = |style, label, text: String| findings.say(console, style, label, text);
+    let mut print = |style, label, text: String| findings.print_line(console, style, label, text);
     if rewritten.dropped_records > 0 {
-        let mut ranges: Vec<_> = shown.ranges.iter().map(as_typed).collect();
-        ranges.extend((shown.others > 0).then(|| format!("and {} more", shown.others)));
+        let mut ranges: Vec<_> = dropped.ranges.iter().map(as_typed).collect();
+        ranges.extend((dropped.others > 0).then(|| format!("and {} more", dropped.others)));
         let records = Count(rewritten.dropped_records, "record");
-        say(style::NOTE, "dropped", format!("{records}, at {}", ranges.join(", ")))?;
+        print(style::NOTE, "dropped", format!("{records}, at {}", ranges.join(", ")))?;
     }
     if rewritten.cut_records > 0 {
-        say(style::NOTE, "cut", Count(rewritten.cut_records, "record").to_string())?;
+        print(style::NOTE, "cut", Count(rewritten.cut_records, "record").to_string())?;
     }
     if rewritten.markers_after_cut > 0 {
         let markers = Count(rewritten.markers_after_cut, "marker");
-        say(style::NOTE, "after the cut", format!("{markers} kept, to end what began before it"))?;
+        print(
+            style::NOTE,
+            "after the cut",
+            format!("{markers} kept, to end the transactions open at the cut"),
+        )?;
     }
     if rewritten.changed_batches > 0 {
         let (changed, emptied) =
             (Count(rewritten.changed_batches, "batch"), rewritten.emptied_batches);
         let emptied = if emptied > 0 { format!(", {emptied} kept empty") } else { String::new() };
-        say(style::NOTE, "changed", format!("{changed}{emptied}"))?;
+        print(style::NOTE, "changed", format!("{changed}{emptied}"))?;
     }
-    let (kept, end) = (amounts(&rewritten.kept), rewritten.end_offset);
-    say(style::GOOD, "kept", format!("{kept}; the next offset is {end}"))?;
-    say(style::HEADING, "written to", out.display().to_string())
+    let (kept, end) = (describe_totals(&rewritten.kept), rewritten.end_offset);
+    print(style::GOOD, "kept", format!("{kept}; the next offset is {end}"))?;
+    print(style::HEADING, "written to", out.display().to_string())
 }

@@ -1,15 +1,15 @@
-//! The end of `verify`'s report: what a broker will do about each damaged place, and the cure.
+//! The end of `verify`'s report: what a broker will do about each fault, and how to fix it.
 
 mod commands;
-mod cures;
+mod fixes;
+mod place;
 mod shell;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anstyle::Style;
-use commands::{Spares, named};
 use kafka_records::log::{
     BrokerOutcome, Fault, FaultKind, Forecast, LocalStore, LogDir, PartitionName,
 };
@@ -17,99 +17,90 @@ use kafka_records_metadata::ReplayOptions;
 use kafka_records_metadata::node::{Assignment, Node};
 use kafka_records_tiered::is_object_folder;
 
-use crate::findings::folder_of;
+use crate::findings::directory_of;
 use crate::input::STDIN;
 use crate::output::style;
+use commands::{ScratchPaths, with_final_name};
+use fixes::Step;
+use place::PlaceFaults;
 
-/// The faults so far, by the partition or the file of a log directory that they are in.
+/// Collects faults by place: the partition, or the file of a log directory, that they are in.
 #[derive(Default)]
-pub(crate) struct Cases {
-    by_place: BTreeMap<PathBuf, Case>,
-    /// The folders with faults, and whether each is a bucket's.
-    folders: BTreeMap<PathBuf, bool>,
+pub(crate) struct Advisor {
+    by_place: BTreeMap<PathBuf, PlaceFaults>,
+    /// The directories that have faults, and whether each is in a bucket.
+    directories: BTreeMap<PathBuf, bool>,
 }
 
-#[derive(Default)]
-struct Case {
-    /// The worst. There is none outside a broker's directory.
-    forecast: Option<Forecast>,
-    faults: BTreeSet<(FaultKind, PathBuf)>,
-    has_losses: bool,
-}
-
-/// A line of advice.
-enum Step {
-    Warning(String),
-    Command(String),
-    /// The first command of a second choice.
-    OrElse(String),
-    /// A command that follows the one before.
-    Then(String),
-    ByHand(&'static str),
-    Hint(&'static str),
-    NoCure(&'static str),
-    NoNeed(&'static str),
-}
-
-impl Cases {
+impl Advisor {
     pub(crate) fn add(&mut self, place: &Path, fault: &Fault) {
         if fault.kind().is_damage() || fault.kind() == FaultKind::Foreign {
             let is_in_bucket =
-                |folder: &PathBuf| is_object_folder(&LocalStore, Path::new(".").join(folder));
-            if *self.folders.entry(folder_of(fault).into()).or_insert_with_key(is_in_bucket) {
+                |directory: &PathBuf| is_object_folder(&LocalStore, Path::new(".").join(directory));
+            if *self.directories.entry(directory_of(fault).into()).or_insert_with_key(is_in_bucket)
+            {
                 return;
             }
-            let case = self.by_place.entry(place.into()).or_default();
+            let found = self.by_place.entry(place.into()).or_default();
             let outcome = |forecast: Option<Forecast>| forecast.map(|it| it.outcome());
-            if outcome(fault.forecast()) > outcome(case.forecast) {
-                case.forecast = fault.forecast();
+            if outcome(fault.forecast()) > outcome(found.forecast) {
+                found.forecast = fault.forecast();
             }
-            case.has_losses |= fault.lost_offsets().is_some();
-            case.faults.insert((fault.kind(), fault.path().into()));
+            found.has_losses |= fault.lost_offsets().is_some();
+            found.faults.insert((fault.kind(), fault.path().into()));
         }
     }
 
-    /// Gives `say` each line, with its style and label.
+    /// Calls `print_line` with the style, label and text of each line of advice.
     pub(crate) fn advise(
         &self,
         nodes: Vec<Node>,
         options: ReplayOptions,
-        mut say: impl FnMut(Style, &str, &str) -> io::Result<()>,
+        mut print_line: impl FnMut(Style, &str, &str) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (mut nodes, mut spares) = (Nodes::new(nodes, options), Spares::default());
-        if self.by_place.values().any(|case| case.forecast.is_some()) {
-            say(style::NOTE, "first", "stop the broker, before you change any of its files")?;
+        let (mut nodes, mut scratch) = (Nodes::new(nodes, options), ScratchPaths::default());
+        if self.by_place.values().any(|found| found.forecast.is_some()) {
+            print_line(
+                style::NOTE,
+                "first",
+                "stop the broker, before you change any of its files",
+            )?;
         }
-        for (place, case) in self.by_place.iter().filter(|(place, _)| can_be_read_again(place)) {
+        for (place, found) in self.by_place.iter().filter(|(place, _)| can_be_read_again(place)) {
             let mut assignment = None;
-            if let Some(forecast) = case.forecast {
-                let (outcome, reason) = (in_words(forecast.outcome()), forecast.reason());
-                say(style::BAD, "broker", &format!("{}: {outcome}: {reason}", place.display()))?;
-                assignment = nodes.assignment(&named(place));
+            if let Some(forecast) = found.forecast {
+                let (outcome, reason) = (describe(forecast.outcome()), forecast.reason());
+                print_line(
+                    style::BAD,
+                    "broker",
+                    &format!("{}: {outcome}: {reason}", place.display()),
+                )?;
+                assignment = nodes.assignment(&with_final_name(place));
             }
-            for step in cures::choose(place, case, assignment.as_ref(), &mut spares) {
+            for step in fixes::choose(place, found, assignment.as_ref(), &mut scratch) {
                 match &step {
-                    Step::Warning(text) => say(style::NOTE, "warning", text),
-                    Step::Command(command) => say(style::HEADING, "to mend", command),
-                    Step::OrElse(command) => say(style::HEADING, "or else", command),
-                    Step::Then(command) => say(style::HEADING, "and then", command),
-                    Step::ByHand(text) => say(style::HEADING, "by hand", text),
-                    Step::Hint(text) => say(style::NOTE, "hint", text),
-                    Step::NoCure(text) => say(style::BAD, "no cure is known", text),
-                    Step::NoNeed(text) => say(style::GOOD, "no cure is needed", text),
+                    Step::Warning(text) => print_line(style::NOTE, "warning", text),
+                    Step::Command(command) => print_line(style::HEADING, "to mend", command),
+                    Step::OrElse(command) => print_line(style::HEADING, "or else", command),
+                    Step::Then(command) => print_line(style::HEADING, "and then", command),
+                    Step::ByHand(text) => print_line(style::HEADING, "by hand", text),
+                    Step::Hint(text) => print_line(style::NOTE, "hint", text),
+                    Step::NoFixKnown(text) => print_line(style::BAD, "no cure is known", text),
+                    Step::NoFixNeeded(text) => print_line(style::GOOD, "no cure is needed", text),
                 }?;
             }
         }
-        if self.folders.values().any(|&is_in_bucket| is_in_bucket) {
-            let text = "objects in a bucket are not repaired; compare them with the original if \
-                this is a copy, and read what is intact with `cat --skip-damaged`";
-            say(style::BAD, "no cure is known", text)?;
+        if self.directories.values().any(|&is_in_bucket| is_in_bucket) {
+            let text = "objects in a bucket are not repaired; if this is a copy, compare it \
+                        with the original. Read the intact records with \
+                        `cat --skip-damaged`";
+            print_line(style::BAD, "no cure is known", text)?;
         }
         Ok(())
     }
 }
 
-fn in_words(outcome: BrokerOutcome) -> &'static str {
+fn describe(outcome: BrokerOutcome) -> &'static str {
     match outcome {
         BrokerOutcome::GoesOn => "it starts",
         BrokerOutcome::ServesWrongly => "it serves wrongly",
@@ -120,7 +111,8 @@ fn in_words(outcome: BrokerOutcome) -> &'static str {
     }
 }
 
-/// A path such as `/dev/stdin` leads elsewhere in the next command, even if it leads to a file now.
+/// Returns whether another command could read the same data at `path`. It could not at
+/// `/dev/stdin`, even if that is redirected from a file now.
 fn can_be_read_again(path: &Path) -> bool {
     let is_descriptor =
         [STDIN, "/dev/stdin", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it));
@@ -146,7 +138,7 @@ impl Nodes {
     fn assignment(&mut self, partition: &Path) -> Option<Assignment> {
         let name = PartitionName::parse(partition.file_name()?.to_str()?)?;
         let disk = partition.parent()?;
-        // A partition that was given alone still has its node around it.
+        // For a partition that was verified alone, open the log directory above it.
         let index = self.by_disk.entry(disk.into()).or_insert_with(|| {
             let dir = LogDir::open(Path::new(".").join(disk)).ok();
             self.list.push(Node::group(dir, self.options).pop()?);

@@ -1,22 +1,24 @@
-//! Paths as words of a POSIX shell.
+//! Quotes paths for a POSIX shell.
 
 use std::fmt::{self, Display, Write};
 use std::path::Path;
 
-use crate::output::steers;
+use crate::output::needs_escaping;
 
-/// One word that stands for exactly this path, on one line and with no control character.
+/// Displays a path as one shell word, on one line and with no control character.
 #[derive(Clone, Copy)]
-pub(super) struct Word<'a>(pub(super) &'a Path);
+pub(super) struct ShellWord<'a>(pub(super) &'a Path);
 
-impl Display for Word<'_> {
+impl Display for ShellWord<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let given = self.0.as_os_str().as_encoded_bytes();
-        // A command would take it for an option.
+        // A leading dash would be parsed as an option.
         let bytes = [if given.starts_with(b"-") { &b"./"[..] } else { &[] }, given].concat();
         match std::str::from_utf8(&bytes) {
             Ok(text) if !text.is_empty() && text.bytes().all(is_plain) => f.write_str(text),
-            Ok(text) if !text.contains(steers) => write!(f, "'{}'", text.replace('\'', r"'\''")),
+            Ok(text) if !text.contains(needs_escaping) => {
+                write!(f, "'{}'", text.replace('\'', r"'\''"))
+            }
             _ => write_in_octal(&bytes, f),
         }
     }
@@ -26,7 +28,8 @@ fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"/._-+,:@".contains(&byte)
 }
 
-/// Not every `sh` knows `$'...'`, so it is kept for the last newlines, which `$(...)` drops.
+/// Writes the path through `printf`. Not every `sh` supports `$'...'`, so that is used only for
+/// trailing newlines, which `$(...)` drops.
 fn write_in_octal(bytes: &[u8], f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let newlines = bytes.iter().rev().take_while(|&&byte| byte == b'\n').count();
     f.write_str("\"$(printf '")?;
@@ -49,9 +52,9 @@ mod tests {
     use super::*;
 
     fn as_read_by(shell: &str, paths: &[Vec<u8>]) -> Vec<Vec<u8>> {
-        let word = |path: &Vec<u8>| format!(" {}", Word(Path::new(OsStr::from_bytes(path))));
+        let word = |path: &Vec<u8>| format!(" {}", ShellWord(Path::new(OsStr::from_bytes(path))));
         let words: String = paths.iter().map(word).collect();
-        assert!(!words.contains(steers));
+        assert!(!words.contains(needs_escaping));
         let script = format!(r"printf '%s\000'{words}");
         let output = Command::new(shell).args(["-c", &script]).output().unwrap().stdout;
         output.split(|&byte| byte == 0).take(paths.len()).map(Vec::from).collect()

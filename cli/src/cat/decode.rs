@@ -8,7 +8,7 @@ use kafka_records_metadata::{InternalTopic, Message, MessageError, MessageErrorK
 use serde::Serialize;
 use serde_json::Value;
 
-use super::shown::{Origin, Shown};
+use super::printable::{Origin, Printable};
 use crate::failure::{Failure, Status};
 use crate::output::{Console, json};
 
@@ -18,7 +18,7 @@ pub(super) enum Field<'a> {
     Json(Vec<u8>),
 }
 
-/// What is shown of bytes that do not decode.
+/// The JSON for bytes that cannot be decoded.
 #[derive(Serialize)]
 struct Undecoded {
     r#type: Value,
@@ -36,7 +36,7 @@ pub(super) fn parse_topic(name: &str) -> Result<InternalTopic, String> {
     })
 }
 
-/// The internal topic that a record's directory or file is named after.
+/// Returns the internal topic that a record belongs to, from the name of its directory or file.
 pub(super) fn topic_of(origin: Origin<'_>) -> Option<InternalTopic> {
     if origin.file.extension().is_some_and(|extension| extension == "checkpoint") {
         return Some(InternalTopic::ClusterMetadata);
@@ -44,18 +44,19 @@ pub(super) fn topic_of(origin: Origin<'_>) -> Option<InternalTopic> {
     InternalTopic::from_name(origin.name?.topic())
 }
 
-/// The key and value of a record of `topic`. Damage in them is reported, and stops nothing.
+/// Decodes the key and value of a record of `topic`. Corrupt ones are reported, and reading
+/// continues.
 pub(super) fn fields<'a>(
     topic: InternalTopic,
     origin: Origin<'_>,
-    record: &'a impl Shown,
+    record: &'a impl Printable,
     console: &mut Console,
 ) -> io::Result<[Field<'a>; 2]> {
     let mut field = |part, bytes, decoded: Result<Message<'_>, MessageError>| {
         if let Some(error) = decoded.as_ref().err().filter(|error| !error.is_unknown()) {
             let (path, offset) = (origin.file.display(), record.offset());
             let message = format!("{path}: the {part} at offset {offset}: {error}");
-            console.report(Failure::new(Status::Unreadable, message));
+            console.report(Failure::new(Status::DataFault, message));
         }
         to_json(bytes, decoded).map(Field::Json)
     };

@@ -1,4 +1,4 @@
-//! The flags that judge a record by what it holds.
+//! The flags that select records by key, value or header.
 
 use std::ffi::OsString;
 
@@ -7,7 +7,7 @@ use kafka_records::Record;
 use super::pattern::{Pattern, Search};
 use crate::encoding::Encoding;
 use crate::failure::{Failure, Status};
-use crate::scan::Sound;
+use crate::scan::DecodedBatch;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
@@ -16,25 +16,27 @@ pub(super) struct FilterArgs {
     #[arg(long, allow_hyphen_values = true)]
     key: Option<OsString>,
 
-    /// How --key is written: as it is (auto), in base64 or in hex
+    /// The encoding of --key: auto (plain text), base64 or hex
     #[arg(long, value_enum, value_name = "ENCODING", default_value_t, requires = "key")]
     #[arg(hide_possible_values = true)]
     key_encoding: Encoding,
 
-    /// Only records with this header, or with any value of it if given NAME alone; may be repeated
+    /// Only records with this header; NAME alone matches any value; may be repeated
     ///
-    /// A record must have all the headers that are given.
-    #[arg(long = "header", value_name = "NAME=VALUE")]
+    /// If repeated, a record must have all of the headers.
+    #[arg(long = "header", value_name = "NAME[=VALUE]")]
     headers: Vec<OsString>,
 
-    /// Only records whose key or value holds a match of this regular expression
+    /// Only records whose key or value matches this regular expression
     ///
-    /// It sees the raw bytes, whatever --encoding and --decode print, and \xff is that byte. A pattern with characters beyond ASCII, or after (?u), reads UTF-8 instead. (?i) ignores case, and (?s) lets a dot match a newline.
+    /// The pattern is matched against the stored bytes, whatever --encoding and --decode print;
+    /// \xff matches the byte 0xff. A pattern with non-ASCII characters, or with (?u), matches UTF-8
+    /// instead. (?i) ignores case, and (?s) lets a dot match a newline.
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, value_parser = Pattern::parse)]
     grep: Option<Pattern>,
 }
 
-/// The default admits every record.
+/// The default filter accepts every record.
 #[derive(Clone, Default)]
 pub(super) struct Filter {
     key: Option<Vec<u8>>,
@@ -45,7 +47,7 @@ pub(super) struct Filter {
 #[derive(Clone)]
 struct WantedHeader {
     name: Vec<u8>,
-    /// `None` stands for any value, null too.
+    /// `None` matches any value, including null.
     value: Option<Vec<u8>>,
 }
 
@@ -66,30 +68,32 @@ impl Filter {
         let key = args.key.map(|key| args.key_encoding.decode(key.into_encoded_bytes()));
         let key = key
             .transpose()
-            .map_err(|why| Failure::new(Status::Trouble, format_args!("--key is {why}")))?;
+            .map_err(|why| Failure::new(Status::UsageOrIo, format_args!("--key is {why}")))?;
         let headers = args.headers.into_iter().map(WantedHeader::parse).collect();
         Ok(Self { key, headers, pattern: args.grep })
     }
 
-    /// Shows `visit` the data records that pass, until it gives something.
+    /// Calls `visit` on each matching data record, until it returns `Some`.
     #[inline(always)]
     pub(super) fn find_map<T>(
         &self,
-        batch: &Sound<'_>,
+        batch: &DecodedBatch<'_>,
         mut visit: impl FnMut(Record<'_>) -> Option<T>,
     ) -> Option<T> {
-        let mut sieve = self.sieve(batch);
-        if batch.entry.batch().is_control() || sieve.search.as_ref().is_some_and(Search::is_over) {
+        let mut batch_filter = self.for_batch(batch);
+        if batch.entry.batch().is_control()
+            || batch_filter.search.as_ref().is_some_and(Search::is_exhausted)
+        {
             return None;
         }
         batch.find_map(
             #[inline(always)]
-            |record| if sieve.admits(&record) { visit(record) } else { None },
+            |record| if batch_filter.accepts(&record) { visit(record) } else { None },
         )
     }
 
-    /// Shows `visit` all the data records that pass.
-    pub(super) fn for_each(&self, batch: &Sound<'_>, mut visit: impl FnMut(Record<'_>)) {
+    /// Calls `visit` on every matching data record.
+    pub(super) fn for_each(&self, batch: &DecodedBatch<'_>, mut visit: impl FnMut(Record<'_>)) {
         self.find_map(batch, |record| {
             visit(record);
             None::<()>
@@ -97,20 +101,20 @@ impl Filter {
     }
 
     #[inline]
-    pub(super) fn sieve<'a>(&'a self, batch: &'a Sound<'_>) -> Sieve<'a> {
-        Sieve { filter: self, search: self.pattern.as_ref().map(|it| it.search(batch)) }
+    pub(super) fn for_batch<'a>(&'a self, batch: &'a DecodedBatch<'_>) -> BatchFilter<'a> {
+        BatchFilter { filter: self, search: self.pattern.as_ref().map(|it| it.search(batch)) }
     }
 }
 
-/// A filter at work on one batch, whose records must be shown to it in order.
-pub(super) struct Sieve<'a> {
+/// A filter applied to one batch. Records must be passed to it in order.
+pub(super) struct BatchFilter<'a> {
     filter: &'a Filter,
     search: Option<Search<'a>>,
 }
 
-impl Sieve<'_> {
+impl BatchFilter<'_> {
     #[inline(always)]
-    pub(super) fn admits(&mut self, record: &Record<'_>) -> bool {
+    pub(super) fn accepts(&mut self, record: &Record<'_>) -> bool {
         self.filter.key.as_deref().is_none_or(|key| record.key() == Some(key))
             && self.search.as_mut().is_none_or(|search| search.matches(record))
             && self.filter.headers.iter().all(|header| header.is_in(record))

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kafka_records::log::PartitionName;
 
 use super::decode::Field;
-use super::shown::Shown;
+use super::printable::Printable;
 use crate::encoding::Encoding;
 use crate::output::{Console, json};
 
@@ -21,7 +21,7 @@ pub(super) fn write_name(prefix: &mut Vec<u8>, name: Option<&PartitionName>) -> 
 pub(super) fn print(
     console: &mut Console,
     prefix: &[u8],
-    record: &impl Shown,
+    record: &impl Printable,
     [key, value]: &[Field<'_>; 2],
     encoding: Encoding,
 ) -> io::Result<()> {
@@ -38,7 +38,7 @@ pub(super) fn print(
     print_field(console, value, encoding)?;
     console.buffer().extend_from_slice(br#","headers":["#);
     for (index, header) in record.headers().enumerate() {
-        console.spill()?;
+        console.flush_if_full()?;
         if index > 0 {
             console.buffer().push(b',');
         }

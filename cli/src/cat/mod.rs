@@ -1,12 +1,12 @@
-//! `cat`: the data records.
+//! `cat`: prints, finds or counts data records.
 
 mod decode;
 mod filter;
 mod json;
 mod latest;
 mod pattern;
+mod printable;
 mod printer;
-mod shown;
 mod tail;
 mod template;
 mod text;
@@ -25,12 +25,12 @@ use printer::{Layout, Printer, Style};
 use tail::Tail;
 use template::Template;
 
-const AFTER_HELP: &str = r"The flags choose in this order, however they are typed:
+const AFTER_HELP: &str = r"Selection flags apply in this order, whatever their order on the command line:
   1. --topic, --isolation, and the bounds on offsets and times
   2. --latest
   3. --producer-id, --key, --header and --grep, all of which must match
   4. --tail, in each partition
-  5. --limit, in all
+  5. --limit, in total
 
 Examples:
   kafka-records cat orders-0 --from-offset 500 --limit 10
@@ -55,17 +55,21 @@ pub(crate) struct Args {
     #[arg(long, value_enum, default_value_t)]
     encoding: Encoding,
 
-    /// Decode the records of Kafka's internal topics; name the topic if the directory does not
+    /// Decode the records of Kafka's internal topics; TOPIC is needed only if the directory has
+    /// another name
     #[arg(long, value_name = "TOPIC", require_equals = true, value_parser = decode::parse_topic)]
     decode: Option<Option<InternalTopic>>,
 
     /// Print each record as kcat's -f does: %t topic, %p partition, %o offset, %T time, %k key, %s value, %h headers
     ///
-    /// %K and %S are the stored lengths of key and value, or -1 for null; %R is %S as four big-endian bytes. The escapes are \n, \r, \t and \xHH, and no newline is added. A file or a pipe gets a record's bytes as they are; on a terminal its control characters are escaped.
+    /// %K and %S are the stored lengths of the key and the value, or -1 for null; %R is %S as four
+    /// big-endian bytes. The escapes are \n, \r, \t and \xHH, and no newline is added. Keys and
+    /// values are written unchanged to a file or a pipe; on a terminal, control characters are
+    /// escaped.
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Template::parse)]
     template: Option<Template>,
 
-    /// Print only how many records there are in all
+    /// Print only the total number of selected records
     #[arg(long, conflicts_with_all = ["template", "follow"])]
     count: bool,
 
@@ -78,17 +82,19 @@ pub(crate) struct Args {
     #[command(flatten)]
     filter: FilterArgs,
 
-    /// Only each key's last record in its partition, unless that is a tombstone; memory is each such key and up to 150 bytes more
+    /// Only the last record of each key in each partition, leaving out deleted keys
     ///
-    /// From a pipe, or a file that is not named as a segment, the whole record is held. Records with no key are left out. A partition with damage prints nothing, unless --skip-damaged is given.
+    /// Each key takes its length plus up to 150 bytes of memory. If the input is a pipe, or a file
+    /// that is not named like a segment, its record is kept in memory too. Records with no key are
+    /// left out. A damaged partition prints nothing without --skip-damaged.
     #[arg(long, conflicts_with = "follow", help_heading = "Selection")]
     latest: bool,
 
-    /// Only the last so many records of each partition, which are sought from its end
+    /// Only the last COUNT records of each partition, found by reading from its end
     #[arg(long, value_name = "COUNT", help_heading = "Selection")]
     tail: Option<usize>,
 
-    /// Stop after this many records in all
+    /// Stop after this many records in total
     #[arg(long, short = 'n', value_name = "COUNT", help_heading = "Selection")]
     limit: Option<u64>,
 
@@ -99,8 +105,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let layout = match (args.template, args.format.is_json()) {
         (Some(_), true) => {
-            let reason = "--template and --format jsonl each say how to print; give only one";
-            return Err(Failure::new(Status::Trouble, reason));
+            let reason = "--template and --format jsonl both set the output format; give only one";
+            return Err(Failure::new(Status::UsageOrIo, reason));
         }
         (Some(template), false) => Layout::Template(template),
         (None, is_json) if args.count => Layout::Count { is_json },
@@ -112,7 +118,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let mut inputs = args.paths.open_topics(args.topics.names(), console);
     args.topics.narrow(&mut inputs, selection.follow, console);
     if inputs.list.is_empty() && !selection.follow && !console.is_clean() {
-        // A count of 0 would pass for an answer.
+        // No input could be opened, and a count of 0 would look like a real result.
         return Ok(());
     }
     let (encoding, decode, needs_names) = (args.encoding, args.decode, inputs.needs_names);
@@ -130,12 +136,14 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
         _ if args.latest => {
             latest::note_repeats(&inputs.list, console);
             let latest = Latest { tail: args.tail.unwrap_or(usize::MAX), selection, options };
-            printer
-                .take_each(&inputs.list, |input, printer| latest.print(input, console, printer))?;
+            printer.for_each_input(&inputs.list, |input, printer| {
+                latest.print(input, console, printer)
+            })?;
         }
         Some(tail) => {
-            printer
-                .take_each(&inputs.list, |input, printer| tail.print(input, console, printer))?;
+            printer.for_each_input(&inputs.list, |input, printer| {
+                tail.print(input, console, printer)
+            })?;
         }
         None => scan.print(&inputs, console, &mut printer)?,
     }

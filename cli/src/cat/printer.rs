@@ -1,4 +1,4 @@
-//! Printing or counting the records that are wanted, up to the limit.
+//! Prints or counts the selected records, up to the limit.
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -8,27 +8,27 @@ use kafka_records_metadata::InternalTopic;
 
 use super::decode::{self, Field};
 use super::filter::Filter;
-use super::shown::{Held, Origin, Shown};
+use super::printable::{Origin, OwnedRecord, Printable};
 use super::template::Template;
 use super::{json, text};
 use crate::encoding::Encoding;
 use crate::failure::Failure;
 use crate::input::Input;
 use crate::output::Console;
-use crate::scan::{Sound, Visitor};
+use crate::scan::{DecodedBatch, Visitor};
 
 #[derive(Clone)]
 pub(super) enum Layout {
     Text,
     Json,
     Template(Template),
-    /// Nothing for a record, and their number at the end.
+    /// Prints only the number of records, at the end.
     Count {
         is_json: bool,
     },
 }
 
-/// How records look.
+/// How records are formatted.
 #[derive(Clone)]
 pub(super) struct Style {
     pub(super) layout: Layout,
@@ -41,7 +41,7 @@ pub(super) struct Style {
 #[derive(Clone)]
 pub(super) enum Chosen {
     UpTo(i64),
-    /// They are sorted.
+    /// Sorted in ascending order.
     Listed(Arc<Vec<i64>>),
 }
 
@@ -82,8 +82,8 @@ impl Printer {
         self.printed >= self.limit
     }
 
-    /// Has `print` deal with one input after the other, until the limit is reached.
-    pub(super) fn take_each(
+    /// Calls `print` on each input in turn, until the limit is reached.
+    pub(super) fn for_each_input(
         &mut self,
         inputs: &[Input],
         mut print: impl FnMut(&Input, &mut Self) -> Result<(), Failure>,
@@ -92,11 +92,11 @@ impl Printer {
     }
 
     /// Prints records that have passed the filter already.
-    pub(super) fn print_held(
+    pub(super) fn print_owned(
         &mut self,
         console: &mut Console,
         input: &Input,
-        records: impl IntoIterator<Item = Held>,
+        records: impl IntoIterator<Item = OwnedRecord>,
     ) -> io::Result<()> {
         let name = input.name();
         let origin = Origin { name: name.as_ref(), file: input.path() };
@@ -118,10 +118,15 @@ impl Printer {
 }
 
 impl Visitor for Printer {
-    // Smaller than usual, since what a part prints waits in memory for its turn.
+    // Smaller than the default, since a part's output is buffered until the earlier parts are
+    // printed.
     const PART_SIZE: usize = 1 << 20;
 
-    fn visit(&mut self, console: &mut Console, batch: &Sound<'_>) -> io::Result<ControlFlow<()>> {
+    fn visit(
+        &mut self,
+        console: &mut Console,
+        batch: &DecodedBatch<'_>,
+    ) -> io::Result<ControlFlow<()>> {
         let Self { style, filter, chosen, limit, printed, prefix } = self;
         let end = if let Layout::Count { .. } = style.layout {
             filter.find_map(batch, |record| {
@@ -157,7 +162,8 @@ impl Visitor for Printer {
 }
 
 impl Style {
-    /// Sets `prefix` for the records from `origin`, and gives the topic to decode them as.
+    /// Sets `prefix` for the records from `origin`, and returns the internal topic to decode them
+    /// as.
     fn begin(
         &self,
         prefix: &mut Vec<u8>,
@@ -181,7 +187,7 @@ impl Style {
         prefix: &[u8],
         origin: Origin<'_>,
         topic: Option<InternalTopic>,
-        record: &impl Shown,
+        record: &impl Printable,
     ) -> io::Result<()> {
         let fields = match topic {
             Some(topic) => decode::fields(topic, origin, record, console)?,
@@ -195,6 +201,6 @@ impl Style {
             }
             Layout::Count { .. } => {}
         }
-        console.spill()
+        console.flush_if_full()
     }
 }

@@ -1,8 +1,8 @@
 //! `--tail`: the last records of each input.
 //!
-//! Batches can only be read forwards. So windows of offsets are counted silently, each before the
-//! last, until enough records are found. Then the usual scan starts at the first of them, and it
-//! alone prints and reports.
+//! Batches can only be read forwards. So records are counted in windows of offsets, each window
+//! before the previous one, until enough are found. A normal scan then starts at the first of those
+//! records. Only that scan prints records and reports faults.
 
 use std::collections::VecDeque;
 use std::io;
@@ -12,19 +12,19 @@ use std::slice;
 use kafka_records::log::ReadOptions;
 
 use super::filter::Filter;
+use super::printable::OwnedRecord;
 use super::printer::{Chosen, Printer};
-use super::shown::Held;
 use crate::failure::{Failure, Status};
 use crate::input::{Input, Inputs};
 use crate::output::Console;
-use crate::scan::{Scan, Selection, Sound, Visitor, can_seek};
+use crate::scan::{DecodedBatch, Scan, Selection, Visitor, can_seek};
 
-/// How many times more offsets a window has than the one before.
+/// The factor by which each window is wider than the previous one.
 const GROWTH: i64 = 4;
-/// The most offsets in the first window.
+/// The maximum number of offsets in the first window.
 const FIRST_WIDTH: usize = 1024;
-/// A window may hold this many bytes, and twice as many as growth accounts for.
-const LEAST_BUDGET: u64 = 256 << 10;
+/// The bytes that a window may read, on top of twice the amount that its growth predicts.
+const MIN_WINDOW_BUDGET: u64 = 256 << 10;
 
 pub(super) struct Tail {
     pub(super) count: usize,
@@ -32,9 +32,9 @@ pub(super) struct Tail {
     pub(super) options: ReadOptions,
 }
 
-/// Where the wanted records lie.
-struct Stretch {
-    /// `None` stands for where the selection starts.
+/// The offsets of the records to print.
+struct TailRange {
+    /// `None` means the start of the selection.
     start: Option<i64>,
     last: Option<i64>,
 }
@@ -51,15 +51,15 @@ impl Tail {
             let (count, filter) = (self.count, &printer.filter);
             let mut last = LastRecords { count, filter, records: VecDeque::new() };
             scan.run(slice::from_ref(input), console, &mut last)?;
-            return Ok(printer.print_held(console, input, last.records)?);
+            return Ok(printer.print_owned(console, input, last.records)?);
         }
-        let Stretch { start, last } = self.find(input, &printer.filter, console)?;
-        // What a broker has added since would be too many.
+        let TailRange { start, last } = self.find(input, &printer.filter, console)?;
+        // Ignore records that a broker has appended since the search, or there would be too many.
         printer.chosen = last.map_or(Chosen::ALL, Chosen::UpTo);
         scan.starting_at([start]).run(slice::from_ref(input), console, printer)
     }
 
-    /// Where to start following each input.
+    /// Returns the offset from which to follow each input.
     pub(super) fn starts(
         &self,
         inputs: &Inputs,
@@ -70,12 +70,13 @@ impl Tail {
             if input.is_stream() {
                 let title = input.title();
                 let reason = format!("{title}: a pipe has no end for --tail to --follow from");
-                return Err(Failure::new(Status::Trouble, reason));
+                return Err(Failure::new(Status::UsageOrIo, reason));
             }
             if self.count > 0 {
                 return Ok(self.find(input, filter, console)?.start);
             }
-            // Not the log's end: an open transaction may hold records back.
+            // Start after the last visible record. The log's end may be later, because of an open
+            // transaction.
             let one = Self { count: 1, ..*self }.find(input, &Filter::default(), console)?;
             Ok(one.last.map(|last| last.saturating_add(1)))
         };
@@ -87,15 +88,15 @@ impl Tail {
         input: &Input,
         filter: &Filter,
         console: &mut Console,
-    ) -> Result<Stretch, Failure> {
-        let mut has_met_fault = false;
+    ) -> Result<TailRange, Failure> {
+        let mut saw_fault = false;
         let mut selection = self.selection;
         (selection.follow, selection.skip_damaged) = (false, true);
         if selection.from_time.is_some() {
             // A lookup within a window would leave out records whose times are out of order.
             let mut first = FirstOffset(None);
-            has_met_fault |= self.look(input, selection.start_only(), console, &mut first)?;
-            let Some(offset) = first.0 else { return Ok(Stretch { start: None, last: None }) };
+            saw_fault |= self.scan_silently(input, selection.start_only(), console, &mut first)?;
+            let Some(offset) = first.0 else { return Ok(TailRange { start: None, last: None }) };
             (selection.from_time, selection.from_offset) = (None, Some(offset));
         }
         let bottom = input.base_offset().max(selection.from_offset.unwrap_or(0));
@@ -105,36 +106,38 @@ impl Tail {
         let (mut missing, mut first, mut last) = (self.count, None, None);
         loop {
             let window = windows.next();
-            // The outermost windows are open, so that they miss nothing that a whole read would meet.
+            // The first and last windows are unbounded, so that they find all that a full read
+            // would.
             let mut within = selection;
             within.from_offset =
                 (window.start > bottom).then_some(window.start).or(within.from_offset);
             within.to_offset = (window.end < end).then(|| window.end - 1).or(within.to_offset);
-            let mut probe = Probe::new(filter.clone(), window.clone(), missing, windows.budget());
-            has_met_fault |= self.look(input, within, console, &mut probe)?;
-            if let Some(offset) = probe.given_up_at {
+            let mut search =
+                WindowSearch::new(filter.clone(), window.clone(), missing, windows.budget());
+            saw_fault |= self.scan_silently(input, within, console, &mut search)?;
+            if let Some(offset) = search.abandoned_at {
                 windows.narrow(offset);
                 continue;
             }
-            missing -= probe.offsets.len();
-            first = probe.offsets.front().copied().or(first);
-            last = last.or(probe.offsets.back().copied());
+            missing -= search.offsets.len();
+            first = search.offsets.front().copied().or(first);
+            last = last.or(search.offsets.back().copied());
             if missing == 0 || window.start <= bottom {
                 break;
             }
-            windows.pass(&window, probe.last_seen, probe.size);
+            windows.pass(&window, search.last_seen, search.size);
         }
         let start = match first {
-            // Damage may hide some of those that are missing, so it must be reported.
-            _ if missing > 0 && has_met_fault => None,
+            // The missing records may be in a damaged range, so scan from the start to report it.
+            _ if missing > 0 && saw_fault => None,
             None if !self.selection.follow => Some(end.max(bottom)),
             first => first,
         };
-        Ok(Stretch { start, last })
+        Ok(TailRange { start, last })
     }
 
-    /// Reads in silence, and tells whether it met a fault.
-    fn look(
+    /// Scans without reporting anything, and returns whether a fault was found.
+    fn scan_silently(
         &self,
         input: &Input,
         selection: Selection,
@@ -143,11 +146,11 @@ impl Tail {
     ) -> Result<bool, Failure> {
         let mut scan = Scan::new(selection, self.options).silent();
         scan.run(slice::from_ref(input), console, visitor)?;
-        Ok(scan.has_met_fault())
+        Ok(scan.saw_fault())
     }
 }
 
-/// Only speed depends on it. What cannot be read there is for the scan to report.
+/// Estimates the end offset. A wrong value only costs time, and the scan reports any read error.
 fn end_of(input: &Input) -> i64 {
     let Input::Partition(partition) = input else { return 0 };
     let last_base = || partition.segments().last()?.base_offset();
@@ -156,14 +159,14 @@ fn end_of(input: &Input) -> i64 {
 
 /// Chooses windows from the end backwards.
 ///
-/// They grow, to cross what compaction has emptied in few steps. One that thus lands far back in
-/// a dense log is given up, and the end of the dense stretch is found by halving.
+/// Windows grow, to cross ranges that compaction has emptied in few steps. If a window then starts
+/// far back in a dense range, it is abandoned, and the end of that range is found by bisection.
 struct Windows {
     unread: Range<i64>,
     width: i64,
-    /// An offset at which a window was given up.
+    /// The offset at which a window was abandoned.
     too_early: Option<i64>,
-    /// The bytes of the windows that were passed.
+    /// The total size in bytes of the windows read so far.
     size: u64,
 }
 
@@ -181,7 +184,7 @@ impl Windows {
     }
 
     fn budget(&self) -> u64 {
-        self.size.saturating_mul(2 * GROWTH as u64).saturating_add(LEAST_BUDGET)
+        self.size.saturating_mul(2 * GROWTH as u64).saturating_add(MIN_WINDOW_BUDGET)
     }
 
     fn narrow(&mut self, too_early: i64) {
@@ -200,37 +203,41 @@ impl Windows {
 }
 
 /// Finds the offsets of the last records of a window.
-struct Probe {
+struct WindowSearch {
     filter: Filter,
     window: Range<i64>,
     count: usize,
     budget: u64,
     offsets: VecDeque<i64>,
-    /// The bytes and the last offset of the batches, whatever the filter made of them.
+    /// The total size and the last offset of the batches read, whether or not they matched.
     size: u64,
     last_seen: Option<i64>,
-    given_up_at: Option<i64>,
+    abandoned_at: Option<i64>,
 }
 
-impl Probe {
+impl WindowSearch {
     fn new(filter: Filter, window: Range<i64>, count: usize, budget: u64) -> Self {
-        let (offsets, size, last_seen, given_up_at) = Default::default();
-        Self { filter, window, count, budget, offsets, size, last_seen, given_up_at }
+        let (offsets, size, last_seen, abandoned_at) = Default::default();
+        Self { filter, window, count, budget, offsets, size, last_seen, abandoned_at }
     }
 }
 
-impl Visitor for Probe {
-    fn visit(&mut self, _: &mut Console, sound: &Sound<'_>) -> io::Result<ControlFlow<()>> {
-        let (batch, window) = (sound.entry.batch(), &self.window);
+impl Visitor for WindowSearch {
+    fn visit(
+        &mut self,
+        _: &mut Console,
+        decoded: &DecodedBatch<'_>,
+    ) -> io::Result<ControlFlow<()>> {
+        let (batch, window) = (decoded.entry.batch(), &self.window);
         let last = batch.last_offset();
-        // Only from here would the next window be narrower.
+        // Abandon the window only where that makes the next one narrower.
         if self.size > self.budget && window.start < last && last < window.end.saturating_sub(1) {
-            self.given_up_at = Some(last);
+            self.abandoned_at = Some(last);
             return Ok(ControlFlow::Break(()));
         }
         self.size += batch.size() as u64;
         self.last_seen = Some(last);
-        self.filter.for_each(sound, |it| push_last(&mut self.offsets, self.count, it.offset()));
+        self.filter.for_each(decoded, |it| push_last(&mut self.offsets, self.count, it.offset()));
         Ok(ControlFlow::Continue(()))
     }
 
@@ -253,7 +260,7 @@ impl Visitor for Probe {
 struct FirstOffset(Option<i64>);
 
 impl Visitor for FirstOffset {
-    fn visit(&mut self, _: &mut Console, batch: &Sound<'_>) -> io::Result<ControlFlow<()>> {
+    fn visit(&mut self, _: &mut Console, batch: &DecodedBatch<'_>) -> io::Result<ControlFlow<()>> {
         self.0 = batch.find_map(|record| Some(record.offset()));
         Ok(if self.0.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
@@ -263,11 +270,11 @@ impl Visitor for FirstOffset {
 struct LastRecords<'a> {
     count: usize,
     filter: &'a Filter,
-    records: VecDeque<Held>,
+    records: VecDeque<OwnedRecord>,
 }
 
 impl Visitor for LastRecords<'_> {
-    fn visit(&mut self, _: &mut Console, batch: &Sound<'_>) -> io::Result<ControlFlow<()>> {
+    fn visit(&mut self, _: &mut Console, batch: &DecodedBatch<'_>) -> io::Result<ControlFlow<()>> {
         self.filter.for_each(batch, |it| push_last(&mut self.records, self.count, (&it).into()));
         Ok(ControlFlow::Continue(()))
     }

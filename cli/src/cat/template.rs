@@ -1,11 +1,11 @@
-//! `--template`: a record in the format strings of kcat's `-f`.
+//! `--template`: prints a record with a format string like that of kcat's `-f`.
 
 use std::io::{self, Write};
 
 use kafka_records::log::PartitionName;
 
 use super::decode::Field;
-use super::shown::Shown;
+use super::printable::Printable;
 use crate::encoding::Encoding;
 use crate::output::{Console, Escaped};
 
@@ -29,9 +29,9 @@ enum Piece {
 
 impl Template {
     pub(super) fn parse(mut rest: &str) -> Result<Self, String> {
-        const FIELDS: &str = "the fields are %t %p %o %T %k %K %s %S %R %h, and %% gives a %";
+        const FIELDS: &str = "the fields are %t %p %o %T %k %K %s %S %R %h, and %% prints a %";
         let mut pieces = Vec::new();
-        // As in kcat, a backslash does not hide a percent sign.
+        // As in kcat, a backslash does not escape a percent sign.
         while let Some((text, after)) = rest.split_once('%') {
             pieces.push(Piece::Text(unescape(text)?));
             let mut chars = after.chars();
@@ -62,7 +62,7 @@ impl Template {
         &self,
         console: &mut Console,
         name: Option<&PartitionName>,
-        record: &impl Shown,
+        record: &impl Printable,
         [key, value]: &[Field<'_>; 2],
         encoding: Encoding,
     ) -> io::Result<()> {
@@ -91,7 +91,7 @@ fn unescape(mut rest: &str) -> Result<Vec<u8>, String> {
         let mut chars = after.chars();
         rest = match chars.next() {
             Some('x') => take_number(chars.as_str(), 16, &mut bytes)?,
-            // kcat reads these as C reads a number.
+            // kcat parses these like C integer literals.
             Some('0') => match chars.as_str().strip_prefix(['x', 'X']) {
                 Some(digits) => take_number(digits, 16, &mut bytes)?,
                 None => take_number(after, 8, &mut bytes)?,
@@ -113,7 +113,8 @@ fn unescape(mut rest: &str) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-/// Adds the byte that the digits at the start of `text` stand for, and gives what follows them.
+/// Parses the digits at the start of `text` as one byte, appends it, and returns the rest of
+/// `text`.
 fn take_number<'a>(text: &'a str, radix: u32, bytes: &mut Vec<u8>) -> Result<&'a str, String> {
     let rest = text.trim_start_matches(|digit: char| digit.is_digit(radix));
     let digits = &text[..text.len() - rest.len()];
@@ -128,7 +129,11 @@ fn print_number(console: &mut Console, number: impl itoa::Integer) -> io::Result
     console.write_all(itoa::Buffer::new().format(number).as_bytes())
 }
 
-fn print_headers(console: &mut Console, record: &impl Shown, encoding: Encoding) -> io::Result<()> {
+fn print_headers(
+    console: &mut Console,
+    record: &impl Printable,
+    encoding: Encoding,
+) -> io::Result<()> {
     for (index, header) in record.headers().enumerate() {
         console.write_all(if index > 0 { b"," } else { b"" })?;
         print_raw(console, header.key())?;
@@ -150,7 +155,7 @@ fn print_field(console: &mut Console, field: &Field<'_>, encoding: Encoding) -> 
     }
 }
 
-/// A file or a pipe gets the bytes themselves, as from kcat. A terminal must not.
+/// Writes the bytes unchanged to a file or a pipe, as kcat does, and escaped to a terminal.
 fn print_raw(console: &mut Console, bytes: &[u8]) -> io::Result<()> {
     if console.is_terminal() {
         write!(console, "{}", Escaped::new(bytes))

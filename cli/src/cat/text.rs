@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::decode::Field;
-use super::shown::{Origin, Shown};
+use super::printable::{Origin, Printable};
 use crate::encoding::Encoding;
 use crate::output::{Console, Escaped, Time, style};
 
@@ -20,7 +20,7 @@ pub(super) fn write_name(
 pub(super) fn print(
     console: &mut Console,
     prefix: &[u8],
-    record: &impl Shown,
+    record: &impl Printable,
     [key, value]: &[Field<'_>; 2],
     encoding: Encoding,
 ) -> io::Result<()> {

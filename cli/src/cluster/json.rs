@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::View;
+use super::view::View;
 use crate::output::Console;
 
 #[derive(Serialize)]

@@ -8,8 +8,8 @@ use kafka_records_metadata::zookeeper::Options;
 
 use crate::failure::{Failure, Status};
 
-/// Far more than a password or a bundle of certificates takes.
-const LARGEST_FILE: u64 = 4 << 20;
+/// Far larger than any password or certificate bundle.
+const MAX_FILE_SIZE: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "ZooKeeper security")]
@@ -19,19 +19,20 @@ pub(super) struct LoginArgs {
     #[arg(long, value_name = "NAME", requires = "zookeeper_password_file")]
     zookeeper_user: Option<String>,
 
-    /// The file that holds the user's password, on one line
+    /// A file with the user's password on one line
     #[arg(long, value_name = "FILE", requires = "zookeeper_user")]
     zookeeper_password_file: Option<PathBuf>,
 
-    /// Use TLS, and trust the certificate authorities in this PEM file. Needs the zookeeper-tls feature
+    /// Use TLS, and trust the certificate authorities in this PEM file; needs a build with the
+    /// zookeeper-tls feature
     #[arg(long, value_name = "FILE")]
     zookeeper_ca: Option<PathBuf>,
 
-    /// The client's certificate chain, as PEM
+    /// The client's certificate chain, as a PEM file
     #[arg(long, value_name = "FILE", requires = "zookeeper_ca")]
     zookeeper_cert: Option<PathBuf>,
 
-    /// The certificate's unencrypted key, as PEM, if it is not in the same file
+    /// The client's unencrypted key, as a PEM file, if it is not in the --zookeeper-cert file
     #[arg(long, value_name = "FILE", requires = "zookeeper_cert")]
     zookeeper_key: Option<PathBuf>,
 }
@@ -68,7 +69,7 @@ fn tls_options(authorities: &Path, identity: Option<(&Path, &Path)>) -> Result<O
     let mut tls = Tls::new(&read_pem(authorities)?).map_err(|error| bad(authorities, error))?;
     if let Some((certificate, key)) = identity {
         let chain = read_pem(certificate)?;
-        // One file may be a pipe, which can be read only once.
+        // The file may be a pipe, which can be read only once.
         let key_text = if key == certificate { chain.clone() } else { read_pem(key)? };
         tls = tls.identity(&chain, &key_text).map_err(|error| {
             bad(certificate, format_args!("with the key in {}: {error}", key.display()))
@@ -81,14 +82,14 @@ fn tls_options(authorities: &Path, identity: Option<(&Path, &Path)>) -> Result<O
 fn tls_options(_: &Path, _: Option<(&Path, &Path)>) -> Result<Options, Failure> {
     let message = "--zookeeper-ca needs TLS, which this build lacks; install it again with \
                    --features zookeeper-tls";
-    Err(Failure::new(Status::Trouble, message))
+    Err(Failure::new(Status::UsageOrIo, message))
 }
 
 fn read_password(path: &Path) -> Result<String, Failure> {
     let text = read_text(path, "save it as UTF-8")?;
     let password = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
     if password.is_empty() || password.contains('\n') {
-        return Err(bad(path, "it must hold the password on one line, and nothing else"));
+        return Err(bad(path, "it must contain the password on one line, and nothing else"));
     }
     Ok(password.to_owned())
 }
@@ -96,14 +97,14 @@ fn read_password(path: &Path) -> Result<String, Failure> {
 fn read_text(path: &Path, advice: &str) -> Result<String, Failure> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes))
         .map_err(|error| Failure::io(path, &error))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(bad(path, format_args!("it is larger than {LARGEST_FILE} bytes")));
+    if bytes.len() as u64 > MAX_FILE_SIZE {
+        return Err(bad(path, format_args!("it is larger than {MAX_FILE_SIZE} bytes")));
     }
     String::from_utf8(bytes).map_err(|_| bad(path, format_args!("it is not UTF-8 text; {advice}")))
 }
 
 fn bad(path: &Path, reason: impl std::fmt::Display) -> Failure {
-    Failure::new(Status::Trouble, format_args!("{}: {reason}", path.display()))
+    Failure::new(Status::UsageOrIo, format_args!("{}: {reason}", path.display()))
 }

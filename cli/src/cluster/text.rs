@@ -1,10 +1,10 @@
-//! A cluster as tables, with its health last, where it stays on the screen.
+//! Prints a cluster as tables. Its health comes last, so that it stays on the screen.
 
 use std::io::{self, Write};
 
 use kafka_records_metadata::cluster::{Cluster, Partition};
 
-use super::View;
+use super::view::View;
 use crate::output::Column::{Left, Right};
 use crate::output::{Column, Console, Count, Escaped, Table, or_dash, style};
 
@@ -25,7 +25,7 @@ pub(super) fn print(view: View<'_>, console: &mut Console) -> io::Result<()> {
     health(cluster, console)
 }
 
-/// A blank line and a table, unless there are no rows.
+/// Prints a blank line and a table, unless there are no rows.
 fn section<const N: usize>(
     console: &mut Console,
     columns: [Column; N],
@@ -93,7 +93,7 @@ fn topics(cluster: &Cluster, console: &mut Console) -> io::Result<()> {
 fn state(cluster: &Cluster, partition: &Partition) -> String {
     let naming =
         |what, brokers: &[i32]| (!brokers.is_empty()).then(|| format!("{what} {}", list(brokers)));
-    let troubles = [
+    let states = [
         cluster.is_offline(partition).then(|| "offline".into()),
         partition.is_under_replicated().then(|| "under-replicated".into()),
         naming("adding", &partition.adding_replicas),
@@ -101,7 +101,7 @@ fn state(cluster: &Cluster, partition: &Partition) -> String {
         naming("eligible", &partition.eligible_leader_replicas),
         naming("last known eligible", &partition.last_known_elr),
     ];
-    troubles.into_iter().flatten().reduce(|all, next| all + "; " + &next).unwrap_or("ok".into())
+    states.into_iter().flatten().reduce(|all, next| all + "; " + &next).unwrap_or("ok".into())
 }
 
 fn configs(view: View<'_>, console: &mut Console) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! `cluster --zookeeper`: the view of a cluster that keeps its metadata there.
+//! `cluster --zookeeper`: reads a cluster's metadata from ZooKeeper.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub(super) fn read(
             "there is no Kafka cluster at {address}; give the brokers' zookeeper.connect, with its \
              chroot if it has one"
         );
-        return Err(Failure::new(Status::Trouble, message));
+        return Err(Failure::new(Status::UsageOrIo, message));
     };
     let advice = if login.has_user() { "" } else { "; --zookeeper-user logs in" };
     for path in &view.hidden {
@@ -32,8 +32,8 @@ pub(super) fn read(
     }
     for path in &view.invalid {
         let message =
-            format!("{path} holds invalid JSON; Kafka takes it as empty, and so does this");
-        console.report(Failure::new(Status::Unreadable, message));
+            format!("{path} holds invalid JSON; it is treated as empty, as Kafka treats it");
+        console.report(Failure::new(Status::DataFault, message));
     }
     Ok(view.cluster)
 }
@@ -49,14 +49,14 @@ async fn fetch(address: &str, options: Options) -> Result<Option<View>, Error> {
 }
 
 fn failure(error: Error, login: &LoginArgs) -> Failure {
-    let advise = |advice| Failure::new(Status::Trouble, format_args!("{error}; {advice}"));
+    let advise = |advice| Failure::new(Status::UsageOrIo, format_args!("{error}; {advice}"));
     match error.kind() {
-        ErrorKind::InvalidPayload => Failure::new(Status::Unreadable, error),
-        // A failure of TLS comes with advice of its own.
-        _ if login.has_tls() => Failure::new(Status::Trouble, error),
-        // A port for TLS hangs up on a plain client without a word.
+        ErrorKind::InvalidPayload => Failure::new(Status::DataFault, error),
+        // A TLS error already includes advice.
+        _ if login.has_tls() => Failure::new(Status::UsageOrIo, error),
+        // A TLS port closes the connection of a plain client without any message.
         ErrorKind::Unreachable => advise("a secureClientPort needs --zookeeper-ca"),
         ErrorKind::AuthenticationFailed if !login.has_user() => advise("--zookeeper-user logs in"),
-        _ => Failure::new(Status::Trouble, error),
+        _ => Failure::new(Status::UsageOrIo, error),
     }
 }

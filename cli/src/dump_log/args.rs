@@ -1,4 +1,4 @@
-//! Kafka's flags, in the spellings that its option parser takes.
+//! The flags of `kafka-dump-log.sh`, in every spelling that its option parser accepts.
 
 use std::ffi::{OsStr, OsString};
 use std::{env, process};
@@ -6,14 +6,13 @@ use std::{env, process};
 use clap::{ArgAction, Args as _, Command, Parser};
 use kafka_records_metadata::InternalTopic;
 
-use super::contents::Decoder;
 use crate::args::parse_size;
 use crate::failure::{Failure, Status};
 use crate::output::escape_usage_error;
 
 const NAME: &str = "dump-log";
 
-/// Kafka's default decoder, by its name since 3.8 and before.
+/// The names of Kafka's default decoder: since 3.8, and before.
 const STRING_DECODERS: [&str; 2] =
     ["org.apache.kafka.tools.api.StringDecoder", "kafka.serializer.StringDecoder"];
 
@@ -22,11 +21,11 @@ Examples:
   kafka-records dump-log --print-data-log --files orders-0/00000000000000000000.log
   kafka-records dump-log --offsets-decoder --files __consumer_offsets-7/00000000000000000000.log
 
-Exit codes, as Kafka's:
+Exit codes, the same as Kafka's:
   0  Every file was dumped, even with a bad CRC or a torn tail: `verify` fails on those
   1  Bad usage, or a file that could not be dumped to its end";
 
-/// Print files as kafka-dump-log.sh does, with its flags
+/// Print files as kafka-dump-log.sh does, with the same flags
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP, args_override_self = true)]
 #[command(version, display_name = "kafka-records")]
@@ -43,23 +42,23 @@ pub(crate) struct Args {
     #[arg(long)]
     print_data_log: bool,
 
-    /// Leave only the key and value on a record's line
+    /// Print only the key and value on a record's line
     #[arg(long)]
     pub(super) skip_record_metadata: bool,
 
-    /// Read only this much of each .log or .checkpoint
+    /// Read only this many bytes of each .log or .checkpoint
     #[arg(long, value_name = "BYTES")]
     max_bytes: Option<u64>,
 
-    /// The largest batch whose records are read, as stored
+    /// The largest batch whose records are read, by its size on disk
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
     pub(super) max_batch_size: usize,
 
-    /// The most that one batch may decompress to
+    /// The largest size that one batch may decompress to
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = parse_size)]
     pub(super) max_decompressed_size: usize,
 
-    /// The most to load of an index or a producer snapshot
+    /// The largest index or producer snapshot to read
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = parse_size)]
     pub(super) max_side_file_size: usize,
 
@@ -103,13 +102,20 @@ pub(crate) struct Args {
     #[arg(long, value_name = "CLASS", help_heading = "Decoders")]
     value_decoder_class: Option<Option<String>>,
 
-    /// Words that belong to no flag, which Kafka passes over.
+    /// Arguments that belong to no flag, which Kafka ignores.
     #[arg(hide = true)]
     pub(super) ignored: Vec<OsString>,
 }
 
+/// How keys and values are printed.
+#[derive(Clone, Copy)]
+pub(super) enum Decoder {
+    Text,
+    Internal(InternalTopic),
+}
+
 impl Args {
-    /// As with Java's `split`, empty names are dropped only from the end.
+    /// Returns the files to dump. As with Java's `split`, only trailing empty names are dropped.
     pub(super) fn files(&self) -> impl Iterator<Item = OsString> {
         self.files.iter().flat_map(|list| {
             let mut names = split_at_commas(list);
@@ -118,12 +124,12 @@ impl Args {
         })
     }
 
-    /// Kafka cannot tell its default, the largest `int`, from an absent flag.
+    /// Returns `--max-bytes`. Kafka treats its default, the largest `int`, as an absent flag.
     pub(super) fn max_bytes(&self) -> Option<u64> {
         self.max_bytes.filter(|&bytes| bytes != i32::MAX as u64)
     }
 
-    /// How to print keys and values, if any flag asks for them.
+    /// Returns how to print keys and values, or `None` if no flag asks for them.
     pub(super) fn decoder(&self) -> Result<Option<Decoder>, Failure> {
         let by_precedence = [
             (self.offsets_decoder, InternalTopic::ConsumerOffsets),
@@ -142,7 +148,7 @@ impl Args {
                 "cannot load the Java class {class}; `kafka-records cat --format jsonl --encoding \
                  base64` gives the exact bytes for a decoder of your own"
             );
-            return Err(Failure::new(Status::Unreadable, message));
+            return Err(Failure::new(Status::DataFault, message));
         }
         let is_wanted = self.print_data_log || flags.iter().any(|flag| flag.is_some());
         Ok(is_wanted.then_some(Decoder::Text))
@@ -161,8 +167,8 @@ fn split_at_commas(list: &OsStr) -> Vec<OsString> {
     list.to_string_lossy().split(',').map(OsString::from).collect()
 }
 
-/// Gives a command line that clap refused with `error` a second reading, if it calls `dump-log`:
-/// Kafka takes more spellings, and exits with 1 on bad usage.
+/// Parses the command line again after clap rejected it with `error`, if the command is `dump-log`.
+/// Kafka accepts more spellings, and exits with 1 on bad usage.
 pub(crate) fn parse_as_kafka<P: Parser>(error: clap::Error) -> P {
     let lenient = P::command().ignore_errors(true).try_get_matches();
     if !lenient.is_ok_and(|matches| matches.subcommand_name() == Some(NAME)) {
@@ -172,13 +178,14 @@ pub(crate) fn parse_as_kafka<P: Parser>(error: clap::Error) -> P {
     let words = env::args_os().map(|word| respell(&command, &word).unwrap_or(word));
     P::try_parse_from(words).unwrap_or_else(|error| {
         let error = escape_usage_error(error);
-        // There is nowhere to report that reporting failed.
+        // A failure to print the error cannot be reported.
         let _ = error.print();
         process::exit(error.use_stderr().into())
     })
 }
 
-/// Kafka takes a flag after one dash as after two, and drops a value that a switch is given.
+/// Converts a flag to clap's spelling. Kafka accepts one dash or two, and ignores a value given to
+/// a switch.
 fn respell(command: &Command, word: &OsString) -> Option<OsString> {
     let flag = word.to_str()?.strip_prefix('-')?;
     let flag = flag.strip_prefix('-').unwrap_or(flag);

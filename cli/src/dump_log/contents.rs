@@ -5,9 +5,11 @@ use std::io::{self, Write};
 use kafka_records::{Record, varint};
 use kafka_records_metadata::{InternalTopic, Message, MessageError, MessageErrorKind, Value};
 
-use super::{Dump, remote};
+use super::args::Decoder;
+use super::dump::Dump;
+use super::remote;
 
-/// By their codes in `__transaction_state`.
+/// The names of the states, indexed by their codes in `__transaction_state`.
 const TRANSACTION_STATES: [&str; 8] = [
     "Empty",
     "Ongoing",
@@ -23,14 +25,8 @@ const TRANSACTION_STATES: [&str; 8] = [
 const NULL_REMOTE_VALUE: &str = "Cannot invoke \"java.nio.ByteBuffer.remaining()\" because the \
     return value of \"org.apache.kafka.common.record.internal.Record.value()\" is null";
 
-#[derive(Clone, Copy)]
-pub(super) enum Decoder {
-    Text,
-    Internal(InternalTopic),
-}
-
 impl Dump<'_> {
-    /// Prints the key and the value, each unless it is null, with `prefix` before the first.
+    /// Prints the key and the value, skipping a null one, with `prefix` before the first.
     pub(super) fn contents(
         &mut self,
         decoder: Decoder,
@@ -56,7 +52,8 @@ impl Dump<'_> {
     }
 }
 
-/// The key and the value to print. A complaint takes the place of one of them.
+/// Returns the key and the value to print. If decoding fails, an error message replaces one of
+/// them.
 fn decode(topic: InternalTopic, record: &Record) -> [Option<String>; 2] {
     let offset = record.offset();
     let skipping = |reason| format!("Error at offset {offset}, skipping. {reason}");
@@ -79,21 +76,21 @@ fn decode(topic: InternalTopic, record: &Record) -> [Option<String>; 2] {
         }
         _ => match coordinator_record(topic, record) {
             Ok(parts) => parts.map(Some),
-            Err(Refusal::UnknownType(id)) => {
+            Err(DecodeFailure::UnknownType(id)) => {
                 [Some(format!("Unknown record type {id} at offset {offset}, skipping.")), None]
             }
-            Err(Refusal::Other(reason)) => [Some(skipping(reason)), None],
+            Err(DecodeFailure::Other(reason)) => [Some(skipping(reason)), None],
         },
     }
 }
 
-/// Why a coordinator's record is not shown.
-enum Refusal {
+/// Why a coordinator's record cannot be decoded.
+enum DecodeFailure {
     UnknownType(i16),
     Other(String),
 }
 
-impl Refusal {
+impl DecodeFailure {
     /// `part` is "key" or "value". Kafka calls the first two bytes of either its version.
     fn new(error: MessageError, part: &str, bytes: &[u8]) -> Self {
         let version = bytes.first_chunk().copied().map(i16::from_be_bytes);
@@ -112,14 +109,15 @@ impl Refusal {
     }
 }
 
-fn coordinator_record(topic: InternalTopic, record: &Record) -> Result<[String; 2], Refusal> {
-    let key_bytes = record.key().ok_or_else(|| Refusal::Other("The key is null.".into()))?;
-    let key = topic.decode_key(key_bytes).map_err(|error| Refusal::new(error, "key", key_bytes))?;
+fn coordinator_record(topic: InternalTopic, record: &Record) -> Result<[String; 2], DecodeFailure> {
+    let key_bytes = record.key().ok_or_else(|| DecodeFailure::Other("The key is null.".into()))?;
+    let key =
+        topic.decode_key(key_bytes).map_err(|error| DecodeFailure::new(error, "key", key_bytes))?;
     let key = format!(r#"{{"type":"{}","data":{}}}"#, key.type_id(), key.data().json());
     let Some(bytes) = record.value() else { return Ok([key, "<DELETE>".into()]) };
 
     let value = topic.decode_value(Some(key_bytes), bytes);
-    let value = value.map_err(|error| Refusal::new(error, "value", bytes))?;
+    let value = value.map_err(|error| DecodeFailure::new(error, "value", bytes))?;
     let mut json = format!(r#"{{"version":"{}","data":{}}}"#, value.version(), value.data().json());
     if let Some(code) = value.data().get("transactionStatus").and_then(Value::as_i64) {
         let name = usize::try_from(code).ok().and_then(|code| TRANSACTION_STATES.get(code));
@@ -131,7 +129,7 @@ fn coordinator_record(topic: InternalTopic, record: &Record) -> Result<[String; 
     Ok([key, json])
 }
 
-/// Decodes a value that gives its own type, or says in Kafka's words why it cannot.
+/// Decodes a value that starts with its own type, or returns Kafka's message for why that fails.
 fn framed(topic: InternalTopic, value: &[u8]) -> Result<Message<'_>, String> {
     topic.decode_value(None, value).or_else(|error| {
         let mut rest = value;
@@ -161,15 +159,15 @@ fn framed(topic: InternalTopic, value: &[u8]) -> Result<Message<'_>, String> {
 }
 
 fn check_frame_version(version: i16) -> Result<(), String> {
-    const REFUSAL: &str = "Could not deserialize metadata record";
+    const PREFIX: &str = "Could not deserialize metadata record";
     match version {
         1 => Ok(()),
         0 => Err(format!(
-            "{REFUSAL} with frame version 0. Note that upgrades from the preview release of KRaft \
+            "{PREFIX} with frame version 0. Note that upgrades from the preview release of KRaft \
              in 2.8 to newer versions are not supported."
         )),
         _ => Err(format!(
-            "{REFUSAL} due to unknown frame version {version}(only frame version 1 is supported)"
+            "{PREFIX} due to unknown frame version {version}(only frame version 1 is supported)"
         )),
     }
 }

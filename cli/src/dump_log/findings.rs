@@ -6,10 +6,10 @@ use std::iter;
 use super::input::Input;
 use crate::output::Console;
 
-/// They wait in memory for the end of the run. This many take 64 MiB.
-const MOST_PAIRS: u64 = 1 << 22;
+/// Pairs stay in memory until the end of the run. This many take 64 MiB.
+const MAX_PAIRS: u64 = 1 << 22;
 
-/// A kind of disagreement between two numbers. The order is that of printing.
+/// A kind of mismatch between two numbers. The kinds are printed in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Finding {
     OffsetMismatch,
@@ -44,7 +44,8 @@ impl Finding {
         }
     }
 
-    /// Kafka keeps two of the kinds in sorted maps, where a later pair replaces an earlier one.
+    /// Orders the pairs as Kafka does. It keeps two of the kinds in sorted maps, where a later pair
+    /// replaces an earlier one.
     fn arrange(self, pairs: Vec<(i64, i64)>) -> Vec<(i64, i64)> {
         match self {
             Self::OffsetMismatch => BTreeMap::from_iter(pairs).into_iter().rev().collect(),
@@ -66,9 +67,9 @@ impl Findings {
     pub(super) fn add(&mut self, finding: Finding, input: &Input, first: i64, second: i64) {
         self.count += 1;
         let files = self.pairs.entry(finding).or_default();
-        // A file keeps its first pair regardless, so that each is named.
+        // A file's first pair is kept even past the limit, so that every file is listed.
         match files.get_mut(input) {
-            Some(_) if self.count > MOST_PAIRS => self.left_out += 1,
+            Some(_) if self.count > MAX_PAIRS => self.left_out += 1,
             Some(pairs) => pairs.push((first, second)),
             None => drop(files.insert(input.clone(), vec![(first, second)])),
         }
@@ -79,12 +80,12 @@ impl Findings {
             for (input, pairs) in files {
                 let heading = format!("{}{}", finding.heading(), input.absolute_path());
                 let lines = finding.arrange(pairs).into_iter().map(|pair| finding.line(pair));
-                console.remark(iter::once(heading).chain(lines));
+                console.eprint_lines(iter::once(heading).chain(lines));
             }
         }
         if self.left_out > 0 {
             console.note(format_args!(
-                "the summaries are limited to {MOST_PAIRS} lines, and leave out {} more",
+                "the summaries are limited to {MAX_PAIRS} lines, and leave out {} more",
                 self.left_out
             ));
         }

@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use kafka_records::NO_TIMESTAMP;
 use kafka_records::index::{OffsetEntry, OffsetIndex, TimeEntry, TimeIndex};
 
-use super::Dump;
+use super::dump::Dump;
 use super::findings::Finding;
 use super::input::Input;
 use super::log_file::{Found, LogFile};
@@ -14,7 +14,7 @@ use crate::failure::Failure;
 
 const OFFSET_ENTRY_SIZE: usize = 8;
 const TIME_ENTRY_SIZE: usize = 12;
-/// An index is read in pieces of this size, which end with a slot of either kind.
+/// An index is read in pieces of this size, a multiple of both entry sizes.
 const PIECE: usize = (OFFSET_ENTRY_SIZE * TIME_ENTRY_SIZE) << 10;
 
 impl Dump<'_> {
@@ -103,12 +103,13 @@ impl Dump<'_> {
         answers.outcome
     }
 
-    /// The bytes of the segment's `.index`, or none: it only speeds a search up.
+    /// Returns the bytes of the segment's `.index`, or no bytes if it is unreadable: it only speeds
+    /// up the search.
     fn offset_index_beside(&mut self, time_index: &Input) -> Vec<u8> {
         let input = time_index.sibling("index");
         read_used(&input, self.args.max_side_file_size).unwrap_or_else(|failure| {
             if !input.is_missing() {
-                self.console.note(format_args!("doing without {failure}"));
+                self.console.note(format_args!("ignoring the offset index: {failure}"));
             }
             Vec::new()
         })
@@ -140,7 +141,7 @@ impl Dump<'_> {
     ) -> Result<(), Failure> {
         if !size.is_multiple_of(entry_size as u64) {
             let reason = format!("its {size} bytes are not a multiple of {entry_size}");
-            return Err(insane(input, &reason));
+            return Err(sanity_failure(input, &reason));
         }
         Ok(self.line(&format!("{} passed sanity check.", input.path()))?)
     }
@@ -151,7 +152,7 @@ fn base_offset(input: &Input) -> Result<i64, Failure> {
     input.base_offset().ok_or_else(unnamed)
 }
 
-/// The front of an index, with all its entries. Preallocated zeros do not count towards `limit`.
+/// Reads an index up to its preallocated zeros, which do not count towards `limit`.
 fn read_used(input: &Input, limit: usize) -> Result<Vec<u8>, Failure> {
     let (file, _) = input.open()?;
     let mut bytes = Vec::new();
@@ -162,14 +163,14 @@ fn read_used(input: &Input, limit: usize) -> Result<Vec<u8>, Failure> {
         if bytes.len() - zeros > limit {
             return Err(input.too_large(limit));
         }
-        // A slot of zeros holds the base offset, which ends the listing.
+        // A slot of zeros decodes to the base offset, which ends the listing.
         if read < PIECE || zeros >= TIME_ENTRY_SIZE {
             return Ok(bytes);
         }
     }
 }
 
-/// The first and the last whole slot of an index, if it has any, and its size.
+/// Returns the first and last whole slots of an index, if it has any, and the file's size.
 fn read_ends(input: &Input, entry_size: usize) -> Result<(Vec<u8>, u64), Failure> {
     let (mut file, size) = input.open()?;
     let Some(last) = (size / entry_size as u64).checked_sub(1) else { return Ok((vec![], size)) };
@@ -182,12 +183,13 @@ fn read_ends(input: &Input, entry_size: usize) -> Result<(Vec<u8>, u64), Failure
     Ok((ends, size))
 }
 
-/// Whether the index is preallocated and has no entry yet. Kafka lists its first slot regardless.
+/// Returns whether the index is preallocated and has no entry yet. Kafka lists the first slot even
+/// then.
 fn is_unused(bytes: &[u8], entry_size: usize) -> bool {
     bytes.get(..2 * entry_size).is_some_and(|slots| slots.iter().all(|&byte| byte == 0))
 }
 
-/// The slots that Kafka lists: the first, and then all up to one that holds the base offset.
+/// Returns the slots that Kafka lists: the first, and then all before one with the base offset.
 fn listed<E>(
     mut slots: impl Iterator<Item = E>,
     is_at_base: impl Fn(&E) -> bool,
@@ -197,7 +199,10 @@ fn listed<E>(
 
 fn check_last_offset(input: &Input, last: i64, base: i64) -> Result<(), Failure> {
     if last < base {
-        return Err(insane(input, &format!("the last offset, {last}, is below the base, {base}")));
+        return Err(sanity_failure(
+            input,
+            &format!("the last offset, {last}, is below the base, {base}"),
+        ));
     }
     Ok(())
 }
@@ -205,11 +210,11 @@ fn check_last_offset(input: &Input, last: i64, base: i64) -> Result<(), Failure>
 fn check_last_timestamp(input: &Input, last: i64, first: i64) -> Result<(), Failure> {
     if last < first {
         let reason = format!("the last timestamp, {last}, is below the first, {first}");
-        return Err(insane(input, &reason));
+        return Err(sanity_failure(input, &reason));
     }
     Ok(())
 }
 
-fn insane(input: &Input, reason: &str) -> Failure {
+fn sanity_failure(input: &Input, reason: &str) -> Failure {
     input.failure(format_args!("failed the sanity check: {reason}"))
 }

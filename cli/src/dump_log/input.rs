@@ -14,9 +14,9 @@ use crate::failure::{Failure, Status};
 /// A path, as Java's `File` prints and splits it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Input {
-    /// With U+FFFD for what is not UTF-8.
+    /// The path for printing, with U+FFFD for bytes that are not UTF-8.
     path: String,
-    /// What is opened.
+    /// The path to open.
     exact: PathBuf,
 }
 
@@ -42,12 +42,12 @@ impl Input {
         self.path.rsplit(['/', MAIN_SEPARATOR]).next().unwrap_or_default()
     }
 
-    /// What follows the last dot of the name.
+    /// Returns the part of the name after the last dot.
     pub(super) fn extension(&self) -> Option<&str> {
         Some(self.name().rsplit_once('.')?.1)
     }
 
-    /// What precedes the first dot of the name.
+    /// Returns the part of the name before the first dot.
     fn stem(&self) -> &str {
         self.name().split('.').next().unwrap_or_default()
     }
@@ -56,12 +56,12 @@ impl Input {
         self.stem().parse().ok()
     }
 
-    /// The end offset and the epoch in the name of a metadata snapshot.
+    /// Parses the end offset and the epoch from the name of a metadata snapshot.
     pub(super) fn snapshot_id(&self) -> Option<(i64, i32)> {
         Some((self.name().get(..20)?.parse().ok()?, self.name().get(21..31)?.parse().ok()?))
     }
 
-    /// Another file of the same segment.
+    /// Returns the file of the same segment with this extension.
     pub(super) fn sibling(&self, extension: &str) -> Self {
         let directory = self.path.strip_suffix(self.name()).unwrap_or_default();
         let name = format!("{}.{extension}", self.stem());
@@ -72,7 +72,7 @@ impl Input {
         matches!(self.exact.try_exists(), Ok(false))
     }
 
-    /// The file and its size.
+    /// Opens the file, and returns it with its size.
     pub(super) fn open(&self) -> Result<(File, u64), Failure> {
         let open = || {
             // Opening a FIFO waits for a writer, and a device has no size.
@@ -85,7 +85,7 @@ impl Input {
         open().map_err(|error| self.failure(error))
     }
 
-    /// The whole file, if it has no more than `limit` bytes.
+    /// Reads the whole file. Fails if it is larger than `limit` bytes.
     pub(super) fn read(&self, limit: usize) -> Result<Vec<u8>, Failure> {
         let (file, size) = self.open()?;
         if size > limit as u64 {
@@ -97,15 +97,16 @@ impl Input {
     }
 
     pub(super) fn too_large(&self, limit: usize) -> Failure {
-        self.failure(format_args!("it holds more than {limit} bytes; raise --max-side-file-size"))
+        self.failure(format_args!("it has more than {limit} bytes; raise --max-side-file-size"))
     }
 
-    /// Kafka has one exit code for whatever is wrong with a file, I/O errors included.
+    /// Returns an error about this file. Kafka exits with 1 for all such errors, I/O errors
+    /// included.
     pub(super) fn failure(&self, reason: impl Display) -> Failure {
-        Failure::new(Status::Unreadable, format_args!("{}: {reason}", self.path))
+        Failure::new(Status::DataFault, format_args!("{}: {reason}", self.path))
     }
 
-    /// Why the dump of a file ends at `position`, and how to get further.
+    /// Returns the error for a batch at `position` that cannot be decoded, with advice.
     pub(super) fn damage(&self, position: u64, kind: DecodeErrorKind) -> Failure {
         match kind {
             DecodeErrorKind::PayloadTooLarge { limit, .. } => self.failure(format_args!(

@@ -1,6 +1,6 @@
-//! Batches framed as Kafka's tool frames them: by their length alone.
+//! Splits a file into batches as Kafka's tool does: by their length fields alone.
 //!
-//! The library's readers stop at a header that cannot be right. The tool prints it and goes on.
+//! The library's readers stop at an invalid header, but Kafka's tool prints it and continues.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -15,44 +15,44 @@ use crate::failure::Failure;
 const LENGTH: Range<usize> = 8..12;
 const LEGACY_CRC: Range<usize> = 12..16;
 const MAGIC: usize = 16;
-/// Where the CRC of magic 2 starts to count. A legacy one starts at the magic.
+/// The first byte that the CRC of magic 2 covers. A legacy CRC starts at the magic.
 const ATTRIBUTES: usize = 21;
 /// The length of an empty message of magic 0.
 const MIN_LENGTH: i32 = 14;
 const BUFFER_SIZE: usize = 64 << 10;
-/// Each jump fills the buffer again, and a damaged index jumps at every entry.
+/// Small, since each seek refills the buffer, and a damaged index causes a seek at every entry.
 const LOOKUP_BUFFER_SIZE: usize = 2 << 10;
-/// The most that is loaded for a length that nothing else confirms.
-const MOST_UNCONFIRMED: u64 = 8 << 20;
+/// The most bytes to load of a batch whose length nothing confirms.
+const MAX_UNCONFIRMED_SIZE: u64 = 8 << 20;
 const LONGEST_VARINT: u64 = 5;
 
 /// A `.log` or a `.checkpoint`, open for reading.
 pub(super) struct LogFile {
     input: Input,
     reader: BufReader<File>,
-    /// Where `reader` stands.
+    /// The position of `reader` in the file.
     position: u64,
     end: u64,
     batch: Vec<u8>,
-    /// The position of the frame that `batch` holds, if it holds one.
+    /// The position of the frame that is loaded in `batch`, if any.
     loaded: Option<u64>,
 }
 
-/// What lies at a position.
+/// What a file contains at a position.
 pub(super) enum Found {
     Batch(Frame),
-    /// Nothing, or less than a batch.
+    /// The end of the file, or an incomplete batch.
     End,
     BadLength(i32),
 }
 
-/// Where a batch lies, and how it starts.
+/// The position, size and header of a batch.
 pub(super) struct Frame {
     pub(super) position: u64,
     pub(super) size: u64,
-    /// As stored. The header is read as that of the nearest magic that exists.
+    /// The stored magic. An unknown one is replaced in `header` by the nearest valid one.
     pub(super) magic: i8,
-    /// With a magic and a length that the library accepts.
+    /// The header, with its magic and length replaced by values that the library accepts.
     header: [u8; BatchHeader::SIZE],
 }
 
@@ -65,7 +65,7 @@ impl Frame {
         self.position + self.size
     }
 
-    /// Why the records in `bytes`, from [`LogFile::load`], end early.
+    /// Returns the error for records that end early in `bytes`, which are from [`LogFile::load`].
     pub(super) fn damage(&self, input: &Input, bytes: &[u8], error: DecodeError) -> Failure {
         let (size, loaded) = (self.size, bytes.len() as u64);
         if loaded == size {
@@ -79,7 +79,8 @@ impl Frame {
     }
 }
 
-/// The records of a batch, whatever its CRC. Kafka shows a compressed one whole or not at all.
+/// Returns the records of a batch, ignoring its CRC. Like Kafka, it fails for a whole compressed
+/// batch if any record is corrupt.
 pub(super) fn records<'a>(
     bytes: &'a [u8],
     decompressor: &'a mut Decompressor,
@@ -92,13 +93,13 @@ pub(super) fn records<'a>(
     Ok(records)
 }
 
-/// The CRC stored in a message of magic 0 or 1, however damaged the rest of it is.
+/// Returns the CRC stored in a message of magic 0 or 1, even if the message is damaged.
 pub(super) fn legacy_crc(message: &[u8]) -> u32 {
     message.get(LEGACY_CRC).and_then(|crc| crc.try_into().ok()).map_or(0, u32::from_be_bytes)
 }
 
 impl LogFile {
-    /// Opens the first `limit` bytes. What a broker appends from now on is not seen.
+    /// Opens the first `limit` bytes of a file. Bytes that a broker appends later are not read.
     pub(super) fn open(input: &Input, limit: Option<u64>) -> Result<Self, Failure> {
         Self::with_buffer(input, limit, BUFFER_SIZE)
     }
@@ -150,10 +151,10 @@ impl LogFile {
         Ok(Found::Batch(Frame { position, size, magic, header }))
     }
 
-    /// Whether a batch matches its CRC. A large one is read in pieces.
+    /// Returns whether a batch matches its CRC. A large batch is read in pieces.
     pub(super) fn is_valid(&mut self, frame: &Frame) -> Result<bool, Failure> {
         let (Ok(header), 0..) = (frame.header(), frame.magic) else { return Ok(false) };
-        if frame.size <= MOST_UNCONFIRMED {
+        if frame.size <= MAX_UNCONFIRMED_SIZE {
             return Ok(Batch::parse(self.load_front(frame, frame.size)?).is_ok());
         }
         let is_legacy = header.magic() < 2;
@@ -170,11 +171,13 @@ impl LogFile {
         Ok(header.crc() == if is_legacy { legacy } else { modern.value() })
     }
 
-    /// The bytes of a batch of up to `limit`. If it is large and nothing confirms its length, then
-    /// most likely that is damaged, and the front holds all the records that Kafka shows.
+    /// Loads a batch of up to `limit` bytes. If the batch is large and nothing confirms its length,
+    /// the length is probably corrupt, and only the start is loaded. That contains all the records
+    /// that Kafka prints.
     pub(super) fn load(&mut self, frame: &Frame, limit: usize) -> Result<&[u8], Failure> {
-        let is_doubted = frame.size > MOST_UNCONFIRMED && !self.is_length_confirmed(frame)?;
-        let size = if is_doubted { MOST_UNCONFIRMED } else { frame.size };
+        let is_unconfirmed =
+            frame.size > MAX_UNCONFIRMED_SIZE && !self.is_length_confirmed(frame)?;
+        let size = if is_unconfirmed { MAX_UNCONFIRMED_SIZE } else { frame.size };
         if size > limit as u64 {
             return Err(self.input.failure(format_args!(
                 "the batch at byte {} has more than {limit} bytes; raise --max-batch-size",
@@ -184,12 +187,13 @@ impl LogFile {
         self.load_front(frame, size)
     }
 
-    /// The CRC alone will not do: a flipped bit in a value spoils it, and Kafka shows every record.
+    /// Returns whether there is evidence for the batch's length. The CRC alone is not enough: a
+    /// flipped bit in a value breaks it, and Kafka still prints every record.
     fn is_length_confirmed(&mut self, frame: &Frame) -> Result<bool, Failure> {
         Ok(self.next_batch_follows(frame)? || self.records_fill(frame)? || self.is_valid(frame)?)
     }
 
-    /// Whether the batch with the very next offset starts where this one claims to end.
+    /// Returns whether the batch with the next offset starts where this one claims to end.
     fn next_batch_follows(&mut self, frame: &Frame) -> Result<bool, Failure> {
         let Found::Batch(next) = self.find(frame.end())? else { return Ok(false) };
         let (Ok(header), Ok(next)) = (frame.header(), next.header()) else { return Ok(false) };
@@ -197,7 +201,7 @@ impl LogFile {
         Ok(header.last_offset().checked_add(1) == Some(first_offset))
     }
 
-    /// Whether the lengths of the records of an uncompressed batch of magic 2 add up to its own.
+    /// Returns whether the records of an uncompressed batch of magic 2 exactly fill its length.
     fn records_fill(&mut self, frame: &Frame) -> Result<bool, Failure> {
         let header = frame.header().ok().filter(|header| header.codec() == Codec::NONE);
         let Some(count) = header.and_then(|header| header.record_count()) else { return Ok(false) };
@@ -211,7 +215,7 @@ impl LogFile {
         Ok(position == frame.end())
     }
 
-    /// The first `size` bytes of a batch, with a length and a magic that the library accepts.
+    /// Loads the first `size` bytes of a batch, with a length and a magic that the library accepts.
     fn load_front(&mut self, frame: &Frame, size: u64) -> Result<&[u8], Failure> {
         if self.loaded != Some(frame.position) || self.batch.len() as u64 != size {
             let bytes = self.read(frame.position, size)?;
@@ -224,7 +228,7 @@ impl LogFile {
         Ok(&self.batch)
     }
 
-    /// Whether the file holds only zeros from `position` on, as a preallocated one does.
+    /// Returns whether the file has only zeros from `position` on, as a preallocated one does.
     pub(super) fn is_zero_from(&mut self, position: u64) -> Result<bool, Failure> {
         for start in (position..self.end).step_by(BUFFER_SIZE) {
             let size = self.bytes_after(start).min(BUFFER_SIZE as u64);

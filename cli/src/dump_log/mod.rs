@@ -1,9 +1,10 @@
 //! `dump-log`: the flags, standard output and exit codes of Kafka's `kafka-dump-log.sh`.
 //!
-//! Scripts depend on every byte printed here. `docs/dump-log.md` lists the departures.
+//! Scripts depend on every byte printed here. `docs/dump-log.md` lists the differences from Kafka.
 
 mod args;
 mod contents;
+mod dump;
 mod findings;
 mod indexes;
 mod input;
@@ -12,7 +13,6 @@ mod producers;
 mod remote;
 mod search;
 mod segment;
-mod text;
 
 use std::io::Write;
 
@@ -20,18 +20,9 @@ pub(crate) use args::{Args, parse_as_kafka};
 
 use crate::failure::{Failure, Status};
 use crate::output::Console;
-use contents::Decoder;
+use dump::Dump;
 use findings::Findings;
 use input::Input;
-
-/// One run of the command. Each kind of file adds its methods in a module of its own.
-struct Dump<'a> {
-    args: &'a Args,
-    /// How keys and values are printed, if they are.
-    decoder: Option<Decoder>,
-    console: &'a mut Console,
-    findings: Findings,
-}
 
 pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
     if let Some(first) = args.ignored.first().map(|word| word.display()) {
@@ -40,8 +31,8 @@ pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
     let mut dump = Dump { args, decoder: args.decoder()?, console, findings: Findings::default() };
     for input in args.files().map(|name| Input::new(&name)) {
         match dump.file(&input) {
-            Err(failure) if failure.status() == Status::Unreadable => dump.console.report(failure),
-            // What is left is a failure of standard output, which ends the run.
+            Err(failure) if failure.status() == Status::DataFault => dump.console.report(failure),
+            // Any other error is from standard output, and ends the run.
             result => result?,
         }
     }
@@ -61,7 +52,7 @@ impl Dump<'_> {
             Some("txnindex") => self.transaction_index(input),
             Some("snapshot") => self.producer_snapshot(input),
             _ => {
-                self.console.remark([format!("Ignoring unknown file {}", input.path())]);
+                self.console.eprint_lines([format!("Ignoring unknown file {}", input.path())]);
                 Ok(())
             }
         }

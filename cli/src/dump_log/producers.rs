@@ -4,14 +4,13 @@ use std::io::Write;
 
 use kafka_records::index::{ProducerSnapshot, SnapshotError, TransactionIndex};
 
-use super::Dump;
+use super::dump::{Dump, OptionalLong};
 use super::input::Input;
-use super::text::OptionalLong;
 use crate::failure::Failure;
 
 impl Dump<'_> {
     pub(super) fn transaction_index(&mut self, input: &Input) -> Result<(), Failure> {
-        // A segment without aborts has no such file, and Kafka takes that for an empty one.
+        // A segment without aborts has no such file, and Kafka treats a missing file as empty.
         if input.is_missing() {
             self.console.note(format_args!("{}: no such file", input.path()));
             return Ok(());
@@ -37,7 +36,7 @@ impl Dump<'_> {
         let snapshot = match ProducerSnapshot::parse(input.read(self.args.max_side_file_size)?) {
             Ok(snapshot) => snapshot,
             Err(error) => {
-                self.console.remark([complaint(error)]);
+                self.console.eprint_lines([error_message(error)]);
                 return Ok(());
             }
         };
@@ -68,7 +67,7 @@ impl Dump<'_> {
     }
 }
 
-fn complaint(error: SnapshotError) -> String {
+fn error_message(error: SnapshotError) -> String {
     const INVALID: &str = "Snapshot failed schema validation";
     match error {
         SnapshotError::CrcMismatch { stored, computed, .. } => format!(

@@ -13,7 +13,7 @@ const SEGMENT_STATES: &[&str] = &[
 const PARTITION_STATES: &[&str] =
     &["DELETE_PARTITION_MARKED", "DELETE_PARTITION_STARTED", "DELETE_PARTITION_FINISHED"];
 
-/// The text, or the words with which the object's constructor refuses the record.
+/// Returns the text, or the message with which the Java constructor rejects the record.
 pub(super) fn describe(type_id: i16, record: &Struct<'_>) -> Result<String, String> {
     let (class, properties) = match type_id {
         0 => (
@@ -33,15 +33,15 @@ pub(super) fn describe(type_id: i16, record: &Struct<'_>) -> Result<String, Stri
         ),
         _ => return Ok(record.json().to_string()),
     };
-    if let Some(reason) = refusal(type_id, record) {
+    if let Some(reason) = validation_error(type_id, record) {
         return Err(reason);
     }
     let properties = properties.split(' ').map(|name| format!("{name}={}", property(record, name)));
     Ok(format!("{class}{{{}}}", properties.collect::<Vec<_>>().join(", ")))
 }
 
-/// The checks, in the order in which Kafka makes them.
-fn refusal(type_id: i16, record: &Struct<'_>) -> Option<String> {
+/// Returns the message of the first check that fails, in Kafka's order.
+fn validation_error(type_id: i16, record: &Struct<'_>) -> Option<String> {
     let (start, end) = (int(record, "startOffset"), int(record, "endOffset"));
     let has_no_epochs = matches!(type_id, 0 | 3) && leader_epochs(record).is_empty();
     Some(match (type_id, state(record)) {

@@ -1,27 +1,28 @@
-//! Finding the batches that the entries of a `.timeindex` name.
+//! Finds the batches that the entries of a `.timeindex` refer to.
 
 use kafka_records::index::OffsetIndex;
 use kafka_records::{Decompressor, NO_TIMESTAMP};
 
-use super::Args;
+use super::args::Args;
 use super::log_file::{self, Found, Frame, LogFile};
 use crate::failure::Failure;
 
 /// What the `.log` has at an offset.
 #[derive(Clone, Copy)]
 pub(super) enum Answer {
-    /// A batch ends there.
+    /// A batch ends at the offset.
     Batch {
         largest_timestamp: i64,
     },
-    /// None does. The next to end does so at this offset, or -1 if there is none.
+    /// No batch ends at the offset. `last_offset` is where the next one ends, or -1 if there is
+    /// none.
     Elsewhere {
         last_offset: i64,
     },
     Unreadable,
 }
 
-/// The answer for each offset, and the first reason why one is missing.
+/// The answer for each offset, and the first error that prevented an answer.
 pub(super) struct Answers {
     offsets: Vec<i64>,
     answers: Vec<Answer>,
@@ -29,7 +30,8 @@ pub(super) struct Answers {
 }
 
 impl Answers {
-    /// Seeks each offset once and in rising order, so that any index costs one pass over the log.
+    /// Looks up each offset once, in ascending order, so that any index costs one pass over the
+    /// log.
     pub(super) fn seek(
         search: Result<Search, Failure>,
         offsets: impl Iterator<Item = i64>,
@@ -60,7 +62,7 @@ impl Answers {
     }
 }
 
-/// A walk through a `.log` that never turns back. The `.index` lets it skip ahead.
+/// A forward-only search through a `.log`, which uses the `.index` to skip ahead.
 pub(super) struct Search {
     file: LogFile,
     base_offset: i64,
@@ -112,7 +114,8 @@ impl Search {
         }
     }
 
-    /// An index has no checksum, so an entry counts only if a fitting batch lies where it points.
+    /// Skips ahead using the index. An index has no checksum, so an entry is used only if it points
+    /// at a matching batch.
     fn skip_towards(&mut self, offset: i64) -> Result<(), Failure> {
         if let Some(entry) = self.index.lookup(offset)
             && entry.position() > self.position

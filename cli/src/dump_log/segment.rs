@@ -7,11 +7,10 @@ use kafka_records::{
 };
 use kafka_records_metadata::Message;
 
-use super::Dump;
+use super::dump::{Dump, OptionalLong};
 use super::findings::Finding;
 use super::input::Input;
 use super::log_file::{self, Found, Frame, LogFile};
-use super::text::OptionalLong;
 use crate::failure::Failure;
 
 impl Dump<'_> {
@@ -64,7 +63,7 @@ impl Dump<'_> {
         Ok(())
     }
 
-    /// The next batch, or `None` after accounting for the bytes that are left.
+    /// Returns the next batch. At the end, reports any leftover bytes and returns `None`.
     fn frame_at(
         &mut self,
         position: u64,
@@ -185,7 +184,7 @@ fn timestamp_type(header: &BatchHeader) -> &'static str {
     header.timestamp_type().map_or("NoTimestampType", TimestampType::name)
 }
 
-/// The end of a control record's line, unless the record is malformed.
+/// Returns the end of a control record's line, or `None` if the record is malformed.
 fn describe_control(record: &Record) -> Option<String> {
     let control_type = record.control_type()?;
     let label = match control_type {

@@ -10,14 +10,15 @@ use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
-use super::{Escaped, json};
+use super::json;
+use super::text::Escaped;
 use crate::failure::{Failure, Status};
 
 /// The capacity of a Linux pipe.
 const BUFFER_SIZE: usize = 64 << 10;
-/// A draft fails beyond this size.
-const LARGEST_DRAFT: usize = 8 << 20;
-/// Work that is done sooner shows no progress bar.
+/// A console [for a thread](Console::for_thread) fails once its buffer has this size.
+const MAX_THREAD_BUFFER: usize = 8 << 20;
+/// Work that finishes sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
 /// The few styles that all commands share.
@@ -32,15 +33,15 @@ pub(crate) mod style {
     pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 }
 
-/// Buffered standard output, which passes bytes on as they are, and reports on standard error.
+/// Buffers standard output, which it does not alter, and prints messages on standard error.
 pub(crate) struct Console {
     buffer: Vec<u8>,
-    /// How much of it is enough to be written.
-    spill_size: usize,
-    /// `None` for a [draft](Self::draft).
+    /// The buffer is flushed once it has this size.
+    flush_size: usize,
+    /// `None` in a console [for a thread](Self::for_thread).
     stdout: Option<AutoStream<Stdout>>,
-    /// Whether a draft had something to say on standard error.
-    is_spoilt: bool,
+    /// Whether a console for a thread was asked to print on standard error.
+    needed_stderr: bool,
     is_terminal: bool,
     has_colour: bool,
     /// Whether the reader of standard output has gone away.
@@ -61,11 +62,12 @@ impl Console {
         let has_colour = AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         Self {
             buffer: Vec::with_capacity(2 * BUFFER_SIZE),
-            spill_size: BUFFER_SIZE,
+            flush_size: BUFFER_SIZE,
             is_terminal: stdout.is_terminal(),
-            // Styles are left out at the source: stripping them would be slow, and alter data.
+            // Styles are omitted where text is formatted. Stripping them here would be slow, and
+            // alter data.
             stdout: Some(AutoStream::always_ansi(stdout)),
-            is_spoilt: false,
+            needed_stderr: false,
             has_colour,
             is_closed: false,
             status: Status::Success,
@@ -74,14 +76,14 @@ impl Console {
         }
     }
 
-    /// A console for another thread. It prints nothing, and keeps in its buffer what this one would
-    /// print on standard output.
-    pub(crate) fn draft(&self) -> Self {
+    /// Returns a console for another thread. It prints nothing, and collects standard output in its
+    /// buffer.
+    pub(crate) fn for_thread(&self) -> Self {
         Self {
             buffer: Vec::new(),
-            spill_size: LARGEST_DRAFT,
+            flush_size: MAX_THREAD_BUFFER,
             stdout: None,
-            is_spoilt: false,
+            needed_stderr: false,
             is_closed: false,
             status: Status::Success,
             progress: None,
@@ -89,50 +91,51 @@ impl Console {
         }
     }
 
-    /// Whether nothing has raised the exit code, and a draft had no remark to make.
+    /// Returns whether the exit code is still 0 and no message for standard error was dropped.
     pub(crate) fn is_clean(&self) -> bool {
-        !self.is_spoilt && self.status == Status::Success
+        !self.needed_stderr && self.status == Status::Success
     }
 
-    /// Prints the buffer of a draft, which is too large to be worth a copy.
-    pub(crate) fn print_draft(&mut self, draft: &mut Vec<u8>) -> io::Result<()> {
-        if draft.len() < BUFFER_SIZE {
-            return self.write_all(draft);
+    /// Prints another thread's output. A large buffer is swapped in, not copied.
+    pub(crate) fn print_buffer(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
+        if output.len() < BUFFER_SIZE {
+            return self.write_all(output);
         }
         self.flush()?;
-        std::mem::swap(&mut self.buffer, draft);
+        std::mem::swap(&mut self.buffer, output);
         self.flush()
     }
 
-    /// Whether standard output is a terminal.
+    /// Returns whether standard output is a terminal.
     pub(crate) fn is_terminal(&self) -> bool {
         self.is_terminal
     }
 
-    /// Whether standard output is a file, so that no pager or filter shares the terminal.
+    /// Returns whether standard output is a file, so that no pager or filter shares the terminal.
     pub(crate) fn is_redirected_to_file(&self) -> bool {
         std::fs::metadata("/dev/stdout").is_ok_and(|found| found.is_file())
     }
 
-    /// `text` in `style`, if standard output is in colour.
+    /// Returns `text` in `style`, or unstyled if colour is off.
     pub(crate) fn paint<T: Display>(&self, style: Style, text: T) -> impl Display + use<T> {
         Painted(if self.has_colour { style } else { Style::new() }, text)
     }
 
-    /// What starts and what ends `style`, for text that is printed in pieces.
+    /// Returns the codes that start and end `style`, for text that is printed in pieces.
     pub(crate) fn style_codes(&self, style: Style) -> (impl Display + use<>, impl Display + use<>) {
         let style = if self.has_colour { style } else { Style::new() };
         (style.render(), style.render_reset())
     }
 
-    /// Lets `encode` write up to `most` bytes of output in place, and say how many it wrote.
+    /// Lets `encode` write up to `most` bytes directly into the buffer. It returns how many it
+    /// wrote.
     #[inline]
     pub(crate) fn fill(
         &mut self,
         most: usize,
         encode: impl FnOnce(&mut [u8]) -> io::Result<usize>,
     ) -> io::Result<()> {
-        self.spill()?;
+        self.flush_if_full()?;
         let start = self.buffer.len();
         self.buffer.resize(start + most, 0);
         let written = encode(&mut self.buffer[start..])?;
@@ -140,19 +143,21 @@ impl Console {
         Ok(())
     }
 
-    /// The pending output, for hot loops to append to. They call [`spill`](Self::spill) often.
+    /// Returns the output buffer, for hot loops to append to. They must call
+    /// [`flush_if_full`](Self::flush_if_full) often.
     #[inline]
     pub(crate) fn buffer(&mut self) -> &mut Vec<u8> {
         &mut self.buffer
     }
 
-    /// Writes the pending output if there is enough of it.
+    /// Flushes the buffer if it is full.
     #[inline]
-    pub(crate) fn spill(&mut self) -> io::Result<()> {
-        if self.buffer.len() >= self.spill_size { self.flush() } else { Ok(()) }
+    pub(crate) fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.buffer.len() >= self.flush_size { self.flush() } else { Ok(()) }
     }
 
-    /// Fails as a write would if the reader has gone away, for a command with nothing to write.
+    /// Fails if the reader of standard output has gone away, for a command that has nothing to
+    /// write.
     pub(crate) fn check_reader(&mut self) -> io::Result<()> {
         self.is_closed = has_hung_up(&io::stdout());
         if self.is_closed { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
@@ -170,18 +175,18 @@ impl Console {
         self.raise(failure.status());
         match failure.status() {
             Status::Success => self.note(failure),
-            _ => self.tell(style::BAD, "error", failure),
+            _ => self.eprint_labelled(style::BAD, "error", failure),
         }
     }
 
-    /// Prints a remark on standard error.
+    /// Prints a note on standard error.
     pub(crate) fn note(&mut self, message: impl Display) {
-        self.tell(style::NOTE, "note", message);
+        self.eprint_labelled(style::NOTE, "note", message);
     }
 
-    /// Prints lines on standard error with no label, for words that scripts look for.
-    pub(crate) fn remark(&mut self, lines: impl IntoIterator<Item = String>) {
-        if !self.may_tell() {
+    /// Prints lines on standard error with no label, for messages that scripts look for.
+    pub(crate) fn eprint_lines(&mut self, lines: impl IntoIterator<Item = String>) {
+        if !self.prepare_stderr() {
             return;
         }
         let mut stderr = io::BufWriter::new(io::stderr());
@@ -200,22 +205,24 @@ impl Console {
     }
 
     /// Prints a labelled line on standard error.
-    pub(crate) fn tell(&mut self, style: Style, label: &str, message: impl Display) {
-        if !self.may_tell() {
+    pub(crate) fn eprint_labelled(&mut self, style: Style, label: &str, message: impl Display) {
+        if !self.prepare_stderr() {
             return;
         }
         let line =
             format!("{}: {}\n", Painted(style, label), Escaped::message(&message.to_string()));
-        // There is nowhere to report that reporting failed.
-        let _ = behind(self.progress.as_ref(), || anstream::stderr().write_all(line.as_bytes()));
+        // A failure to print on standard error cannot be reported.
+        let _ = with_bar_hidden(self.progress.as_ref(), || {
+            anstream::stderr().write_all(line.as_bytes())
+        });
     }
 
-    /// Gets ready to print on standard error, which a draft must not.
-    fn may_tell(&mut self) -> bool {
-        // Keeps the streams in order. What cannot be written stays, and fails the next flush too.
+    /// Flushes standard output, and returns whether this console may print on standard error.
+    fn prepare_stderr(&mut self) -> bool {
+        // Flushing keeps the two streams in order. If it fails, the next flush reports the error.
         let _ = self.flush();
-        self.is_spoilt = self.stdout.is_none();
-        !self.is_spoilt
+        self.needed_stderr = self.stdout.is_none();
+        !self.needed_stderr
     }
 
     /// Prepares a progress bar on standard error, if that is a terminal.
@@ -230,21 +237,21 @@ impl Console {
         }
     }
 
-    /// Shows that work of unknown length goes on, if standard error is a terminal.
+    /// Shows a spinner for work of unknown length, if standard error is a terminal.
     pub(crate) fn start_spinner(&mut self, activity: &'static str) {
         let spinner = ProgressBar::new_spinner().with_message(activity);
         spinner.enable_steady_tick(Duration::from_millis(100));
         self.progress = Some(spinner);
     }
 
-    /// Clears the progress bar or the spinner away.
+    /// Removes the progress bar or the spinner.
     pub(crate) fn stop_progress(&mut self) {
         if let Some(bar) = self.progress.take() {
             bar.finish_and_clear();
         }
     }
 
-    /// Moves the progress bar on.
+    /// Advances the progress bar.
     #[inline]
     pub(crate) fn advance(&self, bytes: u64) {
         if let Some(bar) = &self.progress {
@@ -255,11 +262,12 @@ impl Console {
         }
     }
 
-    /// Ends a command that gave `result`. A closed pipe is no error.
+    /// Finishes a command that returned `result`, and returns the exit code. A closed pipe is not
+    /// an error.
     pub(crate) fn finish(mut self, result: Result<(), Failure>) -> Status {
         self.stop_progress();
         if let Err(failure) = result.and_then(|()| Ok(self.flush()?))
-            && !(self.is_closed && failure.status() == Status::Trouble)
+            && !(self.is_closed && failure.status() == Status::UsageOrIo)
         {
             self.report(failure);
         }
@@ -270,7 +278,7 @@ impl Console {
 impl Write for Console {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.spill()?;
+        self.flush_if_full()?;
         let piece = bytes.get(..BUFFER_SIZE).unwrap_or(bytes);
         self.buffer.extend_from_slice(piece);
         Ok(piece.len())
@@ -280,7 +288,7 @@ impl Write for Console {
         let bar = self.progress.as_ref().filter(|_| self.is_terminal && !self.buffer.is_empty());
         let stdout = self.stdout.as_mut().ok_or(io::ErrorKind::OutOfMemory)?;
         let write = || stdout.write_all(&self.buffer).and_then(|()| stdout.flush());
-        behind(bar, write).map_err(|error| {
+        with_bar_hidden(bar, write).map_err(|error| {
             self.is_closed = error.kind() == io::ErrorKind::BrokenPipe;
             io::Error::new(error.kind(), format!("standard output: {error}"))
         })?;
@@ -298,14 +306,14 @@ fn has_hung_up(stdout: &Stdout) -> bool {
         && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }
 
-/// Here only a write can tell.
+/// On this platform only a write detects a closed pipe.
 #[cfg(not(unix))]
 fn has_hung_up(_: &Stdout) -> bool {
     false
 }
 
-/// Runs `write` with the progress bar out of the way.
-fn behind<T>(bar: Option<&ProgressBar>, write: impl FnOnce() -> T) -> T {
+/// Runs `write` with the progress bar hidden.
+fn with_bar_hidden<T>(bar: Option<&ProgressBar>, write: impl FnOnce() -> T) -> T {
     match bar {
         Some(bar) => bar.suspend(write),
         None => write(),

@@ -5,21 +5,21 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use super::text::steers;
+use super::text::needs_escaping;
 
-/// Writes `value` on one line, without the line's end.
+/// Writes `value` on one line, without a newline.
 pub(crate) fn write(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
-    Ok(value.serialize(&mut Serializer::with_formatter(out, Inert))?)
+    Ok(value.serialize(&mut Serializer::with_formatter(out, TerminalSafe))?)
 }
 
 /// Writes text that is compact JSON already, and so has nothing to escape outside its strings.
 pub(crate) fn write_raw(out: &mut impl Write, json: &str) -> io::Result<()> {
-    Inert.write_string_fragment(out, json)
+    TerminalSafe.write_string_fragment(out, json)
 }
 
-struct Inert;
+struct TerminalSafe;
 
-impl Formatter for Inert {
+impl Formatter for TerminalSafe {
     #[inline]
     fn write_string_fragment<W: Write + ?Sized>(
         &mut self,
@@ -30,9 +30,9 @@ impl Formatter for Inert {
         if text.bytes().fold(0, u8::max) < 0x7f {
             return out.write_all(text.as_bytes());
         }
-        for piece in text.split_inclusive(steers) {
+        for piece in text.split_inclusive(needs_escaping) {
             let mut chars = piece.chars();
-            match chars.next_back().filter(|&last| steers(last)) {
+            match chars.next_back().filter(|&last| needs_escaping(last)) {
                 Some(last) => write!(out, "{}\\u{:04x}", chars.as_str(), u32::from(last))?,
                 None => out.write_all(piece.as_bytes())?,
             }

@@ -2,13 +2,14 @@
 
 use std::io;
 
+use super::console::Console;
 use super::quotes::{self, Found};
-use super::{Console, steers};
+use super::text::needs_escaping;
 
 /// Longer text is escaped in pieces, so that memory stays bounded.
 const PIECE: usize = 32 << 10;
 
-/// Prints `bytes` as a string if they are UTF-8, and tells whether they are.
+/// Prints `bytes` as a JSON string if they are UTF-8, and returns whether they are.
 #[inline]
 pub(crate) fn print_string(console: &mut Console, bytes: &[u8]) -> io::Result<bool> {
     if bytes.len() <= PIECE {
@@ -17,7 +18,7 @@ pub(crate) fn print_string(console: &mut Console, bytes: &[u8]) -> io::Result<bo
         out.push(b'"');
         let is_done = match quotes::escape(bytes, out) {
             Found::Ascii => true,
-            Found::HighBytes => as_text(bytes).is_some_and(|text| !has_wide_steering(text)),
+            Found::HighBytes => as_text(bytes).is_some_and(|text| !has_non_ascii_to_escape(text)),
             Found::Control => false,
         };
         if is_done {
@@ -38,9 +39,10 @@ fn print_in_pieces(console: &mut Console, mut text: &str) -> io::Result<()> {
     while let Some((piece, rest)) =
         (1..=PIECE.min(text.len())).rev().find_map(|length| text.split_at_checked(length))
     {
-        console.spill()?;
+        console.flush_if_full()?;
         let out = console.buffer();
-        if has_wide_steering(piece) || quotes::escape(piece.as_bytes(), out) == Found::Control {
+        if has_non_ascii_to_escape(piece) || quotes::escape(piece.as_bytes(), out) == Found::Control
+        {
             escape_all(piece, out);
         }
         text = rest;
@@ -49,8 +51,8 @@ fn print_in_pieces(console: &mut Console, mut text: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// Whether a character beyond ASCII [`steers`].
-fn has_wide_steering(text: &str) -> bool {
+/// Returns whether `text` has a non-ASCII character for which [`needs_escaping`] is true.
+fn has_non_ascii_to_escape(text: &str) -> bool {
     let bytes = text.as_bytes();
     let from = |start| bytes.get(start..).unwrap_or_default();
     // A fold over bytes, with no early exit, is vectorized.
@@ -63,9 +65,9 @@ fn has_wide_steering(text: &str) -> bool {
 }
 
 fn escape_all(text: &str, out: &mut Vec<u8>) {
-    for line in text.split_inclusive(steers) {
+    for line in text.split_inclusive(needs_escaping) {
         let mut chars = line.chars();
-        let Some(last) = chars.next_back().filter(|&last| steers(last)) else {
+        let Some(last) = chars.next_back().filter(|&last| needs_escaping(last)) else {
             quotes::escape(line.as_bytes(), out);
             continue;
         };
@@ -89,11 +91,11 @@ mod tests {
     use super::*;
     use crate::output::json;
 
-    /// Holds the string against serde_json, and the two routines for quotes against each other.
+    /// Compares the string with serde_json's, and the two routines for quotes with each other.
     #[track_caller]
     fn check(bytes: &[u8]) {
         let (mut console, mut expected) =
-            (Console::new(clap::ColorChoice::Never).draft(), Vec::new());
+            (Console::new(clap::ColorChoice::Never).for_thread(), Vec::new());
         let text = str::from_utf8(bytes).ok();
         text.iter().for_each(|text| json::write(&mut expected, text).unwrap());
         assert_eq!(print_string(&mut console, bytes).unwrap(), text.is_some(), "{bytes:?}");
@@ -129,9 +131,13 @@ mod tests {
     }
 
     #[test]
-    fn every_character_that_steers_is_found() {
+    fn every_character_that_needs_escaping_is_found() {
         for c in '\u{80}'..=char::MAX {
-            assert_eq!(has_wide_steering(c.encode_utf8(&mut [0; 4])), steers(c), "{c:?}");
+            assert_eq!(
+                has_non_ascii_to_escape(c.encode_utf8(&mut [0; 4])),
+                needs_escaping(c),
+                "{c:?}"
+            );
         }
     }
 

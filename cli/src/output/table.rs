@@ -5,10 +5,11 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Console, Escaped, style};
+use super::console::{Console, style};
+use super::text::Escaped;
 
 /// How many rows are measured before they are printed. After that, columns can only widen.
-const ROWS_HELD: usize = 1000;
+const MAX_BUFFERED_ROWS: usize = 1000;
 
 /// A column's heading and alignment.
 #[derive(Clone, Copy)]
@@ -34,10 +35,10 @@ impl Table {
     pub(crate) fn row(&mut self, console: &mut Console, cells: &[&dyn Display]) -> io::Result<()> {
         let cells = cells.iter().map(|cell| Escaped::message(&cell.to_string()).to_string());
         self.rows.push(cells.collect());
-        if self.rows.len() >= ROWS_HELD { self.print(console) } else { Ok(()) }
+        if self.rows.len() >= MAX_BUFFERED_ROWS { self.print(console) } else { Ok(()) }
     }
 
-    /// Prints the rows that are held back. Call it after the last.
+    /// Prints the buffered rows. Call it after adding the last row.
     pub(crate) fn print(&mut self, console: &mut Console) -> io::Result<()> {
         let rows = std::mem::take(&mut self.rows);
         let heading = (!self.has_heading && !rows.is_empty()).then(|| {

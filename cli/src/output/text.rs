@@ -1,4 +1,4 @@
-//! Values as people read them.
+//! Formats values for people.
 
 use std::fmt::{self, Display};
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use indicatif::{HumanBytes, HumanCount};
 use kafka_records::NO_TIMESTAMP;
 
-/// Bytes from a file or a server as one line of text that cannot steer a terminal.
+/// Displays untrusted bytes as one line of text, with control characters escaped.
 #[derive(Clone, Copy)]
 pub(crate) struct Escaped<'a> {
     bytes: &'a [u8],
@@ -15,12 +15,12 @@ pub(crate) struct Escaped<'a> {
 }
 
 impl<'a> Escaped<'a> {
-    /// A key, a value or a name.
+    /// Escapes a key, a value or a name.
     pub(crate) fn new(bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
         Self { bytes: bytes.as_ref(), is_data: true }
     }
 
-    /// Text that may be escaped already.
+    /// Escapes text that may be escaped already, so backslashes are not doubled.
     pub(crate) fn message(text: &'a str) -> Self {
         Self { bytes: text.as_bytes(), is_data: false }
     }
@@ -35,7 +35,7 @@ impl Display for Escaped<'_> {
         for chunk in self.bytes.utf8_chunks() {
             let mut plain = 0;
             for (at, found) in
-                chunk.valid().match_indices(|c| steers(c) || c == '\\' && self.is_data)
+                chunk.valid().match_indices(|c| needs_escaping(c) || c == '\\' && self.is_data)
             {
                 f.write_str(&chunk.valid()[plain..at])?;
                 match found.as_bytes() {
@@ -51,18 +51,18 @@ impl Display for Escaped<'_> {
     }
 }
 
-/// Control characters, line separators, and the marks that reorder text.
+/// Returns whether `c` is a control character, a line separator, or a mark that reorders text.
 #[inline]
-pub(crate) fn steers(c: char) -> bool {
+pub(crate) fn needs_escaping(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A value, or `-` if there is none.
+/// Formats a value, or `-` if there is none.
 pub(crate) fn or_dash(value: Option<impl Display>) -> String {
     value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
-/// The first ten names, and how many more there are.
+/// Lists the first ten names, and how many more there are.
 pub(crate) fn first_few(names: impl IntoIterator<Item = impl Display>) -> String {
     let mut names = names.into_iter();
     let named: Vec<_> = names.by_ref().take(10).map(|name| name.to_string()).collect();
@@ -72,7 +72,7 @@ pub(crate) fn first_few(names: impl IntoIterator<Item = impl Display>) -> String
     }
 }
 
-/// Epoch milliseconds as RFC 3339 in UTC: `-` if absent, and the number if no calendar has it.
+/// Displays epoch milliseconds as RFC 3339 in UTC: `-` if absent, and the number if out of range.
 #[derive(Clone, Copy)]
 pub(crate) struct Time(pub(crate) i64);
 

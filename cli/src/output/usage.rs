@@ -2,9 +2,9 @@
 
 use clap::error::{ContextKind, ContextValue};
 
-use super::Escaped;
+use super::text::Escaped;
 
-/// The same error, with the control characters in what it quotes escaped.
+/// Returns the error with the control characters in its quoted arguments escaped.
 pub(crate) fn escape_usage_error(mut error: clap::Error) -> clap::Error {
     let escaped = error.context().filter_map(|(kind, value)| {
         let ContextValue::String(quoted) = value else { return None };
@@ -12,7 +12,7 @@ pub(crate) fn escape_usage_error(mut error: clap::Error) -> clap::Error {
     });
     for (kind, text) in escaped.collect::<Vec<_>>() {
         error.insert(kind, ContextValue::String(text));
-        // A tip quotes it again, among clap's own codes for colour.
+        // Drop the tip, which quotes the argument again between clap's own colour codes.
         error.insert(ContextKind::Suggested, ContextValue::None);
     }
     error

@@ -1,4 +1,4 @@
-//! What a repair is told besides the damaged files: flags, replicas and the metadata log.
+//! The evidence that a repair uses besides the damaged files: flags, replicas and the metadata log.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf, absolute};
@@ -11,24 +11,26 @@ use kafka_records::log::{
 };
 use kafka_records_metadata::node::Node;
 
-use crate::args::Limits;
+use crate::args::{Limits, metadata_with, parse_topic_id};
 use crate::failure::{Failure, Status};
 use crate::input::refuse_bucket;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Evidence")]
 pub(super) struct EvidenceArgs {
-    /// Another replica, or a log directory that holds it, to take lost batches from; may be repeated
+    /// Take lost batches from this replica, or from the replica in this log directory; may be
+    /// repeated
     #[arg(long, value_name = "REPLICA", value_hint = ValueHint::DirPath)]
     from: Vec<PathBuf>,
 
-    /// The topic's id, as `kafka-topics --describe` prints it, if partition.metadata is lost
+    /// The topic's id, if partition.metadata is lost; `kafka-topics.sh --describe` prints it
     #[arg(long, value_name = "ID", value_parser = parse_topic_id, allow_hyphen_values = true)]
     topic_id: Option<PartitionMetadata>,
 
-    /// How a transaction ended whose marker is lost; may be repeated
+    /// The outcome of a transaction whose commit or abort marker is lost; may be repeated
     ///
-    /// OFFSET is that of any of its records. The report names each transaction that needs this.
+    /// PRODUCER is the producer id, and OFFSET is the offset of any record in the transaction. The
+    /// report of a first repair lists each transaction that needs this flag.
     #[arg(long, value_name = "PRODUCER@OFFSET=commit|abort", value_parser = parse_ending)]
     end_transaction: Vec<Ending>,
 }
@@ -42,14 +44,14 @@ struct Ending {
 
 pub(super) struct Evidence {
     args: EvidenceArgs,
-    /// Those that were given for the one partition that is repaired, whatever their names.
+    /// Replicas that were given as partitions. Their names need not match the original's.
     replicas: Vec<Partition>,
-    /// Those that were found in log directories, by topic and number.
+    /// Replicas that were found in log directories, by topic and partition number.
     listed: HashMap<(String, i32), Vec<PartitionDir>>,
     /// The node that the original belongs to.
     node: Option<Node>,
     is_log_dir: bool,
-    /// The partitions of which another broker has a replica that is in sync.
+    /// The partitions that have an in-sync replica on another broker.
     replicated: BTreeSet<PathBuf>,
     warnings: Vec<Failure>,
 }
@@ -60,11 +62,11 @@ impl Evidence {
         source: &Source,
         limits: Limits,
     ) -> Result<Self, Failure> {
-        let refusal = |reason: String| Err(Failure::new(Status::Trouble, reason));
+        let refusal = |reason: String| Err(Failure::new(Status::UsageOrIo, reason));
         let is_one = matches!(source, Source::Partition(_));
         if !is_one && (args.topic_id.is_some() || !args.end_transaction.is_empty()) {
             let flags = "--topic-id and --end-transaction";
-            return refusal(format!("{flags} are about one partition; give its directory"));
+            return refusal(format!("{flags} apply to one partition; give its directory"));
         }
         args.from.iter().try_for_each(|path| refuse_bucket(path))?;
         let (mut replicas, mut listed) = (Vec::new(), HashMap::<_, Vec<_>>::new());
@@ -73,7 +75,9 @@ impl Evidence {
                 Source::Partition(replica) if is_one => replicas.push(replica),
                 Source::Partition(replica) => {
                     let path = replica.path().display();
-                    return refusal(format!("{path}: to repair a log directory, --from needs one"));
+                    return refusal(format!(
+                        "{path}: to repair a log directory, --from must be a log directory too"
+                    ));
                 }
                 Source::LogDir(dir) => {
                     for replica in dir.current_partitions() {
@@ -87,7 +91,10 @@ impl Evidence {
             && replicas.is_empty()
             && !partition.name().is_some_and(|name| listed.contains_key(&key(name)))
         {
-            return refusal(format!("--from holds no replica of {}", partition.path().display()));
+            return refusal(format!(
+                "--from contains no replica of {}",
+                partition.path().display()
+            ));
         }
         let node = Node::group(log_dir_of(source), limits.replay_options()).pop();
         let (replicated, warnings) = Default::default();
@@ -109,7 +116,8 @@ impl Evidence {
         self.add_assignment(repairer)
     }
 
-    /// A metadata log that does not replay tells nothing. The repair is then refused if it has to be.
+    /// Adds what the metadata log says about the partition, if it can be replayed. Without that,
+    /// the library refuses a repair that needs it.
     fn add_assignment(&mut self, repairer: Repairer) -> Result<Repairer, log::Error> {
         let partition = repairer.partition().clone();
         let assignment = partition.name().and_then(|name| self.node.as_ref()?.assignment(name));
@@ -121,21 +129,22 @@ impl Evidence {
         let assigned = metadata_with(&assignment.topic_id().to_string())?;
         match self.args.topic_id.clone().or(partition.metadata().ok().flatten()) {
             None => {
-                self.warnings.push(restored_topic(partition.path(), &assigned));
+                self.warnings.push(topic_id_restored(partition.path(), &assigned));
                 return Ok(repairer.topic_id(assigned));
             }
             Some(own) if own == assigned => {}
             // The copy of a log directory is checked against its own metadata log.
             Some(_) if self.is_log_dir => {}
-            Some(own) => self.warnings.push(other_topic(partition.path(), &own, &assigned)),
+            Some(own) => self.warnings.push(topic_id_mismatch(partition.path(), &own, &assigned)),
         }
         Ok(repairer)
     }
 
-    /// What is to be said of the copies that the library cannot know of. `lossy` are the partitions
-    /// whose copies lack offsets.
+    /// Returns the warnings that depend on the metadata log. `lossy` lists the partitions whose
+    /// copies lack offsets.
     pub(super) fn into_warnings(mut self, lossy: &BTreeSet<PathBuf>) -> Vec<Failure> {
-        self.warnings.extend(self.replicated.intersection(lossy).map(|path| lasting_loss(path)));
+        self.warnings
+            .extend(self.replicated.intersection(lossy).map(|path| permanent_loss_warning(path)));
         self.warnings
     }
 }
@@ -146,7 +155,7 @@ fn log_dir_of(source: &Source) -> Option<LogDir> {
         Source::Partition(partition) => {
             partition.name()?;
             let path = partition.path();
-            // A partition that is a link belongs to the directory that holds the link.
+            // A partition that is a symbolic link belongs to the directory that contains the link.
             let path =
                 if path.file_name().is_some() { absolute(path) } else { path.canonicalize() };
             LogDir::open(path.ok()?.parent()?).ok()
@@ -158,38 +167,34 @@ fn key(name: &PartitionName) -> (String, i32) {
     (name.topic().into(), name.partition())
 }
 
-fn other_topic(path: &Path, own: &PartitionMetadata, assigned: &PartitionMetadata) -> Failure {
+fn topic_id_mismatch(
+    path: &Path,
+    own: &PartitionMetadata,
+    assigned: &PartitionMetadata,
+) -> Failure {
     let (path, own, assigned) = (path.display(), own.topic_id(), assigned.topic_id());
     let reason = format_args!(
-        "{path}: the copy has topic id {own}, but the metadata log says {assigned}, so this broker \
-         sets the copy aside; if the records are that topic's, move partition.metadata out of the \
-         original and repair it again"
+        "{path}: the copy has topic id {own}, but the metadata log says {assigned}, so this \
+         broker will set the copy aside; if the records belong to that topic, move \
+         partition.metadata out of the original and repair it again"
     );
-    Failure::new(Status::Unreadable, reason)
+    Failure::new(Status::DataFault, reason)
 }
 
-fn restored_topic(path: &Path, assigned: &PartitionMetadata) -> Failure {
+fn topic_id_restored(path: &Path, assigned: &PartitionMetadata) -> Failure {
     let (path, id) = (path.display(), assigned.topic_id());
     let reason = format_args!("{path}: the copy has topic id {id}, from the metadata log");
     Failure::new(Status::Success, reason)
 }
 
-fn lasting_loss(path: &Path) -> Failure {
+fn permanent_loss_warning(path: &Path) -> Failure {
     let reason = format!(
-        "{}: a follower never fetches what this copy lacks, and serves the loss once it leads; the \
-         metadata log has another replica in sync, so give that with --from, or move the folder out \
-         while another broker leads",
+        "{}: a follower never fetches the records that this copy lacks, so consumers miss them \
+         once it leads; the metadata log shows another replica in sync, so repair with --from \
+         that replica, or move the directory out while another broker leads",
         path.display()
     );
     Failure::new(Status::Success, reason)
-}
-
-fn metadata_with(topic_id: &str) -> Result<PartitionMetadata, log::Error> {
-    PartitionMetadata::parse(format!("version: 0\ntopic_id: {topic_id}").as_bytes())
-}
-
-fn parse_topic_id(text: &str) -> Result<PartitionMetadata, &'static str> {
-    metadata_with(text.trim()).map_err(|_| "expected 22 characters, like 3_QE2LSM9pGcUEHoWhsVBg")
 }
 
 fn parse_ending(text: &str) -> Result<Ending, &'static str> {

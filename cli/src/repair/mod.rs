@@ -1,4 +1,4 @@
-//! `repair`: a sound copy.
+//! `repair`: writes an undamaged copy.
 
 mod evidence;
 mod recheck;
@@ -12,24 +12,25 @@ use kafka_records::log::{Fault, Source, Summary, discover};
 
 use crate::args::{FormatArg, Limits};
 use crate::failure::{Failure, Status};
-use crate::findings::{Findings, amounts};
+use crate::findings::{Findings, describe_totals};
 use crate::input::refuse_bucket;
 use crate::output::{Console, style};
 use evidence::{Evidence, EvidenceArgs};
 
 const EXAMPLES: &str = "\
 Examples:
-  kafka-records repair /var/lib/kafka/orders-0 --out /srv/repaired/orders-0
-  kafka-records repair orders-0 --from /mnt/broker-2/orders-0 --out /srv/repaired/orders-0
+  kafka-records repair /var/lib/kafka/orders-0 --out /var/tmp/repaired/orders-0
+  kafka-records repair orders-0 --from /mnt/broker-2/orders-0 --out /var/tmp/repaired/orders-0
+  kafka-records repair orders-0 --end-transaction 7@1200=commit --out /var/tmp/repaired/orders-0
 
-The original is only read. The copy appears whole or not at all.
+The original is never changed. DIR appears only once the copy is complete.
 
 Exit codes:
   0  A broker serves from the copy what it would have served without the damage
-  1  There is a copy, but records are lost or something else could not be mended
+  1  There is a copy, but records are lost or another fault remains
   2  There is no copy";
 
-/// Write a sound copy with every intact batch and new indexes, and list what is lost
+/// Write a repaired copy with every intact batch and new indexes, and list what is lost
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -37,7 +38,7 @@ pub(crate) struct Args {
     #[arg(value_hint = ValueHint::AnyPath)]
     path: PathBuf,
 
-    /// The directory that becomes the copy; it must be empty or not yet exist
+    /// The directory to write the copy to; it must be empty or not yet exist
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     out: PathBuf,
 
@@ -52,12 +53,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
-    let no_copy = |failure: Failure| Failure::new(Status::Trouble, failure);
+    let no_copy = |failure: Failure| Failure::new(Status::UsageOrIo, failure);
     let source = only_source(&args.path).map_err(no_copy)?;
     let mut evidence = Evidence::gather(args.evidence, &source, args.limits).map_err(no_copy)?;
     console.start_spinner("repairing");
     let mut findings = Findings::new(args.format.is_json());
-    // The copy matters more than the list, so it is finished even if the list cannot be printed.
+    // Finish the copy even if the report cannot be printed.
     let mut printed = Ok(());
     let mut lossy = BTreeSet::new();
     let report = |fault: Fault| {
@@ -79,14 +80,15 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let warnings = evidence.into_warnings(&lossy);
     warnings.into_iter().chain(remaining).for_each(|warning| console.report(warning));
     if summary.unmended() > 0 {
-        console.raise(Status::Unreadable);
+        console.raise(Status::DataFault);
     }
-    let printed = printed.and_then(|()| conclude(console, &findings, &summary, out));
+    let printed = printed.and_then(|()| print_summary(console, &findings, &summary, out));
     end_report(console, printed, out);
     Ok(())
 }
 
-/// Ends the report on a copy that has been made, where a failure would say that there is none.
+/// Flushes the report on a finished copy. A print error is only a note, since exit code 2 would
+/// mean that there is no copy.
 pub(crate) fn end_report(console: &mut Console, printed: io::Result<()>, out: &Path) {
     if let Err(error) = printed.and_then(|()| console.flush()) {
         console.abandon_output();
@@ -103,18 +105,18 @@ fn only_source(path: &Path) -> Result<Source, Failure> {
     let [source] = <[Source; 1]>::try_from(sources).map_err(|sources| {
         let (path, count) = (path.display(), sources.len());
         let reason = format_args!("{path} holds {count} separate logs; repair them one at a time");
-        Failure::new(Status::Trouble, reason)
+        Failure::new(Status::UsageOrIo, reason)
     })?;
     Ok(source)
 }
 
-fn conclude(
+fn print_summary(
     console: &mut Console,
     findings: &Findings,
     summary: &Summary,
     out: &Path,
 ) -> io::Result<()> {
-    findings.say(console, style::GOOD, "kept", amounts(summary))?;
-    findings.say_losses(console)?;
-    findings.say(console, style::HEADING, "written to", out.display())
+    findings.print_line(console, style::GOOD, "kept", describe_totals(summary))?;
+    findings.print_losses(console)?;
+    findings.print_line(console, style::HEADING, "written to", out.display())
 }

@@ -1,4 +1,4 @@
-//! Faults that a copy inherits, since they lie in sound files that contradict each other.
+//! Finds the faults that remain in a copy: valid files that contradict each other.
 
 use std::path::Path;
 
@@ -19,8 +19,9 @@ pub(super) fn remaining_faults(source: &Source, copy: &Path, limits: Limits) -> 
             if is_metadata_log { of_metadata_log(copy, limits) } else { Vec::new() }
         }
     };
-    let unmended = |fault| Failure::new(Status::Unreadable, format_args!("not mended: {fault}"));
-    faults.into_iter().map(unmended).collect()
+    let to_failure =
+        |fault| Failure::new(Status::DataFault, format_args!("still in the copy: {fault}"));
+    faults.into_iter().map(to_failure).collect()
 }
 
 fn of_log_dir(copy: &Path, limits: Limits) -> Vec<String> {
@@ -46,6 +47,6 @@ fn of_metadata_log(copy: &Path, limits: Limits) -> Vec<String> {
         Ok(replay) => replay.problems.into_iter().find(is_contradiction),
         Err(error) => Some(error),
     };
-    let cure = "take the directory from another voter";
-    problem.map(|problem| format!("{problem}; {cure}")).into_iter().collect()
+    let advice = "copy the directory from another voter";
+    problem.map(|problem| format!("{problem}; {advice}")).into_iter().collect()
 }

@@ -28,7 +28,7 @@ impl Feed {
             Input::Stdin if is_committed => {
                 let reason =
                     "--isolation read-committed reads twice, so it needs a file, not a pipe";
-                Err(Failure::new(Status::Trouble, reason))
+                Err(Failure::new(Status::UsageOrIo, reason))
             }
             Input::Stdin => {
                 let options = options.follow(selection.follow);
@@ -71,21 +71,21 @@ impl Feed {
         }
     }
 
-    /// Goes on with the next segment, and tells whether there can be one.
+    /// Skips to the next segment. Returns `false` for a stream, which has none.
     pub(super) fn skip_unreadable(&mut self) -> bool {
         let Self::Partition(reader) = self else { return false };
         reader.skip_unreadable();
         true
     }
 
-    /// At the end of standard input, half a batch is no longer one that is being written.
+    /// Stops following standard input, so that an incomplete batch at its end is reported as torn.
     pub(super) fn stop_following(&mut self) {
         if let Self::Stream(reader) = self {
             reader.set_follow(false);
         }
     }
 
-    /// At the end: whether waiting can bring nothing more.
+    /// Returns whether no more batches can arrive. Valid only after the last batch.
     pub(super) fn is_finished(&self) -> bool {
         match self {
             Self::Stream(_) => true,
@@ -99,13 +99,13 @@ impl Feed {
         }
     }
 
-    /// At the end: the first offset that an open transaction holds back.
+    /// Returns the first offset that an open transaction hides. Valid only after the last batch.
     pub(super) fn unstable_offset(&self) -> Option<i64> {
         let Self::Partition(reader) = self else { return None };
         reader.unstable_offset()
     }
 
-    /// At the end: where the last file's preallocated zeros begin.
+    /// Returns where the last file's preallocated zeros begin. Valid only after the last batch.
     pub(super) fn zero_tail(&self) -> Option<u64> {
         match self {
             Self::Stream(reader) => reader.zero_tail(),

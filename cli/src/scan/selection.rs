@@ -17,9 +17,9 @@ pub(crate) struct Selection {
     #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(i64).range(0..))]
     pub(crate) to_offset: Option<i64>,
 
-    /// Start at the first record at or after this time, as Kafka's lookup does
+    /// Start at the first record at or after this time, like Kafka's lookup by timestamp
     ///
-    /// A time is epoch milliseconds, RFC 3339, or a date (its first moment). Without a zone it is UTC.
+    /// A time is epoch milliseconds, RFC 3339, or a date (meaning 00:00). Without a zone it is UTC.
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub(crate) from_time: Option<i64>,
 
@@ -27,7 +27,7 @@ pub(crate) struct Selection {
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub(super) to_time: Option<i64>,
 
-    /// Only what this producer wrote
+    /// Only the batches that this producer wrote
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub(crate) producer_id: Option<i64>,
 
@@ -35,11 +35,11 @@ pub(crate) struct Selection {
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
     pub(crate) isolation: Isolation,
 
-    /// Wait for more at the end, through segment rolls and compaction, and for new partitions
+    /// Keep printing new data as it is written, across segment rolls, compaction and new partitions
     #[arg(long, short)]
     pub(crate) follow: bool,
 
-    /// Go on after a damaged batch; it is still reported, and the exit code is still 1
+    /// Continue after a damaged batch; it is still reported, and the exit code is still 1
     #[arg(long)]
     pub(crate) skip_damaged: bool,
 }
@@ -56,35 +56,35 @@ pub(crate) enum Isolation {
 }
 
 impl Selection {
-    /// Every intact batch.
+    /// Selects every intact batch.
     pub(crate) fn all_intact() -> Self {
         Self { skip_damaged: true, ..Self::default() }
     }
 
-    /// Every intact batch from where this one starts.
+    /// Selects every intact batch from the start of this selection on.
     pub(crate) fn start_only(self) -> Self {
         Self { from_offset: self.from_offset, from_time: self.from_time, ..Self::all_intact() }
     }
 
-    /// Whether the inputs are read from their start to their end, so that progress can be told.
+    /// Returns whether each input is read once from its start, so that progress can be shown.
     pub(crate) fn is_one_pass(&self) -> bool {
         !self.follow && self.from_offset.or(self.from_time).is_none()
     }
 
-    /// Whether a batch is from the producer that was asked for.
+    /// Returns whether a batch is from the selected producer.
     #[inline]
     pub(super) fn wants(&self, batch: &Batch<'_>) -> bool {
         self.producer_id.is_none_or(|id| id == batch.producer_id())
     }
 
-    /// Whether a record lies within the upper bound on time. The reader sees to that on offsets.
+    /// Returns whether a record is within `--to-time`. The reader applies `--to-offset`.
     #[inline]
-    pub(super) fn admits(&self, record: &Record<'_>) -> bool {
+    pub(super) fn accepts(&self, record: &Record<'_>) -> bool {
         self.to_time.is_none_or(|to| record.timestamp() <= to)
     }
 
-    /// The same for a batch that compaction has emptied.
-    pub(super) fn admits_empty(&self, batch: &Batch<'_>) -> bool {
+    /// Like [`accepts`](Self::accepts), for a batch that compaction has emptied.
+    pub(super) fn accepts_empty(&self, batch: &Batch<'_>) -> bool {
         let is_cut_off = self.to_offset.is_some_and(|to| to < batch.last_offset());
         (batch.record_count() == Some(0) || !is_cut_off)
             && self.to_time.is_none_or(|to| batch.max_timestamp() <= to)

@@ -1,4 +1,4 @@
-//! `--topic`: choosing partitions by their names.
+//! `--topic`: selects partitions by topic.
 
 use std::collections::BTreeSet;
 
@@ -8,11 +8,16 @@ use crate::failure::{Failure, Status};
 use crate::input::{Input, Inputs};
 use crate::output::{Console, first_few};
 
-/// The topics that are wanted. None means all.
+/// The selected topics. An empty list selects all.
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Topics {
     /// Only the partitions of these topics, such as orders,refunds; may be repeated
-    #[arg(long = "topic", value_name = "NAME", value_delimiter = ',', help_heading = "Selection")]
+    #[arg(
+        long = "topic",
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        help_heading = "Selection"
+    )]
     names: Vec<String>,
 }
 
@@ -21,11 +26,11 @@ impl Topics {
         &self.names
     }
 
-    pub(super) fn admits(&self, name: &PartitionName) -> bool {
+    pub(super) fn accepts(&self, name: &PartitionName) -> bool {
         self.names.is_empty() || self.names.iter().any(|wanted| wanted == name.topic())
     }
 
-    /// Drops the other inputs, and reports each wanted topic that is not there.
+    /// Drops the inputs of other topics, and reports each selected topic that has no input.
     pub(crate) fn narrow(&self, inputs: &mut Inputs, is_following: bool, console: &mut Console) {
         if self.names.is_empty() {
             return;
@@ -34,14 +39,14 @@ impl Topics {
         inputs.list.retain(|input: &Input| {
             let Some(name) = input.name() else {
                 let title = input.title();
-                console.note(format_args!("{title}: left out, since nothing tells its topic"));
+                console.note(format_args!("{title}: left out, since its topic is unknown"));
                 return false;
             };
             present.insert(name.topic().to_owned());
-            self.admits(&name)
+            self.accepts(&name)
         });
         let absent: BTreeSet<_> = self.names.iter().filter(|&it| !present.contains(it)).collect();
-        // Of a bucket only the wanted topics are opened, so those alone would be a false list.
+        // List only the other topics. In a bucket those are not opened, and the list stays empty.
         present.retain(|name| !self.names.contains(name));
         for absent in absent {
             if is_following && !inputs.log_dirs.is_empty() {
@@ -51,7 +56,7 @@ impl Topics {
                 if !present.is_empty() {
                     message += &format!("; other topics are {}", first_few(&present));
                 }
-                console.report(Failure::new(Status::Trouble, message));
+                console.report(Failure::new(Status::UsageOrIo, message));
             }
         }
     }

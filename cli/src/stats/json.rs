@@ -1,4 +1,4 @@
-//! The figures as one line for each partition, and one for the total.
+//! Prints the statistics as JSON: a line for each partition, and one for the total.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -7,9 +7,8 @@ use std::io;
 use kafka_records::log::{OpenTransaction, PartitionName};
 use serde::Serialize;
 
-use super::age;
 use super::keys::Ranking;
-use super::tally::{Amount, Tally};
+use super::tally::{Amount, Tally, age};
 use crate::encoding;
 use crate::input::{Input, NameFields};
 use crate::output::Console;
@@ -135,7 +134,7 @@ pub(super) fn print(
 }
 
 impl<'a> Line<'a> {
-    /// With the inputs' `names`, each key says which partition it is from.
+    /// Builds a line. If `names` lists the inputs, each key names its partition.
     fn new(scope: &'static str, tally: &'a Tally, names: &'a [Option<PartitionName>]) -> Self {
         let (sizes, duration_ms) = (tally.batch_sizes.iter(), tally.timeline.width());
         let times = tally.timeline.buckets();

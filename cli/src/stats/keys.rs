@@ -1,8 +1,9 @@
 //! The keys with the most records and the most bytes, in bounded memory.
 //!
-//! Keys are counted exactly until the table is full. From then on the light ones share buckets,
-//! each of which bounds what any key in it can weigh, and a key gets a counter of its own once its
-//! bucket stands out. This is Filtered Space-Saving (Homem and Carvalho, 2010), for two weights.
+//! Keys are counted exactly until the table is full. After that, light keys share buckets. A bucket
+//! is an upper bound on the weight of any key in it, and a key gets its own counter once its bucket
+//! exceeds a threshold. This is Filtered Space-Saving (Homem and Carvalho, 2010), with two weights:
+//! records and bytes.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -12,15 +13,15 @@ use hashbrown::HashTable;
 
 /// How many keys have a counter at most.
 const COUNTERS: usize = 16_384;
-/// How many of them each weight keeps when the table is full. Few, so that they stay in the cache.
+/// How many counters survive an eviction, for each weight. Few, so that they stay in the cache.
 const SURVIVORS: usize = 512;
 const BUCKETS: usize = 16_384;
-/// A bucket stands out when it has more than one in so many of the records or of the bytes.
-const SHARE: u64 = 4_096;
-/// How much of a key is kept to show it. Keys are told apart by their hashes and lengths.
+/// A bucket's threshold is the total of records or bytes so far, divided by this.
+const THRESHOLD_DIVISOR: u64 = 4_096;
+/// How many bytes of a key are kept for printing. Keys are identified by hash and length.
 const BYTES_KEPT: usize = 128;
-/// How many keys are named for each weight.
-const NAMED: usize = 10;
+/// How many keys are listed for each weight.
+const TOP_KEYS: usize = 10;
 
 /// Records, and the bytes of their keys and values.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -40,23 +41,23 @@ impl Weight {
     }
 
     #[inline]
-    fn passes(self, bar: Self) -> bool {
-        self.records > bar.records || self.size > bar.size
+    fn exceeds(self, threshold: Self) -> bool {
+        self.records > threshold.records || self.size > threshold.size
     }
 }
 
 type Measure = fn(Weight) -> u64;
 const MEASURES: [Measure; 2] = [|weight| weight.records, |weight| weight.size];
 
-/// One record's key, but for its bytes. No field of a record reaches 4 GiB.
+/// The hash and sizes of one record's key and value. No field of a record reaches 4 GiB.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting {
+pub(super) struct KeyOccurrence {
     hash: u64,
     key_size: u32,
     value_size: u32,
 }
 
-impl Sighting {
+impl KeyOccurrence {
     #[inline]
     fn bytes_kept(self) -> usize {
         BYTES_KEPT.min(self.key_size as usize)
@@ -69,9 +70,9 @@ pub(super) struct Counter {
     /// The key, or the start of a long one.
     pub(super) start: Box<[u8]>,
     pub(super) key_size: u32,
-    /// Since it got its counter.
+    /// The weight since the key got its counter.
     pub(super) counted: Weight,
-    /// The most that it can have had before.
+    /// An upper bound on the key's weight before that.
     missed: Weight,
 }
 
@@ -88,7 +89,7 @@ impl Counter {
         self.start.len() < self.key_size as usize
     }
 
-    /// What is kept of the key, less half a character where text was cut.
+    /// Returns the kept bytes of the key, without a partial UTF-8 character at the cut.
     pub(super) fn shown(&self) -> &[u8] {
         match str::from_utf8(&self.start) {
             Err(error) if self.is_cut() && error.error_len().is_none() => {
@@ -102,9 +103,10 @@ impl Counter {
 /// The keys of one partition.
 pub(super) enum Keys {
     Counted(Counters),
-    /// A fork only hashes them. What is counted depends on the order, so one thread does that.
+    /// A fork only hashes the keys. The counts depend on the order, so one thread does the
+    /// counting.
     Listed {
-        sightings: Vec<Sighting>,
+        occurrences: Vec<KeyOccurrence>,
         starts: Vec<u8>,
     },
 }
@@ -117,46 +119,47 @@ impl Default for Keys {
 
 impl Keys {
     pub(super) fn fork() -> Self {
-        Self::Listed { sightings: Vec::new(), starts: Vec::new() }
+        Self::Listed { occurrences: Vec::new(), starts: Vec::new() }
     }
 
     #[inline]
     pub(super) fn add(&mut self, key: &[u8], value_size: usize) {
         let hash = FixedState::default().hash_one(key);
-        let sighting = Sighting { hash, key_size: key.len() as u32, value_size: value_size as u32 };
-        self.take(sighting, &key[..sighting.bytes_kept()]);
+        let occurrence =
+            KeyOccurrence { hash, key_size: key.len() as u32, value_size: value_size as u32 };
+        self.take(occurrence, &key[..occurrence.bytes_kept()]);
     }
 
     #[inline]
-    fn take(&mut self, sighting: Sighting, start: &[u8]) {
+    fn take(&mut self, occurrence: KeyOccurrence, start: &[u8]) {
         match self {
-            Self::Counted(counters) => counters.count(sighting, start),
-            Self::Listed { sightings, starts } => {
-                sightings.push(sighting);
+            Self::Counted(counters) => counters.count(occurrence, start),
+            Self::Listed { occurrences, starts } => {
+                occurrences.push(occurrence);
                 starts.extend_from_slice(start);
             }
         }
     }
 
-    /// The bytes that a fork holds.
-    pub(super) fn held(&self) -> usize {
+    /// Returns the bytes that a fork has buffered.
+    pub(super) fn buffered_size(&self) -> usize {
         match self {
             Self::Counted(_) => 0,
-            Self::Listed { sightings, starts } => size_of_val(&sightings[..]) + starts.len(),
+            Self::Listed { occurrences, starts } => size_of_val(&occurrences[..]) + starts.len(),
         }
     }
 
     pub(super) fn join(&mut self, fork: &Self) {
-        let Self::Listed { sightings, starts } = fork else { return };
+        let Self::Listed { occurrences, starts } = fork else { return };
         let mut rest = &starts[..];
-        for &sighting in sightings {
+        for &occurrence in occurrences {
             let start;
-            (start, rest) = rest.split_at(sighting.bytes_kept());
-            self.take(sighting, start);
+            (start, rest) = rest.split_at(occurrence.bytes_kept());
+            self.take(occurrence, start);
         }
     }
 
-    /// The heaviest keys, which are from the input with this index.
+    /// Returns the heaviest keys, labelled with the index of their input.
     pub(super) fn into_heaviest(self, input: usize) -> Heaviest {
         let Self::Counted(Counters { table, buckets, .. }) = self else {
             return Heaviest::default();
@@ -173,14 +176,15 @@ impl Keys {
 #[derive(Default)]
 pub(super) struct Counters {
     table: HashTable<Counter>,
-    /// The most that a key with no counter can weigh, by its hash. Empty while all have one.
+    /// By hash, an upper bound on the weight of a key with no counter. Empty while every key has
+    /// one.
     buckets: Vec<Weight>,
     total: Weight,
 }
 
 impl Counters {
     #[inline]
-    fn count(&mut self, Sighting { hash, key_size, value_size }: Sighting, start: &[u8]) {
+    fn count(&mut self, KeyOccurrence { hash, key_size, value_size }: KeyOccurrence, start: &[u8]) {
         let weight = Weight { records: 1, size: u64::from(key_size) + u64::from(value_size) };
         self.total = self.total.plus(weight);
         let is_it = |it: &Counter| (it.hash, it.key_size) == (hash, key_size);
@@ -188,9 +192,12 @@ impl Counters {
             counter.counted = counter.counted.plus(weight);
             return;
         }
-        let bar = Weight { records: self.total.records / SHARE, size: self.total.size / SHARE };
+        let threshold = Weight {
+            records: self.total.records / THRESHOLD_DIVISOR,
+            size: self.total.size / THRESHOLD_DIVISOR,
+        };
         let missed = match self.buckets.get_mut(bucket_of(hash)) {
-            Some(bucket) if !bucket.plus(weight).passes(bar) => {
+            Some(bucket) if !bucket.plus(weight).exceeds(threshold) => {
                 return *bucket = bucket.plus(weight);
             }
             bucket => bucket.copied().unwrap_or_default(),
@@ -201,19 +208,19 @@ impl Counters {
     #[inline(never)]
     fn admit(&mut self, counter: Counter) {
         if self.table.len() >= COUNTERS {
-            self.drop_the_light();
+            self.evict_light_keys();
         }
         self.table.insert_unique(counter.hash, counter, |it| it.hash);
     }
 
-    fn drop_the_light(&mut self) {
+    fn evict_light_keys(&mut self) {
         let [records, size] = MEASURES.map(|measure| {
             let mut all: Vec<_> =
                 self.table.iter().map(|it| Reverse(measure(it.at_most()))).collect();
             all.select_nth_unstable(SURVIVORS).1.0
         });
         self.buckets.resize(BUCKETS, Weight::default());
-        for light in self.table.extract_if(|it| !it.at_most().passes(Weight { records, size })) {
+        for light in self.table.extract_if(|it| !it.at_most().exceeds(Weight { records, size })) {
             let bucket = &mut self.buckets[bucket_of(light.hash)];
             *bucket = bucket.max(light.at_most());
         }
@@ -221,13 +228,13 @@ impl Counters {
     }
 }
 
-/// The table uses the bits at both ends of a hash.
+/// Uses the middle bits of the hash, since the table uses those at both ends.
 #[inline]
 fn bucket_of(hash: u64) -> usize {
     (hash >> 32) as usize % BUCKETS
 }
 
-/// The heaviest keys of one partition or of several. A key counts apart in each partition.
+/// The heaviest keys of one or more partitions. A key is counted separately in each partition.
 #[derive(Default)]
 pub(super) struct Heaviest {
     pub(super) by_records: Ranking,
@@ -250,14 +257,14 @@ impl Heaviest {
 pub(super) struct Ranking {
     /// The heaviest first, each with the index of its input.
     pub(super) keys: Vec<(usize, Counter)>,
-    /// The most that a key which is not named can weigh.
+    /// An upper bound on the weight of any key that is not listed.
     pub(super) others_at_most: u64,
-    /// What the last of the named is known to weigh.
+    /// The counted weight of the last listed key.
     lightest: u64,
 }
 
 impl Ranking {
-    /// Whether a figure may be too low, or a heavier key missing.
+    /// Returns whether a count may be too low, or a heavier key may be missing.
     pub(super) fn is_estimate(&self) -> bool {
         self.may_lack_a_key() || self.keys.iter().any(|(_, key)| key.is_estimate())
     }
@@ -271,11 +278,11 @@ impl Ranking {
             let by_name = || (a_input, &a.start, a.hash).cmp(&(b_input, &b.start, b.hash));
             measure(b.counted).cmp(&measure(a.counted)).then_with(by_name)
         });
-        let others = self.keys.drain(NAMED.min(self.keys.len())..);
+        let others = self.keys.drain(TOP_KEYS.min(self.keys.len())..);
         self.others_at_most =
             others.map(|(_, it)| measure(it.at_most())).fold(self.others_at_most, u64::max);
         self.keys.shrink_to_fit();
-        let last = self.keys.get(NAMED - 1);
+        let last = self.keys.get(TOP_KEYS - 1);
         Self { lightest: last.map_or(0, |(_, key)| measure(key.counted)), ..self }
     }
 }

@@ -1,12 +1,10 @@
-//! `stats`: what the partitions hold, in figures.
+//! `stats`: statistics of partitions.
 
 mod json;
 mod keys;
 mod tally;
 mod text;
 mod timeline;
-
-use kafka_records::log::OpenTransaction;
 
 use crate::args::{FormatArg, Limits};
 use crate::failure::Failure;
@@ -20,7 +18,7 @@ Examples:
   kafka-records stats /var/lib/kafka
   kafka-records stats orders-0 --format jsonl";
 
-/// Count records, codecs, producers and open transactions, name the heaviest keys, and chart sizes and times
+/// Show counts, codecs, batch sizes, records over time, the heaviest keys and open transactions
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -52,10 +50,4 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     }
     let print = if args.format.is_json() { json::print } else { text::print };
     Ok(print(console, &partitions, &total)?)
-}
-
-/// The milliseconds from a transaction's first record until now.
-fn age(transaction: &OpenTransaction) -> Option<i64> {
-    let (now, since) = (jiff::Timestamp::now().as_millisecond(), transaction.first_timestamp());
-    (since >= 0).then(|| now.saturating_sub(since).max(0))
 }

@@ -1,4 +1,4 @@
-//! Counting what the batches hold.
+//! Counts the contents of batches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -12,16 +12,16 @@ use super::keys::{Heaviest, Keys};
 use super::timeline::{Run, Timeline};
 use crate::input::Input;
 use crate::output::Console;
-use crate::scan::{Sound, Visitor};
+use crate::scan::{DecodedBatch, Visitor};
 
-/// The figures of one partition, or of several.
+/// The statistics of one or more partitions.
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) tombstones: u64,
     /// By the codec's name.
     pub(super) codecs: BTreeMap<&'static str, Amount>,
     pub(super) producers: BTreeSet<i64>,
-    /// The number of batches by the power of two that their size does not exceed.
+    /// The number of batches by their size, rounded up to a power of two.
     pub(super) batch_sizes: BTreeMap<u64, u64>,
     pub(super) timeline: Timeline,
     /// The lowest and the highest timestamp of the data records.
@@ -34,15 +34,15 @@ pub(super) struct Tally {
     pub(super) end_offset: Option<i64>,
 }
 
-/// How the open transactions are learnt.
+/// The source of the open transactions.
 #[derive(Default)]
 enum Transactions {
-    /// From a directory's snapshots and indexes, which know more than its batches.
+    /// A directory's snapshots and indexes, which also cover deleted batches.
     #[default]
-    Asked,
+    FromSideFiles,
     Observed(Box<LogState>),
-    /// A fork keeps the transactional batches, which must be observed in order.
-    Kept(Vec<u8>),
+    /// A fork buffers the transactional batches, since they must be observed in order.
+    Buffered(Vec<u8>),
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -62,7 +62,7 @@ impl Amount {
         self.uncompressed_size += other.uncompressed_size;
     }
 
-    /// How many times larger the batches would be without compression.
+    /// Returns how many times larger the batches would be without compression.
     pub(super) fn ratio(self) -> Option<f64> {
         (self.size > 0).then(|| self.uncompressed_size as f64 / self.size as f64)
     }
@@ -71,7 +71,7 @@ impl Amount {
 impl Tally {
     pub(super) fn of(input: &Input) -> Self {
         let transactions = match input {
-            Input::Partition(partition) if partition.path().is_dir() => Transactions::Asked,
+            Input::Partition(partition) if partition.path().is_dir() => Transactions::FromSideFiles,
             _ => Transactions::Observed(Box::default()),
         };
         Self { transactions, ..Self::default() }
@@ -83,8 +83,8 @@ impl Tally {
         sum
     }
 
-    /// Lists the heaviest keys and the open transactions, once all of `input`, which has this index
-    /// among the inputs, has been counted.
+    /// Lists the heaviest keys and the open transactions, after all of `input` has been counted.
+    /// `index` is its position among the inputs.
     pub(super) fn finish(&mut self, input: &Input, index: usize, options: ReadOptions) {
         self.heaviest = std::mem::take(&mut self.keys).into_heaviest(index);
         self.open_transactions = match (std::mem::take(&mut self.transactions), input) {
@@ -92,7 +92,7 @@ impl Tally {
             (_, Input::Partition(partition)) => {
                 let is_idle =
                     self.producers.is_empty() && partition.producer_snapshots().is_empty();
-                // The count has reported whatever cannot be read.
+                // The counting pass has already reported any read errors.
                 if is_idle { Vec::new() } else { partition.open_transactions_with(options, drop) }
             }
             (_, Input::Stdin) => Vec::new(),
@@ -114,16 +114,20 @@ impl Tally {
             .times
             .into_iter()
             .flat_map(<[i64; 2]>::from)
-            .for_each(|time| span(&mut self.times, time));
+            .for_each(|time| widen_range(&mut self.times, time));
     }
 }
 
 impl Visitor for Tally {
-    fn visit(&mut self, _: &mut Console, sound: &Sound<'_>) -> io::Result<ControlFlow<()>> {
-        let batch = sound.entry.batch();
+    fn visit(
+        &mut self,
+        _: &mut Console,
+        decoded: &DecodedBatch<'_>,
+    ) -> io::Result<ControlFlow<()>> {
+        let batch = decoded.entry.batch();
         let (mut records, mut payload) = (0, 0);
         let mut run = Run::default();
-        sound.for_each(|record| {
+        decoded.for_each(|record| {
             payload += record.as_bytes().len();
             if batch.is_control() {
                 return;
@@ -134,7 +138,7 @@ impl Visitor for Tally {
                 self.keys.add(key, record.value().map_or(0, <[u8]>::len));
             }
             if record.timestamp() >= 0 {
-                span(&mut self.times, record.timestamp());
+                widen_range(&mut self.times, record.timestamp());
                 self.timeline.count(&mut run, record.timestamp());
             }
         });
@@ -153,32 +157,36 @@ impl Visitor for Tally {
         self.end_offset = Some(batch.next_offset());
         match &mut self.transactions {
             Transactions::Observed(state) => state.observe(&batch),
-            Transactions::Kept(bytes) if batch.is_transactional() => bytes.extend(batch.as_bytes()),
-            Transactions::Asked | Transactions::Kept(_) => {}
+            Transactions::Buffered(bytes) if batch.is_transactional() => {
+                bytes.extend(batch.as_bytes())
+            }
+            Transactions::FromSideFiles | Transactions::Buffered(_) => {}
         }
         Ok(ControlFlow::Continue(()))
     }
 
     fn fork(&self) -> Option<Self> {
         let transactions = match self.transactions {
-            Transactions::Asked => Transactions::Asked,
-            Transactions::Observed(_) | Transactions::Kept(_) => Transactions::Kept(Vec::new()),
+            Transactions::FromSideFiles => Transactions::FromSideFiles,
+            Transactions::Observed(_) | Transactions::Buffered(_) => {
+                Transactions::Buffered(Vec::new())
+            }
         };
         Some(Self { transactions, keys: Keys::fork(), ..Self::default() })
     }
 
-    fn held(&self) -> usize {
-        self.keys.held()
+    fn buffered_size(&self) -> usize {
+        self.keys.buffered_size()
     }
 
     fn join(&mut self, fork: Self) {
         self.merge(&fork);
         self.keys.join(&fork.keys);
         self.end_offset = fork.end_offset.or(self.end_offset);
-        if let (Transactions::Observed(state), Transactions::Kept(bytes)) =
+        if let (Transactions::Observed(state), Transactions::Buffered(bytes)) =
             (&mut self.transactions, &fork.transactions)
         {
-            // The state takes the other batches for holes, so ask it only about transactions.
+            // The state sees gaps where the other batches were, so use it only for transactions.
             Batches::new(bytes)
                 .without_crc_check()
                 .flatten()
@@ -187,8 +195,14 @@ impl Visitor for Tally {
     }
 }
 
-/// Widens a range to hold `time`.
+/// Widens a range to include `time`.
 #[inline]
-fn span(range: &mut Option<(i64, i64)>, time: i64) {
+fn widen_range(range: &mut Option<(i64, i64)>, time: i64) {
     *range = Some(range.map_or((time, time), |(low, high)| (low.min(time), high.max(time))));
+}
+
+/// Returns the milliseconds from a transaction's first record until now.
+pub(super) fn age(transaction: &OpenTransaction) -> Option<i64> {
+    let (now, since) = (jiff::Timestamp::now().as_millisecond(), transaction.first_timestamp());
+    (since >= 0).then(|| now.saturating_sub(since).max(0))
 }

@@ -1,4 +1,4 @@
-//! The figures as tables and charts.
+//! Prints the statistics as tables and charts.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, HumanDuration};
 
 use super::keys::{Counter, Ranking};
-use super::tally::{Amount, Tally};
+use super::tally::{Amount, Tally, age};
 use crate::input::Input;
 use crate::output::Column::{Left, Right};
 use crate::output::{Column, Console, Count, Escaped, Size, Table, Time, or_dash, style};
@@ -187,8 +187,8 @@ fn print_open_transactions(
         Left("AGE"),
     ]);
     for (transaction, input, end_offset) in open {
-        let age = super::age(transaction)
-            .map(|age| HumanDuration(Duration::from_millis(age.unsigned_abs())));
+        let age =
+            age(transaction).map(|age| HumanDuration(Duration::from_millis(age.unsigned_abs())));
         let held_back = end_offset.map(|end| HumanCount(end.abs_diff(transaction.first_offset())));
         table.row(
             console,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// Beyond this many buckets that hold something, the buckets are widened.
-const MOST_BUCKETS: usize = 16;
+/// With more non-empty buckets than this, the buckets are widened.
+const MAX_BUCKETS: usize = 16;
 
 const SECOND: i64 = 1000;
 const MINUTE: i64 = 60 * SECOND;
@@ -33,7 +33,8 @@ const WIDTHS: [i64; 19] = [
     DAY,
 ];
 
-/// Only buckets that hold records count, so a stray timestamp does not squash the rest.
+/// A histogram of timestamps. Only non-empty buckets count, so one outlier does not make all
+/// buckets wide.
 #[derive(Clone)]
 pub(super) struct Timeline {
     /// In milliseconds.
@@ -42,7 +43,7 @@ pub(super) struct Timeline {
     buckets: BTreeMap<i64, u64>,
 }
 
-/// Neighbours mostly share a bucket, so each run of them costs one lookup.
+/// Consecutive records in the same bucket, which are added with one lookup.
 #[derive(Default)]
 pub(super) struct Run {
     bucket: Range<i64>,
@@ -60,12 +61,12 @@ impl Timeline {
         self.width
     }
 
-    /// The start time and the number of records of each bucket.
+    /// Returns the start time and the number of records of each bucket.
     pub(super) fn buckets(&self) -> impl Iterator<Item = (i64, u64)> {
         self.buckets.iter().map(|(&start, &records)| (start, records))
     }
 
-    /// Counts a record by its timestamp, which is not negative. Give the last `run` to `end`.
+    /// Counts a record by its timestamp, which must not be negative. Pass the last `run` to `end`.
     #[inline]
     pub(super) fn count(&mut self, run: &mut Run, timestamp: i64) {
         if !run.bucket.contains(&timestamp) {
@@ -95,7 +96,7 @@ impl Timeline {
         if records > 0 {
             *self.buckets.entry(self.bucket_of(timestamp).start).or_default() += records;
         }
-        while self.buckets.len() > MOST_BUCKETS {
+        while self.buckets.len() > MAX_BUCKETS {
             self.widen();
         }
     }

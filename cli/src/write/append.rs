@@ -1,7 +1,7 @@
-//! `--append`: adding to partitions that exist, all of the input or none of it.
+//! `--append`: adds either all of the input to existing partitions, or none of it.
 //!
-//! The records wait in a spool until the last line has been read. So a bad line changes nothing, and
-//! no follower sees a record that is taken back.
+//! Records go to a temporary partition, the spool, until the last line has been read. So a bad line
+//! changes nothing, and a follower never sees the records before it.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -15,14 +15,13 @@ use kafka_records::log::{
     ReadOptions, Staging, Store, WriteOptions,
 };
 
-use super::bad_line;
-use super::line::Line;
+use super::line::{Line, bad_line};
 use super::name::parse_partition;
 use super::settings::Settings;
 use crate::failure::{Failure, Status};
 use crate::output::Console;
 
-/// A writer takes batches of any size.
+/// No size limit, since a writer accepts batches of any size.
 const READING: ReadOptions = ReadOptions::new().max_batch_size(i32::MAX as usize);
 const SPOOL: &str = "kafka-records-append";
 const BROKER_LOCK: &str = ".lock";
@@ -32,20 +31,20 @@ pub(super) struct Appender<'a> {
     settings: Settings<'a>,
     layout: Layout,
     additions: BTreeMap<PathBuf, Addition>,
-    /// After `additions`, so that their files are closed when it is removed.
+    /// Declared after `additions`, so that their files are closed before the spool is removed.
     spool: Option<Staging>,
     _broker_lock: Option<Box<dyn Lock>>,
 }
 
 enum Layout {
-    /// With the directory's name, or else the first that a line has.
+    /// A single partition. Its name is the directory's, or else the first that a line has.
     Partition(Option<PartitionName>),
-    /// With the topic of the first line.
+    /// A log directory, with the topic of the first line.
     LogDir(Option<String>),
 }
 
 struct Addition {
-    /// It writes to the spool if the partition exists, and else the new partition itself.
+    /// Writes to the spool if the partition exists, and otherwise to the new partition itself.
     writer: PartitionWriter,
     existing: Option<Existing>,
 }
@@ -55,15 +54,15 @@ struct Existing {
     spooled: PathBuf,
 }
 
-/// What takes a partition back to where it was.
+/// How to restore a partition after a failure.
 enum Undo {
     Truncate(i64),
     Remove,
 }
 
 impl<'a> Appender<'a> {
-    /// Gives `None` if the directory is empty or absent, and no broker's, so that there is nothing to
-    /// add to.
+    /// Returns `None` if there is nothing to append to: the directory is empty or missing, and not
+    /// in a broker's log directory.
     pub(super) fn new(settings: Settings<'a>) -> Result<Option<Self>, Failure> {
         let dir = settings.dir;
         match fs::read_dir(dir).map(|mut names| names.next()) {
@@ -103,11 +102,11 @@ impl<'a> Appender<'a> {
                 return Ok(None);
             }
             let reason = format!(
-                "{}: a broker halts on a folder of this name; give a partition, such as orders-0, \
-                 or the log directory itself",
+                "{}: a broker halts on a directory with this name; give a partition, such as \
+                 orders-0, or the log directory itself",
                 dir.display()
             );
-            return Err(Failure::new(Status::Trouble, reason));
+            return Err(Failure::new(Status::UsageOrIo, reason));
         };
         let addition = Addition { writer: settings.create(dir)?, existing: None };
         let additions = BTreeMap::from([(dir.into(), addition)]);
@@ -115,7 +114,7 @@ impl<'a> Appender<'a> {
         Ok(Some(Self { settings, layout, additions, spool, _broker_lock }))
     }
 
-    /// Gives the partition's directory, and the offset that the record got.
+    /// Adds a record, and returns its partition's directory and its offset.
     pub(super) fn push(
         &mut self,
         name: Option<PartitionName>,
@@ -160,11 +159,11 @@ impl<'a> Appender<'a> {
         }
     }
 
-    /// Adds the records for good. After a failure it takes back those that it had added.
+    /// Commits the records. After a failure, removes those that were already added.
     pub(super) fn finish(self, console: &mut Console) -> Result<(), Failure> {
-        let mut begun = Vec::new();
-        let Err(failure) = commit(self.additions, &mut begun, console) else {
-            let mut created = begun.iter().filter(|(_, undo)| matches!(undo, Undo::Remove));
+        let mut undo_log = Vec::new();
+        let Err(failure) = commit(self.additions, &mut undo_log, console) else {
+            let mut created = undo_log.iter().filter(|(_, undo)| matches!(undo, Undo::Remove));
             let unknown = created.find(|(it, _)| in_brokers_dir(it, &[BROKER_IDENTITY]).is_some());
             if let Some((path, _)) = unknown {
                 console.note(format_args!(
@@ -175,21 +174,21 @@ impl<'a> Appender<'a> {
             }
             return Ok(());
         };
-        for (path, undo) in begun {
+        for (path, undo) in undo_log {
             if let Err(reason) = undo.apply(&path, self.settings.options) {
                 let path = path.display();
                 let message = format_args!("{path} may keep some of the new records: {reason}");
-                console.report(Failure::new(Status::Trouble, message));
+                console.report(Failure::new(Status::UsageOrIo, message));
             }
         }
         Err(failure.into())
     }
 }
 
-/// No partition is unlocked before all have their records on disk.
+/// Moves the records into the partitions. All stay locked until all have their records on disk.
 fn commit(
     additions: BTreeMap<PathBuf, Addition>,
-    begun: &mut Vec<(PathBuf, Undo)>,
+    undo_log: &mut Vec<(PathBuf, Undo)>,
     console: &mut Console,
 ) -> Result<(), Error> {
     let mut flushed = Vec::new();
@@ -197,12 +196,12 @@ fn commit(
         let end = input.next_offset();
         input.finish()?;
         let Some(Existing { mut writer, spooled }) = existing else {
-            begun.push((path, Undo::Remove));
+            undo_log.push((path, Undo::Remove));
             continue;
         };
         if end > writer.next_offset() {
             print_notes(&writer, &path, console);
-            begun.push((path, Undo::Truncate(writer.next_offset())));
+            undo_log.push((path, Undo::Truncate(writer.next_offset())));
             copy_records(&spooled, &mut writer)?;
             writer.flush()?;
             flushed.push(writer);
@@ -224,7 +223,8 @@ fn copy_records(spooled: &Path, writer: &mut PartitionWriter) -> Result<(), Erro
 
 fn print_notes(writer: &PartitionWriter, path: &Path, console: &mut Console) {
     if let Some(fault) = writer.unfinished_write() {
-        console.note(format_args!("{fault}; a crash left that, so it is cut off"));
+        console
+            .note(format_args!("{fault}; a crash left this incomplete batch, so it is truncated"));
     }
     if let Some(open) = writer.open_transactions().next() {
         console.note(format_args!(
@@ -252,13 +252,14 @@ impl Undo {
         if writer.next_offset() > offset {
             writer.truncate(offset)?;
         }
-        // The records are gone. A broker or the next writer makes the indexes, if this cannot.
+        // The records are removed. If this fails, a broker or the next writer rebuilds the indexes.
         let _ = writer.finish();
         Ok(())
     }
 }
 
-/// Opens a partition that has no damage in any segment, and no other topic id than the given one.
+/// Opens a partition for appending. Fails if a segment is damaged, or the topic id differs from
+/// `--topic-id`.
 fn open(path: &Path, settings: &Settings<'_>) -> Result<PartitionWriter, Failure> {
     let advised = |error: Error| match (error.is_damage(), Failure::from(error)) {
         (true, failure) => Failure::new(
@@ -277,8 +278,8 @@ fn open(path: &Path, settings: &Settings<'_>) -> Result<PartitionWriter, Failure
     if let Some(given) = &settings.metadata {
         if let Some(stored) = partition.metadata()?.filter(|it| it.topic_id() != given.topic_id()) {
             let (path, stored) = (path.display(), stored.topic_id());
-            let reason = format!("{path}: its topic id is {stored}, and not the --topic-id");
-            return Err(Failure::new(Status::Trouble, reason));
+            let reason = format!("{path}: its topic id is {stored}, which differs from --topic-id");
+            return Err(Failure::new(Status::UsageOrIo, reason));
         }
         writer.set_metadata(given.clone());
     }
@@ -291,15 +292,17 @@ fn is_log_dir(dir: &Path) -> bool {
     })
 }
 
-/// The path by which a broker knows `dir`, if one of these files stands beside it.
-fn in_brokers_dir(dir: &Path, marks: &[&str]) -> Option<PathBuf> {
+/// Returns the absolute or canonical path of `dir`, if its parent contains one of `file_names`.
+fn in_brokers_dir(dir: &Path, file_names: &[&str]) -> Option<PathBuf> {
     let mut paths = [path::absolute(dir), dir.canonicalize()].into_iter().flatten();
     paths.find(|path| {
-        path.file_name().is_some() && marks.iter().any(|mark| path.with_file_name(mark).exists())
+        path.file_name().is_some()
+            && file_names.iter().any(|mark| path.with_file_name(mark).exists())
     })
 }
 
-/// A writer does this for a partition that exists, but the lines may name only new ones.
+/// Takes the broker's lock. Opening an existing partition does so too, but the input may name only
+/// new ones.
 fn lock_out_broker(log_dir: &Path) -> Result<Option<Box<dyn Lock>>, Failure> {
     let path = log_dir.join(BROKER_LOCK);
     // A broker that has stopped cleanly leaves no lock file, and may start at any moment.

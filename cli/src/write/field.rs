@@ -20,11 +20,11 @@ pub(super) struct Field {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
-    /// In the `--encoding`.
+    /// A JSON string in the `--encoding`.
     String,
     /// From `{"base64":"..."}`, whatever `--encoding` is.
     Base64,
-    /// Any other JSON, which stands for its own text.
+    /// Any other JSON, which is stored as its own text.
     Json,
 }
 
@@ -58,7 +58,7 @@ impl Field {
             if !quoted.contains('\\') {
                 return Ok(Self::string(quoted));
             }
-            // The syntax is checked already, and only this is left to go wrong.
+            // The syntax has been checked, so an unpaired surrogate is the only possible error.
             let text = serde_json::from_str(json).or(Err("a \\u escape is half of a character"))?;
             return Ok(Self { text, form: Form::String });
         }
@@ -66,7 +66,7 @@ impl Field {
             if let Ok(Base64 { base64 }) = serde_json::from_str(json) {
                 return Ok(Self { text: base64, form: Form::Base64 });
             }
-            if serde_json::from_str::<Decoded<'_>>(json).is_ok_and(|it| it.is_kafkas()) {
+            if serde_json::from_str::<Decoded<'_>>(json).is_ok_and(|it| it.is_kafka_record()) {
                 return Err(
                     "expected bytes, which `cat` prints without --decode, but found a structure",
                 );
@@ -75,7 +75,7 @@ impl Field {
         Ok(Self { text: json.into(), form: Form::Json })
     }
 
-    /// The bytes that it stands for. `is_widened` says that each character stands for one byte.
+    /// Decodes the field. If `is_widened`, each character represents one raw byte of the input.
     pub(super) fn into_bytes(
         self,
         encoding: Encoding,
@@ -99,8 +99,9 @@ impl Field {
 }
 
 impl Decoded<'_> {
-    /// Many an application's events have the same three fields.
-    fn is_kafkas(&self) -> bool {
+    /// Returns whether this is a decoded Kafka record. Many applications' events have the same
+    /// three fields.
+    fn is_kafka_record(&self) -> bool {
         let name = self.name.get().trim_matches('"');
         (self.error.is_some() && self.base64.is_some())
             || InternalTopic::ALL.iter().any(|topic| topic.has_type(name))
@@ -113,8 +114,8 @@ impl<'de> Deserialize<'de> for Field {
     }
 }
 
-/// `cat`'s list of objects, a list of pairs, kcat's list of names and values in turn, or an object
-/// of names.
+/// Headers in any of four forms: `cat`'s list of objects, a list of pairs, kcat's flat list of
+/// names and values, or an object keyed by name.
 #[derive(Default)]
 pub(super) struct Headers(pub(super) Vec<HeaderFields>);
 
@@ -159,7 +160,7 @@ impl<'de> Visitor<'de> for Headers {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         let mut has_lists = false;
         while let Some((name, value)) = map.next_entry::<String, Option<Field>>()? {
-            // Later kcats list the values that a name has.
+            // Newer versions of kcat print a list of values for each name.
             let values = match value {
                 Some(Field { text, form: Form::Json }) if text.starts_with('[') => {
                     has_lists = true;
@@ -232,7 +233,7 @@ impl Visitor<'_> for TimeVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<i64, E> {
-        // Tools that cannot hold 64 bits in a number put them in quotes.
+        // Tools without 64-bit integers put such numbers in quotes.
         if let Ok(milliseconds) = text.parse() {
             return Ok(milliseconds);
         }
@@ -240,7 +241,7 @@ impl Visitor<'_> for TimeVisitor {
             Ok(time) => {
                 Ok(time.as_millisecond() - i64::from(time.subsec_nanosecond() % 1_000_000 < 0))
             }
-            // A guess would be stored for good, and be hours off without showing it.
+            // A guessed zone would silently store times that are hours off.
             Err(_) if text.parse::<DateTime>().is_ok() => Err(E::custom(format_args!(
                 "the time {text:?} needs its offset from UTC, as in \"2026-03-01T14:30:00Z\" or \
                  \"2026-03-01T15:30:00+01:00\""

@@ -6,10 +6,9 @@ use kafka_records::log::PartitionWriter;
 use kafka_records::{Header, NO_TIMESTAMP, NewRecord};
 use serde::Deserialize;
 
-use super::bad_line;
 use super::field::{Field, HeaderFields, Headers, Time};
 use crate::encoding::Encoding;
-use crate::failure::Failure;
+use crate::failure::{Failure, Status};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -24,8 +23,8 @@ pub(super) struct Line {
     headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
-/// What `cat` or `kcat -J` prints. An unknown field is refused, since a misspelt `value` would make a
-/// tombstone.
+/// The fields that `cat` or `kcat -J` prints. An unknown field is an error, since a misspelt
+/// `value` would otherwise write a tombstone.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Fields {
@@ -38,20 +37,21 @@ struct Fields {
     #[serde(alias = "payload")]
     value: Option<Field>,
     headers: Option<Headers>,
-    // These two are kcat's alone, and say nothing that a record keeps.
+    // Only kcat prints these two, and they are not stored.
     tstype: Option<String>,
     broker: Option<i32>,
 }
 
-/// The text of a line that starts as an object does.
+/// The text of a line that starts like a JSON object.
 struct Text<'a> {
     json: Cow<'a, str>,
-    /// Where it is not UTF-8. kcat prints bytes as they are, so each is then taken as one character.
+    /// The first column that is not UTF-8. kcat prints raw bytes, so each byte is then read as one
+    /// character.
     bad_column: Option<usize>,
 }
 
 impl Line {
-    /// Gives `None` for a blank line.
+    /// Parses a line. Returns `None` if it is blank.
     pub(super) fn parse(text: &[u8], encoding: Encoding) -> Result<Option<Self>, String> {
         let Some(Text { json, bad_column }) = object_text(text)? else { return Ok(None) };
         let fields = serde_json::from_str::<Fields>(&json).map_err(explain)?;
@@ -85,7 +85,7 @@ impl Line {
         }))
     }
 
-    /// Refuses the front of a line if no more text can make a record of it.
+    /// Fails if `front` cannot be the start of a valid line.
     pub(super) fn check_start(front: &[u8]) -> Result<(), String> {
         // The cut may have split a character.
         let split = front.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
@@ -93,7 +93,7 @@ impl Line {
             return Ok(());
         };
         match serde_json::from_str::<Fields>(&json) {
-            // Or a number, which is then wrong at its very end.
+            // Ignore an error at the very end, where the cut may have split a number.
             Err(error) if !error.is_eof() && error.column() < json.len() => Err(explain(error)),
             _ => Ok(()),
         }
@@ -114,7 +114,7 @@ impl Line {
     }
 }
 
-/// Gives `None` for a blank line.
+/// Returns the text of a line, or `None` if the line is blank.
 fn object_text(text: &[u8]) -> Result<Option<Text<'_>>, String> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_end();
     match text.trim_ascii_start() {
@@ -150,7 +150,7 @@ fn explain(error: serde_json::Error) -> String {
     reason + if is_misplaced { hint } else { "" }
 }
 
-/// Only the user can say that the offsets of a log may change.
+/// Fails if `offset` cannot be written next. Offsets are changed only on request.
 fn check_offset(offset: i64, next: i64) -> Result<(), Failure> {
     let cause = match offset {
         ..0 => "is negative".into(),
@@ -162,4 +162,9 @@ fn check_offset(offset: i64, next: i64) -> Result<(), Failure> {
         _ => return Ok(()),
     };
     Err(bad_line(format_args!("offset {offset} {cause}; --renumber gives every record a new one")))
+}
+
+/// Returns an error that the current line caused.
+pub(super) fn bad_line(reason: impl std::fmt::Display) -> Failure {
+    Failure::new(Status::DataFault, reason)
 }

@@ -1,11 +1,10 @@
-//! Cutting the input into lines, none longer than a limit.
+//! Splits the input into lines of limited length.
 
 use std::hint::black_box;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use super::bad_line;
-use super::line::Line;
+use super::line::{Line, bad_line};
 use crate::failure::Failure;
 
 /// A line is read in pieces of this size. Nearly all fit in one.
@@ -14,8 +13,7 @@ const PIECE: usize = 1 << 20;
 /// Parsing needs this many times a line's size: a buffer for unescaping that doubles, and a copy.
 const PARSING_ROOM: usize = 3;
 
-/// What a header takes beyond its bytes, which may be far fewer: places in two lists, and two
-/// allocations.
+/// The memory that a header needs besides its bytes: slots in two lists, and two allocations.
 const HEADER_ROOM: usize = 256;
 
 pub(super) struct Lines<'a> {
@@ -30,12 +28,12 @@ impl<'a> Lines<'a> {
         Self { input, source, limit, text: Vec::new() }
     }
 
-    /// The next line, with its end if it has one.
+    /// Returns the next line, including its newline if it has one.
     pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Failure> {
         self.text.clear();
         self.text.shrink_to(PIECE);
         while !self.read_piece()? {
-            // What is no record at all must not fill memory up to the limit first.
+            // Reject input that is not a record now, before it fills memory up to the limit.
             if self.text.len() == PIECE {
                 Line::check_start(&self.text).map_err(bad_line)?;
             }
@@ -50,10 +48,10 @@ impl<'a> Lines<'a> {
         Ok((!self.text.is_empty()).then_some(&self.text))
     }
 
-    /// Adds to the line, and tells whether it is complete.
+    /// Reads more of the line, and returns whether the line is complete.
     fn read_piece(&mut self) -> Result<bool, Failure> {
         let most = PIECE.min((self.limit - self.text.len()).saturating_add(1));
-        // Doubling may fail where just enough does not.
+        // Doubling the buffer may fail where an exact reservation succeeds.
         (self.text.try_reserve(most).or_else(|_| self.text.try_reserve_exact(most)))
             .map_err(|_| self.no_memory())?;
         let read = self.input.by_ref().take(most as u64).read_until(b'\n', &mut self.text);
@@ -74,12 +72,12 @@ impl<'a> Lines<'a> {
         const HEADERS: &[u8] = br#""headers""#;
         let start = self.text.windows(HEADERS.len()).position(|text| text == HEADERS);
         let rest = start.map_or(&[][..], |start| &self.text[start..]);
-        // Those that are no objects each have a name that a comma or a colon follows.
+        // In the forms without objects, a comma or a colon follows each header's name.
         let headers = match rest.windows(KEY.len()).filter(|&text| text == KEY).count() {
             0 | 1 => rest.windows(2).filter(|text| matches!(text, [b'"', b',' | b':'])).count(),
             objects => objects,
         };
-        // A byte that is not UTF-8 is parsed as a character of two.
+        // A byte that is not UTF-8 becomes a two-byte character.
         let widening = if str::from_utf8(&self.text).is_ok() { 1 } else { 3 };
         let room = self.text.len().saturating_mul(PARSING_ROOM * widening);
         room.saturating_add(headers.saturating_mul(HEADER_ROOM))
@@ -88,7 +86,7 @@ impl<'a> Lines<'a> {
     fn no_memory(&self) -> Failure {
         let (size, limit) = (self.text.len(), self.limit);
         bad_line(format_args!(
-            "memory ran out with {size} bytes of it read, within the --max-line-size of {limit}"
+            "out of memory after reading {size} bytes of this line (--max-line-size is {limit})"
         ))
     }
 }

@@ -18,13 +18,13 @@ use clap::ValueHint;
 use kafka_records::Codec;
 use kafka_records::log::{PartitionMetadata, PartitionName, WriteOptions};
 
-use crate::args::{FormatArg, codec_parser, parse_size};
+use crate::args::{FormatArg, codec_parser, parse_size, parse_topic_id};
 use crate::encoding::Encoding;
 use crate::failure::{Failure, Status};
 use crate::input::{STDIN, refuse_bucket};
 use crate::output::Console;
 use append::Appender;
-use line::Line;
+use line::{Line, bad_line};
 use lines::Lines;
 use name::{name_of, parse_partition};
 use produce::ProduceOffsets;
@@ -39,18 +39,23 @@ const EXAMPLES: &str = r#"Examples:
   kafka-records write /var/lib/kafka/orders-0 --append --input missed.jsonl --renumber
 
 A record with no offset gets the next one. If the lines carry a topic and a partition, DIR becomes
-a log directory that holds those partitions. Nothing is overwritten, and a failure leaves no new
-partition and no added record."#;
+a log directory with those partitions. Nothing is overwritten, and a failure leaves no new
+partition and no added record.
+
+Exit codes:
+  0  All records are written
+  1  Nothing is written: a line is invalid, or the partition to append to is damaged
+  2  Bad usage, or an I/O error; nothing is written unless a message says so"#;
 
 /// Write a partition directory from JSON Lines, such as `cat` or `kcat -J` prints
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The directory; without --append it must be empty or not yet exist
+    /// The partition or log directory to write; without --append it must be empty or not yet exist
     #[arg(value_hint = ValueHint::DirPath)]
     dir: PathBuf,
 
-    /// Add to the partition or log directory that is there; its broker must be stopped
+    /// Append to an existing partition or log directory; its broker must be stopped
     #[arg(long)]
     append: bool,
 
@@ -58,7 +63,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     input: Option<PathBuf>,
 
-    /// How keys, values and header values are written in the input
+    /// The encoding of keys, values and header values in the input
     #[arg(long, value_enum, default_value_t)]
     encoding: Encoding,
 
@@ -74,30 +79,26 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size)]
     segment_size: usize,
 
-    /// The topic's id, as `ls --format jsonl` prints it; a Kafka 4 broker needs it
+    /// The topic's id, which a Kafka 4 broker needs; `ls --format jsonl` prints it
     #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = parse_topic_id)]
     topic_id: Option<PartitionMetadata>,
 
-    /// Ignore the lines' offsets, and number each partition's records from 0, or from its end
+    /// Ignore the offsets in the input, and number each partition's records from 0 (with --append,
+    /// from its end)
     #[arg(long)]
     renumber: bool,
 
-    /// The partition of lines that name none, such as orders-0
+    /// The partition for lines that have no topic and partition, such as orders-0
     #[arg(long, value_name = "NAME", value_parser = parse_partition)]
     default_partition: Option<PartitionName>,
 
-    /// The longest line to read
+    /// The longest input line to accept
     // `cat` prints records of up to 256 MiB, and a control character takes six bytes in JSON.
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = parse_size)]
     max_line_size: usize,
 
     #[command(flatten)]
     format: FormatArg,
-}
-
-fn parse_topic_id(id: &str) -> Result<PartitionMetadata, &'static str> {
-    PartitionMetadata::parse(format!("version: 0\ntopic_id: {id}").as_bytes())
-        .map_err(|_| "expected 22 characters of URL-safe base64, as Kafka prints a topic's id")
 }
 
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
@@ -130,7 +131,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let (mut produce_offsets, mut tally) = (ProduceOffsets::default(), Tally::default());
     for number in 1_u64.. {
         let locate = |failure: Failure| match failure.status() {
-            Status::Trouble => failure,
+            Status::UsageOrIo => failure,
             status => {
                 Failure::new(status, format_args!("{}, line {number}: {failure}", source.display()))
             }
@@ -143,7 +144,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
         if args.renumber {
             line.offset = None;
         }
-        // Lines that are appended a second time would pass for a Produce request.
+        // When appending, a repeat of lines already added would be mistaken for a Produce request.
         let may_be_request = name.is_none() && !args.append;
         let provisional = line.offset.take_if(|it| may_be_request && produce_offsets.fit(*it));
         let name = name.or_else(|| args.default_partition.clone());
@@ -168,10 +169,10 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
         true => tally.print_json(&args.dir, console),
         false => tally.print_text(verb, &args.dir, console),
     };
-    // Any other failure means that nothing was written, and invites a second run.
+    // Every other error means that nothing was written, so warn against running this again.
     let printed = printed.and_then(|()| console.flush());
     if printed.as_ref().is_err_and(|error| error.kind() != ErrorKind::BrokenPipe) {
-        console.note("all records are written, and only the report of that failed");
+        console.note("all records are written; only printing the report failed");
     }
     Ok(printed?)
 }
@@ -179,9 +180,4 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
 enum Sink<'a> {
     New(Target<'a>),
     Existing(Appender<'a>),
-}
-
-/// A failure that the current line is to blame for.
-fn bad_line(reason: impl std::fmt::Display) -> Failure {
-    Failure::new(Status::Unreadable, reason)
 }

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use kafka_records::log::{PartitionName, PartitionState};
 
-use super::bad_line;
-use super::line::Line;
+use super::line::{Line, bad_line};
 use crate::failure::Failure;
 
-/// The most that common file systems allow, in bytes.
+/// The longest file name that common file systems allow, in bytes.
 const LONGEST_FILE_NAME: usize = 255;
 const LONGEST_TOPIC: usize = 249;
 
-/// `cat` takes the name from a directory that anyone may have named, so Kafka's rule is too strict.
+/// Returns the partition that a line names. Any valid file name is accepted, not only Kafka's legal
+/// topic names, since `cat` prints the name of any directory.
 pub(super) fn name_of(line: &Line) -> Result<Option<PartitionName>, Failure> {
     match (&line.topic, line.partition) {
         (None, None) => Ok(None),
@@ -32,7 +32,15 @@ pub(super) fn name_of(line: &Line) -> Result<Option<PartitionName>, Failure> {
     }
 }
 
-/// Parses the name of a partition's directory. One that would lead elsewhere is refused.
+/// Returns the partition that a directory is named after.
+pub(super) fn name_of_dir(dir: &Path) -> Option<PartitionName> {
+    // A path such as `.` has no name until it is resolved.
+    let resolved = dir.canonicalize().unwrap_or_default();
+    PartitionName::parse(dir.file_name().or(resolved.file_name())?.to_str()?)
+}
+
+/// Parses the name of a partition's directory. Rejects a path, which could point outside the
+/// output.
 pub(super) fn parse_partition(text: &str) -> Result<PartitionName, &'static str> {
     let is_file_name = text.len() <= LONGEST_FILE_NAME
         && !text.contains('\0')
@@ -42,7 +50,7 @@ pub(super) fn parse_partition(text: &str) -> Result<PartitionName, &'static str>
         .ok_or("expected a topic, a hyphen and a number, such as orders-0")
 }
 
-/// Kafka's rule for the name of a topic.
+/// Returns whether Kafka allows this topic name.
 pub(super) fn is_legal(topic: &str) -> bool {
     topic.len() <= LONGEST_TOPIC
         && !matches!(topic, "." | "..")

@@ -1,4 +1,4 @@
-//! What the flags say of every partition that is written.
+//! The settings that apply to every partition written.
 
 use std::path::Path;
 
@@ -22,12 +22,12 @@ impl Settings<'_> {
         Ok(writer)
     }
 
-    /// Whether the input may hold this partition besides one of `topic`.
+    /// Fails if `--topic-id` was given and `name` belongs to a topic other than `topic`.
     pub(super) fn check_topics(&self, topic: &str, name: &PartitionName) -> Result<(), Failure> {
         if self.metadata.is_none() || topic == name.topic() {
             return Ok(());
         }
         let reason = "--topic-id is one topic's id, but the input holds several topics";
-        Err(Failure::new(Status::Trouble, reason))
+        Err(Failure::new(Status::UsageOrIo, reason))
     }
 }

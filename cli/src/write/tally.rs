@@ -1,5 +1,6 @@
-//! What there is to say once all is written.
+//! The report that is printed after writing.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -7,64 +8,71 @@ use std::path::{Path, PathBuf};
 use kafka_records::log::PartitionName;
 use serde::Serialize;
 
-use super::name::is_legal;
+use super::name::{is_legal, name_of_dir};
+use crate::input::NameFields;
 use crate::output::{Console, Count, Escaped};
 
 #[derive(Default)]
 pub(super) struct Tally {
     partitions: BTreeMap<PathBuf, Written>,
-    first_odd_topic: Option<String>,
+    first_illegal_topic: Option<String>,
     pub(super) first_renumbered_line: Option<u64>,
 }
 
-#[derive(Default, Serialize)]
+/// The records written to one partition.
+#[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Written {
-    path: String,
     records: u64,
     first_offset: Option<i64>,
     last_offset: Option<i64>,
 }
 
-impl Written {
-    fn nothing_in(path: &Path) -> Self {
-        Self { path: path.to_string_lossy().into(), ..Self::default() }
-    }
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    name: NameFields<'a>,
+    path: Cow<'a, str>,
+    #[serde(flatten)]
+    written: Written,
 }
 
 impl Tally {
     pub(super) fn check_topic(&mut self, name: Option<&PartitionName>) {
-        if self.first_odd_topic.is_none() {
-            let odd = name.map(PartitionName::topic).filter(|topic| !is_legal(topic));
-            self.first_odd_topic = odd.map(String::from);
+        if self.first_illegal_topic.is_none() {
+            let illegal = name.map(PartitionName::topic).filter(|topic| !is_legal(topic));
+            self.first_illegal_topic = illegal.map(String::from);
         }
     }
 
     pub(super) fn count(&mut self, partition: PathBuf, offset: i64) {
-        let written =
-            self.partitions.entry(partition).or_insert_with_key(|it| Written::nothing_in(it));
+        let written = self.partitions.entry(partition).or_default();
         written.records += 1;
         written.first_offset.get_or_insert(offset);
         written.last_offset = Some(offset);
     }
 
     pub(super) fn print_notes(&self, console: &mut Console) {
-        if let Some(topic) = &self.first_odd_topic {
+        if let Some(topic) = &self.first_illegal_topic {
             console.note(format_args!("{topic:?} is not a name that Kafka allows for a topic"));
         }
         if let Some(number) = self.first_renumbered_line {
             console.note(format_args!(
-                "records have new offsets from line {number} on: theirs are negative or start \
-                 again, as in a Produce request"
+                "records have new offsets from line {number} on: the offsets in the input are \
+                 negative or restart, as in a Produce request"
             ));
         }
     }
 
     pub(super) fn print_json(&self, dir: &Path, console: &mut Console) -> io::Result<()> {
+        let mut print = |path: &Path, written| {
+            let (name, path) = (name_of_dir(path), path.to_string_lossy());
+            console.json_line(&Line { name: name.as_ref().into(), path, written })
+        };
         if self.partitions.is_empty() {
-            return console.json_line(&Written::nothing_in(dir));
+            return print(dir, Written::default());
         }
-        self.partitions.values().try_for_each(|written| console.json_line(written))
+        self.partitions.iter().try_for_each(|(path, &written)| print(path, written))
     }
 
     pub(super) fn print_text(

@@ -6,29 +6,29 @@ use std::path::{Path, PathBuf};
 
 use kafka_records::log::{PartitionName, PartitionWriter, Staging};
 
-use super::bad_line;
-use super::line::Line;
+use super::line::{Line, bad_line};
+use super::name::name_of_dir;
 use super::settings::Settings;
 use crate::failure::Failure;
 
-/// Each holds four files open, and the usual limit for a process is 1,024.
-const MOST_OPEN_PARTITIONS: usize = 200;
+/// Each partition keeps four files open, and the usual limit for a process is 1,024.
+const MAX_OPEN_PARTITIONS: usize = 200;
 
 /// The new directory. The first record decides which kind it is.
 pub(super) struct Target<'a> {
     settings: Settings<'a>,
-    /// What the name of the directory says.
+    /// The partition that the directory's own name identifies, if any.
     own_name: Option<PartitionName>,
     layout: Layout,
     is_empty: bool,
-    /// Whether a line has come that names no partition.
+    /// Whether any line so far had no topic and partition.
     has_unnamed: bool,
 }
 
 enum Layout {
     Partition(Box<PartitionWriter>),
     LogDir(LogDirWriter),
-    /// Between the two, so that the one has cleared away its files before the other starts.
+    /// Set while switching, so that the first writer removes its files before the second starts.
     Changing,
 }
 
@@ -37,14 +37,11 @@ impl<'a> Target<'a> {
     pub(super) fn new(settings: Settings<'a>) -> Result<Self, Failure> {
         let dir = settings.dir;
         let layout = Layout::Partition(settings.create(dir)?.into());
-        // A path such as `.` hides the name.
-        let resolved = dir.canonicalize().unwrap_or_default();
-        let own_name = dir.file_name().or(resolved.file_name());
-        let own_name = own_name.and_then(|name| PartitionName::parse(name.to_str()?));
+        let own_name = name_of_dir(dir);
         Ok(Self { settings, own_name, layout, is_empty: true, has_unnamed: false })
     }
 
-    /// Gives the partition's directory, and the offset that the record got.
+    /// Adds a record, and returns its partition's directory and its offset.
     pub(super) fn push(
         &mut self,
         name: Option<PartitionName>,
@@ -71,21 +68,22 @@ impl<'a> Target<'a> {
             }
             (_, Some(name)) => {
                 let dir = self.settings.dir.display();
-                let remedy = if self.has_unnamed {
+                let advice = if self.has_unnamed {
                     "--default-partition gives a name to lines that have none"
                 } else {
-                    "for several, choose a directory that is not named after one"
+                    "to write several partitions, choose a directory that is not named like a \
+                     partition"
                 };
                 return Err(bad_line(format_args!(
                     "it belongs to {name}, but the lines before made {dir} a single partition; \
-                     {remedy}"
+                     {advice}"
                 )));
             }
         };
         Ok((path, line.push_to(writer)?))
     }
 
-    /// Makes the directory appear.
+    /// Moves the finished directory into place.
     pub(super) fn finish(self) -> Result<(), Failure> {
         match self.layout {
             Layout::Partition(writer) => Ok(writer.finish()?),
@@ -97,11 +95,11 @@ impl<'a> Target<'a> {
 
 /// Partitions that stay in a staging directory until all of them are complete.
 struct LogDirWriter {
-    /// With the number of the record that went there last.
+    /// Each open writer, with the sequence number of the last record that it got.
     open: BTreeMap<PartitionName, (PartitionWriter, u64)>,
     closed: BTreeSet<PartitionName>,
     records: u64,
-    // Last, so that the files are closed when it is removed.
+    // Declared last, so that the files are closed before the directory is removed.
     staging: Staging,
 }
 
@@ -138,7 +136,7 @@ impl LogDirWriter {
     ) -> Result<(), Failure> {
         if self.closed.contains(name) {
             return Err(bad_line(format_args!(
-                "{name} comes again after {MOST_OPEN_PARTITIONS} other partitions; \
+                "{name} comes again after {MAX_OPEN_PARTITIONS} other partitions; \
                  keep each partition's lines together, as `cat` does without --follow"
             )));
         }
@@ -146,12 +144,14 @@ impl LogDirWriter {
             .keys()
             .take(1)
             .try_for_each(|other| settings.check_topics(other.topic(), name))?;
-        if self.open.len() < MOST_OPEN_PARTITIONS {
+        if self.open.len() < MAX_OPEN_PARTITIONS {
             return Ok(());
         }
-        let stalest = self.open.iter().min_by_key(|(_, (_, last_used))| last_used);
-        let stalest = stalest.map(|(name, _)| name.clone());
-        if let Some((name, (writer, _))) = stalest.and_then(|name| self.open.remove_entry(&name)) {
+        let least_recent = self.open.iter().min_by_key(|(_, (_, last_used))| last_used);
+        let least_recent = least_recent.map(|(name, _)| name.clone());
+        if let Some((name, (writer, _))) =
+            least_recent.and_then(|name| self.open.remove_entry(&name))
+        {
             writer.finish()?;
             self.closed.insert(name);
         }

@@ -1,8 +1,8 @@
-//! The routine for any processor, and the one that the other is held against.
+//! The routine for any processor. Tests compare the SIMD routine with it.
 
-use super::Found;
+use super::found::Found;
 
-/// What each byte becomes, first byte lowest, and how many bits that is.
+/// For each byte: its escaped form, first byte lowest, and the length of that in bits.
 const ESCAPED: [(u16, u8); 256] = {
     let (mut table, mut byte) = ([(0, 0); 256], 0);
     while byte < 256 {
@@ -15,9 +15,9 @@ const ESCAPED: [(u16, u8); 256] = {
     table
 };
 
-/// As [`escape`](super::escape).
+/// Implements [`escape`](super::escape).
 pub(crate) fn escape(bytes: &[u8], out: &mut Vec<u8>) -> Found {
-    let (found, has_quotes) = survey(bytes);
+    let (found, has_quotes) = classify(bytes);
     match found {
         Found::Control => {}
         _ if has_quotes => expand(bytes, out),
@@ -26,8 +26,8 @@ pub(crate) fn escape(bytes: &[u8], out: &mut Vec<u8>) -> Found {
     found
 }
 
-/// Also tells whether there is anything to escape.
-fn survey(bytes: &[u8]) -> (Found, bool) {
+/// Returns the kinds of byte present, and whether there is a quote or backslash.
+fn classify(bytes: &[u8]) -> (Found, bool) {
     // The compiler vectorizes folds over bytes, and not those over `bool`.
     let (mut lowest, mut highest, mut to_delete, mut to_quote) = (u8::MAX, 0, u8::MAX, u8::MAX);
     for &byte in bytes {
@@ -43,7 +43,7 @@ fn survey(bytes: &[u8]) -> (Found, bool) {
     (found, to_quote == 0)
 }
 
-/// Joins what four bytes become in one word, which takes one store.
+/// Escapes four bytes at a time into one word, which takes one store.
 fn expand(bytes: &[u8], out: &mut Vec<u8>) {
     let mut end = out.len();
     out.resize(end + 2 * bytes.len() + size_of::<u64>(), 0);

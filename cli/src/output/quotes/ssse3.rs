@@ -1,19 +1,19 @@
 //! The routine for x86-64, which takes 16 bytes at a time.
 //!
-//! The contract: it gives what [`portable`](super::portable) does. It reads only through slices. It
-//! writes only into spare capacity that it has reserved, and the length covers no byte that it has
-//! not written.
+//! Its output equals that of [`portable`](super::portable). It reads only through slices, and
+//! writes only into spare capacity that it has reserved. The vector's length never covers an
+//! unwritten byte.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::Found;
+use super::found::Found;
 
 const BLOCK: usize = 16;
 const SPACES: u128 = u128::from_le_bytes([b' '; BLOCK]);
 
-/// For eight bytes followed by backslashes, by the mask of those to escape: where each byte of the
-/// output comes from, and how many there are.
+/// Shuffles for eight input bytes followed by eight backslashes, indexed by the mask of bytes to
+/// escape: the source of each output byte, and the output's length.
 static SHUFFLES: ([[u8; BLOCK]; 256], [u8; 256]) = {
     let (mut orders, mut lengths, mut mask) = ([[8; BLOCK]; 256], [0; 256], 0);
     while mask < 256 {
@@ -29,7 +29,7 @@ static SHUFFLES: ([[u8; BLOCK]; 256], [u8; 256]) = {
     (orders, lengths)
 };
 
-/// As [`escape`](super::escape), unless the processor lacks the instructions.
+/// Implements [`escape`](super::escape), or returns `None` if the processor lacks SSSE3.
 #[inline]
 pub(super) fn escape(bytes: &[u8], out: &mut Vec<u8>) -> Option<Found> {
     // SAFETY: the feature has just been detected.
@@ -57,7 +57,7 @@ fn escape_blocks(bytes: &[u8], out: &mut Vec<u8>) -> Found {
             (_mm_unpackhi_epi64(block, backslashes), usize::from((quotes >> 8) as u8)),
         ] {
             let escaped = _mm_shuffle_epi8(half, vector(SHUFFLES.0[mask]));
-            // SAFETY: `BLOCK` bytes are reserved for each half, and none before took more.
+            // SAFETY: `BLOCK` bytes are reserved for each half, and no earlier half used more.
             unsafe { _mm_storeu_si128(room.add(written).cast(), escaped) };
             written += usize::from(SHUFFLES.1[mask]);
         }
@@ -72,8 +72,8 @@ fn escape_blocks(bytes: &[u8], out: &mut Vec<u8>) -> Found {
     if _mm_movemask_epi8(all) == 0 { Found::Ascii } else { Found::HighBytes }
 }
 
-/// The last `count` bytes, which are fewer than a block, followed by spaces. Loads that overlap
-/// spare it a loop whose length no processor could predict.
+/// Returns the last `count` bytes, fewer than a block, padded with spaces. Overlapping loads avoid
+/// a loop of unpredictable length.
 #[inline]
 fn padded_end(bytes: &[u8], count: usize) -> [u8; BLOCK] {
     let end = match (bytes.last_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {

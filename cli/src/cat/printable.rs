@@ -1,4 +1,4 @@
-//! What is printed of a record, whether it lies in its batch or was kept from one.
+//! One interface for printing a record, whether it is borrowed from its batch or copied.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ pub(super) struct Origin<'a> {
     pub(super) file: &'a Path,
 }
 
-pub(super) trait Shown {
+pub(super) trait Printable {
     fn offset(&self) -> i64;
     fn timestamp(&self) -> i64;
     fn key(&self) -> Option<&[u8]>;
@@ -20,7 +20,7 @@ pub(super) trait Shown {
     fn headers(&self) -> impl Iterator<Item = Header<'_>>;
 }
 
-impl Shown for Record<'_> {
+impl Printable for Record<'_> {
     #[inline]
     fn offset(&self) -> i64 {
         self.offset()
@@ -49,8 +49,8 @@ impl Shown for Record<'_> {
 
 type Bytes = Box<[u8]>;
 
-/// A copy of a record, from an input in which it cannot be found again.
-pub(super) struct Held {
+/// A copy of a record, for an input that cannot be read a second time.
+pub(super) struct OwnedRecord {
     offset: i64,
     timestamp: i64,
     key: Option<Bytes>,
@@ -58,7 +58,7 @@ pub(super) struct Held {
     headers: Box<[(Bytes, Option<Bytes>)]>,
 }
 
-impl From<&Record<'_>> for Held {
+impl From<&Record<'_>> for OwnedRecord {
     fn from(record: &Record<'_>) -> Self {
         let headers = record.headers().map(|it| (it.key().into(), it.value().map(Bytes::from)));
         Self {
@@ -71,7 +71,7 @@ impl From<&Record<'_>> for Held {
     }
 }
 
-impl Shown for Held {
+impl Printable for OwnedRecord {
     fn offset(&self) -> i64 {
         self.offset
     }

@@ -1,15 +1,25 @@
-//! Text as Java prints it.
+//! The state of one run, and printing text as Java does.
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use kafka_records_metadata::decode_utf8;
 
-use super::Dump;
-use crate::output::Escaped;
+use super::args::{Args, Decoder};
+use super::findings::Findings;
+use crate::output::{Console, Escaped};
+
+/// One run of the command. The methods for each kind of file are in that kind's module.
+pub(super) struct Dump<'a> {
+    pub(super) args: &'a Args,
+    /// How keys and values are printed, if they are.
+    pub(super) decoder: Option<Decoder>,
+    pub(super) console: &'a mut Console,
+    pub(super) findings: Findings,
+}
 
 impl Dump<'_> {
-    /// Prints text that comes from outside: as it is, unless to a terminal.
+    /// Prints untrusted text: escaped on a terminal, and unchanged elsewhere.
     pub(super) fn text(&mut self, text: &str) -> io::Result<()> {
         if self.console.is_terminal() {
             write!(self.console, "{}", Escaped::message(text))
@@ -24,13 +34,13 @@ impl Dump<'_> {
         writeln!(self.console)
     }
 
-    /// Prints bytes as UTF-8, with U+FFFD for each piece that is not.
+    /// Prints bytes as UTF-8, with U+FFFD for each invalid sequence.
     pub(super) fn utf8(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.text(&decode_utf8(bytes))
     }
 }
 
-/// Displays as Java's class of that name.
+/// Displays like Java's `OptionalLong`.
 pub(super) struct OptionalLong(pub(super) Option<i64>);
 
 impl Display for OptionalLong {

@@ -1,4 +1,4 @@
-//! A batch whose records have all been decoded once, so that none of a damaged batch is ever shown.
+//! Decodes all records of a batch first, so that no part of a damaged batch is ever printed.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -7,11 +7,11 @@ use std::ops::ControlFlow;
 use kafka_records::log::{self, Entry, EntryRecords, PartitionName};
 use kafka_records::{DecodeErrorKind, Decompressor, Record, RecordStream};
 
-use super::Selection;
+use super::selection::Selection;
 
 /// The memory for decoding batches.
 pub(super) struct Decoder {
-    /// Inflates the usual batch whole, and gives up on a large one.
+    /// Decompresses a normal batch in one piece, and fails on a large one.
     whole: Decompressor,
     streaming: RefCell<Decompressor>,
 }
@@ -28,7 +28,7 @@ impl Decoder {
         entry: Entry<'a>,
         name: Option<&'a PartitionName>,
         selection: &'a Selection,
-    ) -> Result<Sound<'a>, log::Error> {
+    ) -> Result<DecodedBatch<'a>, log::Error> {
         let source = match entry.records(&mut self.whole) {
             Ok(records) => {
                 records.clone().try_for_each(|record| record.map(drop))?;
@@ -41,7 +41,7 @@ impl Decoder {
             }
             Err(error) => return Err(error),
         };
-        Ok(Sound { entry, name, source, first_offset: i64::MIN, selection })
+        Ok(DecodedBatch { entry, name, source, first_offset: i64::MIN, selection })
     }
 }
 
@@ -53,9 +53,9 @@ fn is_too_large(error: &log::Error) -> bool {
 }
 
 /// A batch all of whose records can be decoded.
-pub(crate) struct Sound<'a> {
+pub(crate) struct DecodedBatch<'a> {
     pub(crate) entry: Entry<'a>,
-    /// The partition that it is from, if the directory's name tells.
+    /// The batch's partition, if the directory's name identifies one.
     pub(crate) name: Option<&'a PartitionName>,
     source: Source<'a>,
     first_offset: i64,
@@ -64,25 +64,25 @@ pub(crate) struct Sound<'a> {
 
 enum Source<'a> {
     Whole(EntryRecords<'a>),
-    /// Inflated anew for each pass.
+    /// Decompressed again for each pass.
     Streamed(&'a RefCell<Decompressor>),
 }
 
-impl Sound<'_> {
-    /// Shows `visit` the selected records, until it gives something.
+impl DecodedBatch<'_> {
+    /// Calls `visit` on each selected record, until it returns `Some`.
     #[inline(always)]
     pub(crate) fn find_map<T>(&self, mut visit: impl FnMut(Record<'_>) -> Option<T>) -> Option<T> {
         self.find_in_all(
             #[inline(always)]
             |record| {
                 let is_selected =
-                    record.offset() >= self.first_offset && self.selection.admits(&record);
+                    record.offset() >= self.first_offset && self.selection.accepts(&record);
                 if is_selected { visit(record) } else { None }
             },
         )
     }
 
-    /// Shows `visit` all the selected records.
+    /// Calls `visit` on every selected record.
     #[inline(always)]
     pub(crate) fn for_each(&self, mut visit: impl FnMut(Record<'_>)) {
         self.find_map(|record| {
@@ -91,20 +91,20 @@ impl Sound<'_> {
         });
     }
 
-    /// Whether the batch is too large to be worth inflating whole.
+    /// Returns whether the batch is too large to decompress in one piece.
     pub(crate) fn is_large(&self) -> bool {
         matches!(self.source, Source::Streamed(_))
     }
 
-    /// Whether it has a selected record or, having no record at all, is itself selected.
+    /// Returns whether the batch has a selected record, or is empty and itself selected.
     #[inline]
     pub(super) fn is_selected(&self) -> bool {
         self.find_map(|_| Some(())).is_some()
             || (self.find_in_all(|_| Some(())).is_none()
-                && self.selection.admits_empty(&self.entry.batch()))
+                && self.selection.accepts_empty(&self.entry.batch()))
     }
 
-    /// Leaves out the records before the first at or after `time`, and tells whether there is one.
+    /// Skips to the first record at or after `time`, and returns whether there is one.
     pub(super) fn seek(&mut self, time: i64) -> bool {
         let first =
             self.find_in_all(|record| (record.timestamp() >= time).then(|| record.offset()));
@@ -120,7 +120,7 @@ impl Sound<'_> {
                 let visit = |record: Record<'_>| {
                     visit(record).map_or(ControlFlow::Continue(()), ControlFlow::Break)
                 };
-                // The same decompressor has been through the batch, so it cannot fail now.
+                // This decompressor has already decoded the batch once, so it cannot fail now.
                 self.entry.stream_records(&mut decompressor.borrow_mut(), visit).ok()?.break_value()
             }
         }
