@@ -1,6 +1,6 @@
-//! What `verify` says of a broker's directory, and its commands as typed into a shell.
+//! What `verify` reports for a broker's directory, and whether its commands work in a shell.
 //!
-//! The `loading` suite in `tests/kafka` holds these verdicts against Kafka's own code.
+//! The `loading` suite in `tests/kafka` compares these verdicts with Kafka's own code.
 
 #![cfg(unix)]
 
@@ -14,7 +14,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::support::{
-    CAT, ORDERS, assert_contains, cli, copy_into, entries, json_lines, read, segments, wreck,
+    CAT, ORDERS, assert_contains, cli, copy_into, corrupt_byte, entries, json_lines, read, segments,
 };
 
 /// A copy of the directory that a real broker left after a clean stop.
@@ -43,7 +43,7 @@ impl Disk {
         cli("verify --format jsonl").arg(&self.path).exits(1).json()
     }
 
-    /// Runs the printed commands, with a scratch folder for `/var/tmp`, and gives them.
+    /// Runs the printed commands, with a scratch directory for `/var/tmp`, and returns them.
     fn follow_advice(&self) -> Vec<String> {
         let binary = Path::new(env!("CARGO_BIN_EXE_kafka-records")).parent().unwrap();
         let search = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
@@ -84,9 +84,9 @@ fn remove(path: PathBuf) {
 }
 
 #[test]
-fn small_faults_get_small_cures_that_keep_every_record() {
-    type Spoil = fn(&Path);
-    let cases: [(Spoil, &str, &str, &str); 9] = [
+fn small_faults_get_small_fixes_that_keep_every_record() {
+    type Damage = fn(&Path);
+    let cases: [(Damage, &str, &str, &str); 9] = [
         (|disk| fs::create_dir(disk.join("lost+found")).unwrap(), "misnamed", "halts", "mkdir"),
         (|disk| write(disk.join("orders-0/copy.log"), ""), "misnamed", "halts", "mkdir"),
         (
@@ -130,9 +130,9 @@ fn small_faults_get_small_cures_that_keep_every_record() {
             "rm -f",
         ),
     ];
-    for (spoil, kind, outcome, command) in cases {
+    for (damage, kind, outcome, command) in cases {
         let disk = Disk::new();
-        spoil(&disk.path);
+        damage(&disk.path);
         let faults = disk.faults();
         let found: Vec<_> = faults.iter().map(|it| [&it["kind"], &it["brokerOutcome"]]).collect();
         assert_eq!(found, [[kind, outcome]]);
@@ -144,11 +144,11 @@ fn small_faults_get_small_cures_that_keep_every_record() {
 }
 
 #[test]
-fn a_repair_runs_as_typed_whatever_the_path_holds() {
+fn a_repair_runs_as_typed_whatever_the_path_contains() {
     let names: [&[u8]; 5] = [b"a b", b"it's \"$x\";`y`", b"a\tb\nc", b"a\xffb", b"*\\!"];
     for name in names {
         let disk = Disk::under(OsStr::from_bytes(name));
-        wreck(&segments(disk.path.join("events-0"))[0], 30);
+        corrupt_byte(&segments(disk.path.join("events-0"))[0], 30);
         assert_eq!(disk.follow_advice().len(), 2);
         disk.report(0);
         assert!(disk.scratch.path().join("spare").is_dir());
@@ -158,7 +158,7 @@ fn a_repair_runs_as_typed_whatever_the_path_holds() {
 #[test]
 fn the_last_replica_in_sync_is_never_just_moved_out() {
     let disk = Disk::new();
-    wreck(&segments(disk.path.join("events-0"))[0], 30);
+    corrupt_byte(&segments(disk.path.join("events-0"))[0], 30);
     let report = disk.report(1);
     assert_contains(&report, "warning: no other replica is in sync");
     assert!(commands(&report)[0].starts_with("kafka-records repair"), "{report}");
@@ -168,7 +168,7 @@ fn the_last_replica_in_sync_is_never_just_moved_out() {
 fn where_the_replicas_are_unknown_a_warning_comes_before_the_move() {
     let disk = Disk::new();
     fs::remove_dir_all(disk.path.join("__cluster_metadata-0")).unwrap();
-    wreck(&segments(disk.path.join("events-0"))[0], 30);
+    corrupt_byte(&segments(disk.path.join("events-0"))[0], 30);
     let report = disk.report(1);
     let from_warning: Vec<_> = report.lines().skip_while(|it| !it.starts_with("warning")).collect();
     assert_contains(from_warning[0], "another broker leads the partition");
@@ -191,7 +191,7 @@ fn a_lost_topic_id_is_found_without_the_metadata_log() {
 #[test]
 fn a_damaged_metadata_log_and_foreign_bytes_get_no_repair() {
     let disk = Disk::new();
-    wreck(&segments(disk.path.join("__cluster_metadata-0"))[0], 30);
+    corrupt_byte(&segments(disk.path.join("__cluster_metadata-0"))[0], 30);
     let segment = segments(disk.path.join("events-0")).remove(0);
     fs::write(segment, [&b"\x1f\x8b\x08"[..], &[7; 900]].concat()).unwrap();
     let report = disk.report(1);
@@ -201,7 +201,7 @@ fn a_damaged_metadata_log_and_foreign_bytes_get_no_repair() {
 }
 
 #[test]
-fn a_folder_of_copied_partitions_may_hold_what_it_likes() {
+fn a_directory_of_copied_partitions_may_contain_other_files() {
     let scratch = tempfile::tempdir().unwrap();
     let orders = copy_into(scratch.path(), ORDERS);
     fs::create_dir(scratch.path().join("lost+found")).unwrap();

@@ -26,7 +26,7 @@ pub(crate) fn assert_agree(rows: &str, answers: &str) {
     );
 }
 
-/// Whether `ours` is `theirs`, but for further fields in its objects.
+/// Returns whether `ours` equals `theirs`, ignoring extra fields in its objects.
 pub(crate) fn includes(ours: &Value, theirs: &Value) -> bool {
     match (ours, theirs) {
         (Value::Object(ours), Value::Object(theirs)) => {

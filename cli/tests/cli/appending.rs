@@ -9,7 +9,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::support::{
-    CAT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected, segments, wreck,
+    CAT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corrupt_byte, entries, expected,
+    segments,
 };
 
 fn orders() -> (TempDir, PathBuf) {
@@ -47,7 +48,11 @@ fn records_follow_those_of_a_partition_of_any_era_in_its_latest_epoch() {
 
         let input = format!("{{\"value\":\"a\"}}\n{{\"offset\":{},\"timestamp\":5}}\n", end + 9);
         let output = cli("write --append --format jsonl --compression lz4").arg(&dir).stdin(input);
-        let report = json!({"path": dir, "records": 2, "firstOffset": end, "lastOffset": end + 9});
+        let (topic, partition) = name.rsplit_once('-').unwrap();
+        let report = json!({
+            "topic": topic, "partition": partition.parse::<i32>().unwrap(), "path": dir,
+            "records": 2, "firstOffset": end, "lastOffset": end + 9,
+        });
         assert_eq!(output.exits(0).json(), [report]);
 
         let mut wanted = expected(&original);
@@ -69,7 +74,9 @@ fn a_directory_that_is_not_there_is_made_and_the_same_lines_are_not_added_twice(
     let (dir, input) = (scratch.path().join("t-0"), "{\"offset\":0}\n{\"offset\":1}\n");
     cli("write --append").arg(&dir).stdin(input).exits(0);
     assert_changes_nothing(&dir, "", input, 1, "line 1: offset 0 cannot follow 1");
-    assert_changes_nothing(&dir, "", "", 0, "");
+    let before = tree(scratch.path());
+    assert_contains(cli("write --append").arg(&dir).exits(0).text(), "added 0 records");
+    assert!(tree(scratch.path()) == before);
     let output = cli("write --append --renumber .").in_dir(&dir).stdin(input).exits(0);
     assert_eq!(output.text(), "added 2 records in 1 partition to .\n");
     assert_eq!(cli(CAT).arg(&dir).exits(0).offsets(), [0, 1, 2, 3]);
@@ -116,7 +123,7 @@ fn a_brokers_directory_gets_no_folder_that_it_halts_on_and_a_note_for_a_new_part
     let logs = copy_into(scratch.path(), "testdata/broker/logs");
     fs::write(logs.join(".lock"), "").unwrap();
     let line = |partition| json!({"topic": "orders", "partition": partition}).to_string();
-    assert_changes_nothing(&logs.join("orders"), "", &line(0), 2, "a broker halts on a folder");
+    assert_changes_nothing(&logs.join("orders"), "", &line(0), 2, "halts on a directory");
     assert_changes_nothing(&logs.join("orders-1"), "", &line(0), 1, "it belongs to orders-0");
 
     fs::create_dir(logs.join("orders-2")).unwrap();
@@ -136,7 +143,7 @@ fn a_brokers_directory_gets_no_folder_that_it_halts_on_and_a_note_for_a_new_part
 fn damage_in_any_segment_is_reported_and_left_as_it_is() {
     for segment in 0..3 {
         let (_scratch, dir) = orders();
-        wreck(&segments(&dir)[segment], 1000);
+        corrupt_byte(&segments(&dir)[segment], 1000);
         assert_changes_nothing(&dir, "", "{}", 1, "nothing was added, and `repair`");
     }
 }
@@ -150,12 +157,12 @@ fn half_a_batch_that_a_crash_left_is_cut_with_a_note() {
     fs::write(&last, bytes).unwrap();
     assert_changes_nothing(&dir, "", "no record", 1, "line 1");
     let output = cli("write --append").arg(&dir).stdin("{}").exits(0);
-    assert_contains(&output.stderr, "a crash left that, so it is cut off");
+    assert_contains(&output.stderr, "this incomplete batch, so it is truncated");
     assert_eq!(cli(CAT).arg(&dir).exits(0).offsets().last(), Some(&557));
 }
 
 #[test]
-fn what_is_no_log_and_what_another_writer_holds_are_refused() {
+fn a_locked_partition_and_a_directory_with_no_log_are_refused() {
     let (scratch, dir) = orders();
     let writer = PartitionWriter::open(&dir, WriteOptions::new()).unwrap();
     assert_changes_nothing(&dir, "", "{}", 2, "another writer has this directory");
@@ -168,7 +175,8 @@ fn what_is_no_log_and_what_another_writer_holds_are_refused() {
     assert_changes_nothing(&letters.join("a.txt"), "", "{}", 2, "a.txt");
 }
 
-/// The lock is of the kind that Java takes. The suite `appending` of tests/kafka has a real broker.
+/// The test takes the same kind of lock as Java. The `appending` suite of tests/kafka uses a real
+/// broker.
 #[cfg(unix)]
 #[test]
 fn the_directory_of_a_running_broker_is_refused_by_any_path() {

@@ -15,7 +15,7 @@ fn the_version_is_the_package_s() {
 #[test]
 fn completions_name_the_flags() {
     for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
-        assert_contains(cli("completions").arg(shell).exits(0).text(), "color");
+        assert_contains(cli("completions").arg(shell).exits(0).text(), "from-offset");
     }
 }
 

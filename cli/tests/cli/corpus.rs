@@ -4,14 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::{
-    CAT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected, json_lines, read,
-    root, segments,
+    CAT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corpus_cases, expected, json_lines,
+    read, root, segments,
 };
 
 fn cases(kind: &str) -> Vec<(PathBuf, PathBuf)> {
-    let cases = entries(Path::new("testdata/corpus").join(kind));
-    assert!(cases.len() >= 10);
-    cases.into_iter().map(|case| (segments(&case).remove(0), case)).collect()
+    corpus_cases(kind).into_iter().map(|case| (segments(&case).remove(0), case)).collect()
 }
 
 #[test]
@@ -77,6 +75,8 @@ fn assert_answers(partition: &Path, answers: &str, all: &str, start: i64) {
 
     // The library's tests make every lookup. Here each costs a process.
     let lookups = read(format!("{answers}.lookups.tsv"));
+    let is_empty = read(format!("{answers}.{all}")).is_empty();
+    assert!(is_empty || lookups.lines().count() > 1, "{answers} has no lookups");
     for lookup in lookups.lines().skip(1).step_by(lookups.lines().count().div_ceil(24)) {
         let [kind, query, answer] = lookup.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{lookup} is no lookup");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use kafka_records::{BatchBuilder, BatchOptions, NewRecord};
 use serde_json::{Value, json};
 
-use crate::support::{ORDERS, PARTITIONS, assert_contains, cli, copy_into, segments, wreck};
+use crate::support::{ORDERS, PARTITIONS, assert_contains, cli, copy_into, corrupt_byte, segments};
 
 /// A partition with one record in each of these leader epochs.
 fn replica(root: &Path, name: &str, epochs: &[i32]) -> PathBuf {
@@ -22,7 +22,7 @@ fn replica(root: &Path, name: &str, epochs: &[i32]) -> PathBuf {
     dir
 }
 
-fn gist(line: &Value) -> Value {
+fn summary(line: &Value) -> Value {
     json!([line["topic"], line["verdict"], line["firstDifferentOffset"], line["keep"]])
 }
 
@@ -52,7 +52,7 @@ fn two_log_directories_are_compared_partition_by_partition() {
         json!(["slow", "lagging", null, "one/slow-0"]),
         json!(["split", "diverged", 1, "two/split-0"]),
     ];
-    assert_eq!(Vec::from_iter(lines.iter().map(gist)), wanted);
+    assert_eq!(Vec::from_iter(lines.iter().map(summary)), wanted);
     let side = json!({"path": "one/split-0", "topicId": null, "startOffset": 0, "endOffset": 3,
         "lastLeaderEpoch": 0, "unsharedRecords": 0, "faults": 0});
     assert_eq!(
@@ -62,8 +62,8 @@ fn two_log_directories_are_compared_partition_by_partition() {
 
     assert_eq!(
         cli("diff one two/split-0").in_dir(root).exits(1).text(),
-        "diverged: one/split-0 and two/split-0 first differ at offset 1: it was written in the \
-         leader epochs 0 and 4\n\
+        "diverged: one/split-0 and two/split-0 first differ at offset 1: its leader epoch is 0 \
+         in one and 4 in the other\n\
          keep: two/split-0, which has reached leader epoch 4, and the other only 0\n"
     );
     let notes = cli("verify .").in_dir(root).exits(0).stderr;
@@ -83,9 +83,9 @@ fn a_copy_written_from_the_records_is_the_same() {
 fn damage_and_another_topic_exit_with_1() {
     let scratch = tempfile::tempdir().unwrap();
     let copy = copy_into(scratch.path(), ORDERS);
-    wreck(&segments(&copy)[1], 100);
+    corrupt_byte(&segments(&copy)[1], 100);
     let output = cli("diff --format jsonl").arg(ORDERS).arg(&copy).exits(1);
-    assert_eq!(gist(&output.json()[0]), json!(["orders", "unknown", null, null]));
+    assert_eq!(summary(&output.json()[0]), json!(["orders", "unknown", null, null]));
     assert_contains(&output.stderr, "00000000000000000208.log, byte 0");
 
     let output = cli("diff testdata/broker/logs/orders-0").arg(ORDERS).exits(1);
@@ -93,7 +93,7 @@ fn damage_and_another_topic_exit_with_1() {
 }
 
 #[test]
-fn what_may_be_no_pair_of_replicas_is_pointed_out() {
+fn paths_that_may_not_be_two_replicas_get_a_note() {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path();
     replica(root, "one/t-0", &[0, 0]);
@@ -101,7 +101,7 @@ fn what_may_be_no_pair_of_replicas_is_pointed_out() {
     for (paths, note) in [
         ("one ./one/", "one is compared with itself"),
         ("one one/t-0", "t-0 is compared with itself"),
-        ("one/t-0 one/t-1", "t-0 and t-1 are taken for one partition"),
+        ("one/t-0 one/t-1", "t-0 and t-1 have different names, but are compared"),
         ("one/t-0 one/t-0/00000000000000000000.log", "give the directories"),
     ] {
         assert_contains(&cli("diff").args(paths).in_dir(root).exits(0).stderr, note);
@@ -111,13 +111,16 @@ fn what_may_be_no_pair_of_replicas_is_pointed_out() {
 }
 
 #[test]
-fn keeping_the_shorter_one_is_said_to_cost_records() {
+fn advice_to_keep_the_shorter_replica_warns_of_the_loss() {
     let scratch = tempfile::tempdir().unwrap();
     let [long, short] =
         [("a", &[0, 0, 0][..]), ("b", &[0])].map(|it| replica(scratch.path(), it.0, it.1));
     fs::write(short.join("leader-epoch-checkpoint"), "0\n2\n0 0\n1 1\n").unwrap();
     let output = cli("diff").arg(long).arg(short).exits(0);
-    assert_contains(output.text(), "only 0; as its follower the other loses all from offset 1 on");
+    assert_contains(
+        output.text(),
+        "only 0; as its follower, the other replica loses all records from offset 1",
+    );
 }
 
 #[test]

@@ -324,7 +324,7 @@ fn a_fifo_is_never_opened() {
     assert_contains(&dump("", &time_index).exits(1).stderr, ".log: not a regular file");
     fs::remove_file(path("log")).unwrap();
     put(&folder, "log", &batch(0, 2, b"v"), 0);
-    assert_contains(&dump("", &time_index).exits(0).stderr, "note: doing without ");
+    assert_contains(&dump("", &time_index).exits(0).stderr, "note: ignoring the offset index");
 }
 
 #[cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! `cat`'s flags for finding records, against the same choice made among Kafka's records.
+//! `cat`'s flags for finding records, compared with the same selection from Kafka's records.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::random::Random;
 use crate::support::{
-    CAT, FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected,
-    json_lines, offsets, read, segments, wreck,
+    CAT, FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corpus_cases,
+    corrupt_byte, entries, expected, json_lines, offsets, read, segments,
 };
 
 pub(crate) const LOGS: &str = "testdata/broker/logs";
@@ -20,7 +20,7 @@ pub(crate) fn bytes(field: &Value) -> Option<Vec<u8>> {
     field.as_str().map(|text| BASE64_STANDARD.decode(text).unwrap())
 }
 
-fn holds(record: &Value, test: impl Fn(&[u8]) -> bool) -> bool {
+fn key_or_value_matches(record: &Value, test: impl Fn(&[u8]) -> bool) -> bool {
     [&record["key"], &record["value"]].into_iter().filter_map(bytes).any(|field| test(&field))
 }
 
@@ -44,7 +44,7 @@ fn concatenated(dir: impl AsRef<Path>) -> Vec<u8> {
 
 /// Each partition, with the file of Kafka's records and the isolation level that it read them at.
 fn cases() -> Vec<(PathBuf, PathBuf, &'static str)> {
-    let valid = entries("testdata/corpus/valid").into_iter();
+    let valid = corpus_cases("valid").into_iter();
     let mut cases: Vec<_> =
         valid.map(|it| (it.clone(), it.join("expected.jsonl"), "read-uncommitted")).collect();
     for dir in entries(PARTITIONS).into_iter().filter(|it| it.is_dir()) {
@@ -54,7 +54,8 @@ fn cases() -> Vec<(PathBuf, PathBuf, &'static str)> {
     cases
 }
 
-/// Flags by chance, with what they leave of `records` in the order that the help states.
+/// Returns random flags, and the records that they select when applied in the order that the help
+/// states.
 fn choose(mut records: Vec<Value>, random: &mut Random) -> (Vec<String>, Vec<Value>) {
     let number = |record: &Value, field: &str| record[field].as_i64().unwrap();
     let [early, late, sample] = [0..1, 1..2, 0..2].map(|halves| {
@@ -86,7 +87,7 @@ fn choose(mut records: Vec<Value>, random: &mut Random) -> (Vec<String>, Vec<Val
     let part = &value[value.len() / 2..value.len().min(value.len() / 2 + 2)];
     if uses(2, format!("--grep={}", escaped(part))) {
         let has_part = |field: &[u8]| (0..=field.len()).any(|at| field[at..].starts_with(part));
-        records.retain(|it| holds(it, has_part));
+        records.retain(|it| key_or_value_matches(it, has_part));
     }
     if let Some(name) = sample["headers"][0]["key"].as_str()
         && uses(3, format!("--header={name}"))
@@ -214,7 +215,7 @@ fn a_topic_is_chosen_by_its_whole_name_and_a_tail_is_each_partition_s() {
     let absent = cli("cat --count --topic event").arg(LOGS).exits(2);
     assert_contains(&absent.stderr, "--topic event matches no partition; other topics are __clu");
     assert_eq!(absent.text(), "");
-    assert_contains(&cli("cat --topic t -").exits(2).stderr, "nothing tells its topic");
+    assert_contains(&cli("cat --topic t -").exits(2).stderr, "its topic is unknown");
 }
 
 #[test]
@@ -289,7 +290,7 @@ fn damage_fails_a_count_and_only_a_tail_that_reaches_it() {
 
     let (scratch, records) = (tempfile::tempdir().unwrap(), expected(ORDERS));
     let dir = copy_into(scratch.path(), ORDERS);
-    wreck(&segments(&dir)[1], 100);
+    corrupt_byte(&segments(&dir)[1], 100);
     assert_eq!(cli(CAT).args("--tail 20").arg(&dir).exits(0).json(), last(&records, 20));
     assert_contains(&cli("cat --tail 450").arg(&dir).exits(1).stderr, "--skip-damaged reads on");
     assert_eq!(cli(CAT).args("--tail 450 --skip-damaged").arg(&dir).exits(1).json().len(), 450);
@@ -308,7 +309,7 @@ fn damage_never_lets_a_stale_value_pass_for_the_latest() {
     assert_eq!(cat("--to-offset 0").exits(0).text(), "a=old,");
 
     let file = &segments(&dir)[0];
-    wreck(file, fs::read(file).unwrap().windows(3).position(|it| it == b"new").unwrap());
+    corrupt_byte(file, fs::read(file).unwrap().windows(3).position(|it| it == b"new").unwrap());
     for flags in ["", "--limit 1", "--key a", "--tail 1"] {
         let output = cat(flags).exits(1);
         assert_eq!(output.text(), "");
@@ -356,7 +357,7 @@ fn batches_that_are_not_yet_numbered_are_told_apart() {
 }
 
 #[test]
-fn what_has_no_meaning_is_refused_with_the_reason() {
+fn invalid_flags_are_refused_with_the_reason() {
     for (flags, reason) in [
         ("--count --follow", "cannot be used with"),
         ("--count --template %o", "cannot be used with"),

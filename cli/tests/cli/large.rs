@@ -9,9 +9,9 @@ use kafka_records::{BatchBuilder, BatchOptions, Codec, NewRecord};
 use crate::support::{Output, cli};
 
 const VALUE_SIZE: usize = 256 << 10;
-/// Half as much again as the cap.
+/// Enough for 1.5 times the cap.
 const RECORDS: i64 = 192;
-/// On all writable memory, touched or not, so it is stricter than one on resident memory.
+/// A limit on all writable memory, touched or not, so it is stricter than one on resident memory.
 const CAP_KIB: usize = 32 << 10;
 
 fn batch(codec: Codec, records: i64) -> Vec<u8> {
@@ -41,7 +41,7 @@ fn is_read_under_the_cap(codec: Codec) {
     fs::write(&file, batch(codec, RECORDS)).unwrap();
 
     assert!(capped("verify", &file).text().contains("192 records"));
-    assert!(capped("stats", &file).text().contains("192"));
+    assert_eq!(capped("stats --format jsonl", &file).json()[0]["records"], RECORDS);
     let last =
         capped("cat --format jsonl --from-time 1970-01-01T00:00:01.001Z --key 191", &file).json();
     assert_eq!((last.len(), &last[0]["offset"]), (1, &191.into()));

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::support::{
-    CAT, FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected,
-    segments, wreck,
+    CAT, FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corrupt_byte, entries,
+    expected, segments,
 };
 
 fn copy_of(source: &str) -> (TempDir, PathBuf) {
@@ -25,7 +25,7 @@ fn every_fault_is_reported_in_the_order_of_the_files() {
     let (_scratch, logs) = copy_of(PARTITIONS);
     let partitions = entries(&logs).into_iter().filter(|path| path.is_dir());
     let files: Vec<_> = partitions.flat_map(segments).collect();
-    files.iter().for_each(|file| wreck(file, 30));
+    files.iter().for_each(|file| corrupt_byte(file, 30));
 
     let faults = cli("verify --format jsonl").arg(&logs).exits(1).json();
     let found: Vec<_> =
@@ -37,7 +37,7 @@ fn every_fault_is_reported_in_the_order_of_the_files() {
 #[test]
 fn repair_keeps_all_but_the_offsets_that_it_names() {
     let (scratch, damaged) = copy_of(ORDERS);
-    wreck(&segments(&damaged)[1], 30);
+    corrupt_byte(&segments(&damaged)[1], 30);
     let (before, out) = (contents(&damaged), scratch.path().join("new/orders-0"));
 
     let summary = cli("verify").arg(&damaged).exits(1);
@@ -55,9 +55,9 @@ fn repair_keeps_all_but_the_offsets_that_it_names() {
 }
 
 #[test]
-fn a_wrong_index_is_mended_with_no_loss() {
+fn a_wrong_index_is_repaired_with_no_loss() {
     let (scratch, logs) = copy_of(PARTITIONS);
-    wreck(&logs.join("orders-0/00000000000000000000.index"), 7);
+    corrupt_byte(&logs.join("orders-0/00000000000000000000.index"), 7);
     let summary = cli("verify").arg(&logs).exits(1);
     assert_contains(summary.text(), "offset-index: ");
     assert_contains(summary.text(), "no record is known to be lost");
@@ -97,7 +97,7 @@ fn repair_overwrites_nothing() {
 #[test]
 fn damage_stops_only_its_own_partition() {
     let (_scratch, logs) = copy_of(PARTITIONS);
-    wreck(&segments(logs.join("inventory-1"))[0], 30);
+    corrupt_byte(&segments(logs.join("inventory-1"))[0], 30);
     let mut others = cli(CAT).arg(PARTITIONS).exits(0).json();
     others.retain(|record| record["topic"] != "inventory");
     assert_eq!(cli(CAT).arg(&logs).exits(1).json(), others);

@@ -9,7 +9,7 @@ use kafka_records::{Codec, NewRecord};
 use serde_json::{Value, json};
 
 use crate::support::{
-    FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected,
+    FLIPPED_BIT, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corpus_cases, expected,
     json_lines, read, segments,
 };
 
@@ -56,7 +56,7 @@ fn a_copy_that_is_set_aside_is_listed_but_not_read() {
 
 #[test]
 fn stats_add_up_to_kafka_s_records_and_batches() {
-    for case in entries("testdata/corpus/valid") {
+    for case in corpus_cases("valid") {
         let records = json_lines(&read(case.join("expected.jsonl")));
         let batches = json_lines(&read(case.join("batches.jsonl")));
         let stats = cli("stats --format jsonl").arg(&case).exits(0).json().remove(0);
@@ -231,13 +231,14 @@ fn among_too_many_keys_the_heavy_are_found_and_the_estimates_hold() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn huge_keys_are_told_apart_and_not_held() {
+fn huge_keys_are_distinguished_in_bounded_memory() {
     let start = "€".repeat(100_000);
     let dir = file_of((0..201).map(|index| (format!("{start}{:03}", index % 200).into_bytes(), 0)));
     // The keys take 60 MB in all.
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", r#"ulimit -d 32768 && exec "$0" stats --format jsonl "$1""#]);
     let output = shell.arg(env!("CARGO_BIN_EXE_kafka-records")).arg(dir.path()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
     let line = json_lines(str::from_utf8(&output.stdout).unwrap()).remove(0);
     let keys = &line["keysByRecords"]["keys"];
     assert_eq!((&keys[0]["records"], &keys[1]["records"]), (&json!(2), &json!(1)));

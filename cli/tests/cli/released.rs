@@ -21,6 +21,7 @@ fn assert_prints_stored_lines(partition: &Path, release: &Path) {
         let stored = json_lines(&read(release.join(format!("{encoding}.jsonl"))));
         let cat = cli("cat --format jsonl --encoding").arg(encoding).arg(partition);
         let printed = cat.exits(0).json();
+        assert!(!stored.is_empty(), "{release:?}");
         assert_eq!(printed.len(), stored.len(), "{release:?}");
         for (printed, stored) in printed.iter().zip(&stored) {
             assert!(includes(printed, stored), "{release:?}: {stored} became {printed}");

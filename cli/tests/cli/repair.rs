@@ -1,4 +1,4 @@
-//! What `repair` can be told, and what its exit code says.
+//! The flags that give `repair` evidence, and its exit codes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::support::{
-    CAT, Invocation, ORDERS, PARTITIONS, assert_contains, cli, copy_into, entries, expected,
-    json_lines, read, segments, wreck,
+    CAT, Invocation, ORDERS, PARTITIONS, assert_contains, cli, copy_into, corrupt_byte, entries,
+    expected, json_lines, read, segments,
 };
 
 const NODE: &str = "testdata/broker/logs";
@@ -33,7 +33,7 @@ fn committed(path: &Path) -> Vec<Value> {
 fn a_replica_is_given_as_a_partition_or_as_its_log_directory() {
     for replica in [ORDERS, PARTITIONS] {
         let (_scratch, damaged, out) = scratch(ORDERS);
-        wreck(&segments(&damaged)[1], 30);
+        corrupt_byte(&segments(&damaged)[1], 30);
         let report = repair(&format!("--from {replica}"), &damaged, &out).exits(0);
         assert!(!report.text().contains("lost"), "{}", report.text());
         assert_eq!(cli(CAT).arg(&out).exits(0).json(), expected(ORDERS));
@@ -41,10 +41,10 @@ fn a_replica_is_given_as_a_partition_or_as_its_log_directory() {
 }
 
 #[test]
-fn a_log_directory_takes_each_partition_from_its_namesake() {
+fn a_log_directory_takes_each_partition_from_the_replica_of_the_same_name() {
     let (_scratch, logs, out) = scratch(PARTITIONS);
     for name in ["orders-0", "clicks-4"] {
-        wreck(&segments(logs.join(name))[0], 30);
+        corrupt_byte(&segments(logs.join(name))[0], 30);
     }
     repair(&format!("--from {PARTITIONS}"), &logs, &out).exits(0);
     assert_eq!(cli(CAT).arg(&out).exits(0).text(), cli(CAT).arg(PARTITIONS).exits(0).text());
@@ -72,10 +72,10 @@ fn the_flag_that_the_report_prints_overrules_the_abort() {
     let batches = cli("batches --format jsonl").arg(&damaged).exits(0).json();
     let commit = batches.iter().find(|batch| batch["controlType"] == "COMMIT").unwrap();
     let (file, position) = (commit["file"].as_str().unwrap(), commit["position"].as_u64().unwrap());
-    (20..70).for_each(|byte| wreck(Path::new(file), position as usize + byte));
-    let is_witness =
+    (20..70).for_each(|byte| corrupt_byte(Path::new(file), position as usize + byte));
+    let is_evidence =
         |file: &PathBuf| file.extension().is_some_and(|it| it == "snapshot" || it == "txnindex");
-    entries(&damaged).into_iter().filter(is_witness).for_each(|it| fs::remove_file(it).unwrap());
+    entries(&damaged).into_iter().filter(is_evidence).for_each(|it| fs::remove_file(it).unwrap());
 
     let kafkas = json_lines(&read(format!("{ORDERS}.committed.jsonl")));
     let report = repair("", &damaged, &out).exits(1);
@@ -116,11 +116,11 @@ fn a_copy_that_the_broker_would_set_aside_is_no_success() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_exit_code_tells_of_the_copy_when_the_report_cannot_be_printed() {
+fn the_exit_code_describes_the_copy_even_if_the_report_cannot_be_printed() {
     for code in [0, 1] {
         let (_scratch, original, out) = scratch(ORDERS);
         if code == 1 {
-            wreck(&segments(&original)[1], 30);
+            corrupt_byte(&segments(&original)[1], 30);
         }
         let mut invocation = repair("", &original, &out);
         invocation.command.stdout(fs::File::create("/dev/full").unwrap());

@@ -1,5 +1,6 @@
 //! `rewrite`: its flags, its report and its exit codes.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -44,8 +45,9 @@ fn the_flags_combine_and_json_lists_what_was_dropped() {
     assert_eq!(total["unmatchedOffsets"], json!(["900"]));
     assert_contains(&output.stderr, "note: --drop-key bm9ib2R5 matches no record before the cut");
     let batches = cli("batches --format jsonl").arg(&out).exits(0).json();
-    let mut with_data = batches.iter().filter(|it| it["isControl"] == false && it["count"] != 0);
-    assert!(with_data.all(|batch| batch["codec"] == "zstd"));
+    let with_data = batches.iter().filter(|it| it["isControl"] == false && it["count"] != 0);
+    let codecs: HashSet<_> = with_data.map(|batch| batch["codec"].as_str()).collect();
+    assert_eq!(codecs, [Some("zstd")].into());
 }
 
 #[test]
@@ -92,7 +94,7 @@ fn a_copy_that_would_harm_a_broker_gets_a_note() {
 fn without_a_copy_the_exit_code_says_why() {
     let (scratch, out) = out();
     for (arguments, code, reason) in [
-        (FLIPPED_BIT, 1, "mend it first"),
+        (FLIPPED_BIT, 1, "fix it first"),
         (&format!("{ORDERS} --max-batch-size 100"), 1, "--max-batch-size"),
         ("testdata/broker/logs/__cluster_metadata-0", 2, "metadata log"),
         (PARTITIONS, 2, "is not one partition"),

@@ -1,4 +1,4 @@
-//! The flags that choose records, against the same choice made among Kafka's records.
+//! The flags that select records, compared with the same selection from Kafka's records.
 
 use std::fs;
 
@@ -87,11 +87,11 @@ fn a_producer_id_selects_its_batches_and_records() {
     let flag = format!("--producer-id {producer}");
     assert_eq!(cli(&format!("batches --format jsonl {flag} {case}")).exits(0).json(), batches);
 
-    let holds = |batch: &Value, offset| {
+    let contains = |batch: &Value, offset| {
         (batch["baseOffset"].as_i64()..=batch["lastOffset"].as_i64()).contains(&offset)
     };
     let mut wanted = offsets(&json_lines(&read(format!("{case}/expected.jsonl"))));
-    wanted.retain(|&offset| batches.iter().any(|batch| holds(batch, Some(offset))));
+    wanted.retain(|&offset| batches.iter().any(|batch| contains(batch, Some(offset))));
     assert_eq!(select(&flag, case), wanted);
 }
 
@@ -120,6 +120,14 @@ fn damage_outside_the_selection_is_no_error() {
     assert_eq!(select("--to-offset 5", FLIPPED_BIT), [0, 1, 2, 3, 4, 5]);
     assert_eq!(select("--from-offset 15 --limit 1", FLIPPED_BIT), [15]);
     cli("cat --to-offset 6").arg(FLIPPED_BIT).exits(1);
+}
+
+#[test]
+fn an_isolation_level_can_be_spelled_as_in_a_consumer_s_config() {
+    for (level, answers) in [("read_committed", "committed"), ("read_uncommitted", "expected")] {
+        let wanted = offsets(&json_lines(&read(format!("{ORDERS}.{answers}.jsonl"))));
+        assert_eq!(select(&format!("--isolation {level}"), ORDERS), wanted);
+    }
 }
 
 #[test]

@@ -71,7 +71,7 @@ impl Invocation {
 
 #[cfg(unix)]
 impl Invocation {
-    /// Runs it with standard output on a terminal, and gives what that is sent.
+    /// Runs it with standard output on a terminal, asserts success, and returns the output.
     pub(crate) fn on_terminal(mut self) -> String {
         use rustix::fs::{Mode, OFlags, open};
         use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
@@ -88,7 +88,7 @@ impl Invocation {
         let mut shown = Vec::new();
         // Linux reports the end of a terminal's output as an error.
         let _ = fs::File::from(screen).read_to_end(&mut shown);
-        child.wait().unwrap();
+        assert!(child.wait().unwrap().success());
         String::from_utf8(shown).unwrap().replace("\r\n", "\n")
     }
 }
@@ -126,8 +126,15 @@ pub(crate) fn segments(dir: impl AsRef<Path>) -> Vec<PathBuf> {
     entries(dir).into_iter().filter(|path| path.extension().is_some_and(|it| it == "log")).collect()
 }
 
+/// The directories of `testdata/corpus/KIND`, each with one segment and Kafka's answers for it.
+pub(crate) fn corpus_cases(kind: &str) -> Vec<PathBuf> {
+    let cases = entries(Path::new("testdata/corpus").join(kind));
+    assert!(cases.len() >= 10, "only {} {kind} cases were found", cases.len());
+    cases
+}
+
 /// Flips every bit of one byte of a file.
-pub(crate) fn wreck(file: &Path, position: usize) {
+pub(crate) fn corrupt_byte(file: &Path, position: usize) {
     let mut bytes = fs::read(file).unwrap();
     bytes[position] ^= 0xff;
     fs::write(file, bytes).unwrap();
@@ -143,7 +150,7 @@ pub(crate) fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(root().join(path)).unwrap()
 }
 
-/// What a directory holds, sorted.
+/// The entries of a directory, sorted.
 pub(crate) fn entries(dir: impl AsRef<Path>) -> Vec<PathBuf> {
     let listing = fs::read_dir(root().join(dir)).unwrap();
     let mut paths: Vec<_> = listing.map(|entry| entry.unwrap().path()).collect();
@@ -168,15 +175,6 @@ pub(crate) fn copy_into(parent: &Path, source: impl AsRef<Path>) -> PathBuf {
 
 #[track_caller]
 pub(crate) fn assert_contains(text: &str, part: &str) {
+    assert!(!part.is_empty(), "every text contains the empty string");
     assert!(text.contains(part), "no {part:?} in:\n{text}");
-}
-
-/// Compares `actual` with `tests/cli/snapshots/NAME`. `UPDATE_SNAPSHOTS=1` rewrites that file.
-#[track_caller]
-pub(crate) fn assert_snapshot(name: &str, actual: &str) {
-    let path = root().join("cli/tests/cli/snapshots").join(name);
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        fs::write(&path, actual).unwrap();
-    }
-    assert_eq!(actual, read(&path), "{name} changed; if that is meant, set UPDATE_SNAPSHOTS=1");
 }

@@ -1,4 +1,4 @@
-//! What several threads print, against what one does.
+//! Several threads must print what one thread does.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -16,9 +16,10 @@ fn with_threads(line: &str, path: &Path, threads: usize, part_size: usize) -> In
     invocation
 }
 
-/// Both streams go to one file, so that their order is compared too.
+/// Asserts that one thread and three print the same, and returns the exit code. Both streams go to
+/// one file, so that their order is compared too.
 #[track_caller]
-fn assert_same(line: &str, path: &Path, part_size: usize) {
+fn assert_same(line: &str, path: &Path, part_size: usize) -> i32 {
     let [alone, shared] = [1, 3].map(|threads| {
         let file = tempfile::NamedTempFile::new().unwrap();
         let stream = || file.as_file().try_clone().unwrap();
@@ -28,6 +29,7 @@ fn assert_same(line: &str, path: &Path, part_size: usize) {
     });
     assert!(!alone.1.contains("--help"), "{line}: {}", alone.1);
     assert!(alone == shared, "{line} {} in parts of {part_size}", path.display());
+    alone.0
 }
 
 /// The age of an open transaction depends on the clock.
@@ -70,13 +72,17 @@ fn flags(broker: &Broker, random: &mut Random) -> Vec<String> {
 
 fn brokers() -> impl Iterator<Item = (u64, Broker)> {
     let count = std::env::var("SIMULATION_COUNT").map_or(36, |count| count.parse().unwrap());
+    assert!(count >= 20, "SIMULATION_COUNT is too small to cover every flag");
     let brokers = (0..).map(|seed| (seed, Broker::with_history(&mut Random::new(seed))));
     brokers.filter(|(_, it)| it.log().flat_map(|it| &it.1.records).count() > 20).take(count)
 }
 
 #[test]
-fn healthy_and_damaged_logs_give_the_same() {
+fn healthy_and_damaged_logs_print_the_same_with_any_number_of_threads() {
     let temporary = tempfile::tempdir().unwrap();
+    let mut runs_by_code = [0; 3];
+    let mut check =
+        |line: &str, path: &Path, size| runs_by_code[assert_same(line, path, size) as usize] += 1;
     for (round, (seed, broker)) in brokers().enumerate() {
         let random = &mut Random::new(seed);
         let flags = flags(&broker, random);
@@ -85,30 +91,34 @@ fn healthy_and_damaged_logs_give_the_same() {
         let dir = write(&disk, temporary.path().join(format!("seed-{seed}")));
         let size = random.pick(&[200, 700, 2_000]);
 
-        assert_same("verify", &dir, size);
-        assert_same("stats --format jsonl", &dir, size);
+        check("verify", &dir, size);
+        check("stats --format jsonl", &dir, size);
         if let Some(file) = segments(&dir).first() {
-            assert_same("verify --format jsonl", file, size);
-            assert_same("stats --format jsonl", file, size);
+            check("verify --format jsonl", file, size);
+            check("stats --format jsonl", file, size);
         }
         for isolation in ["read-uncommitted", "read-committed"] {
             for flag in ["", &flags[round % flags.len()]] {
                 let format = random.pick(&["text", "jsonl"]);
                 let skip = random.pick(&["", "--skip-damaged", "--skip-damaged"]);
                 let line = format!("cat --format {format} --isolation {isolation} {skip} {flag}");
-                assert_same(&line, &dir, size);
+                check(&line, &dir, size);
             }
         }
         let finding = ["--tail 25", "--latest", "--grep a --count", "--tail 9 --grep [a-f]"];
         let skip = random.pick(&["", "--skip-damaged"]);
-        assert_same(&format!("cat {} {skip}", finding[round % finding.len()]), &dir, size);
+        check(&format!("cat {} {skip}", finding[round % finding.len()]), &dir, size);
     }
+    // Two runs also agree if both fail before they read anything.
+    let [healthy, damaged, failed] = runs_by_code;
+    assert!(healthy.min(damaged) > 10 * failed.max(3), "runs by exit code: {runs_by_code:?}");
 }
 
-/// A search from the end meets damage from other sides than a whole read does.
+/// A search from the end reaches damage from other offsets than a full read does.
 #[test]
 fn a_tail_is_the_end_of_what_one_whole_read_gives() {
     let temporary = tempfile::tempdir().unwrap();
+    let (mut logs, mut shorter_tails) = (0, 0);
     for (seed, broker) in brokers() {
         let random = &mut Random::new(seed);
         let mut flags = flags(&broker, random);
@@ -129,26 +139,29 @@ fn a_tail_is_the_end_of_what_one_whole_read_gives() {
         let whole: Vec<_> = whole.lines().collect();
         let end = &whole[whole.len().saturating_sub(count)..];
         assert!(tail.lines().eq(end.iter().copied()), "seed {seed}: {line} --tail {count}");
-        // Only a tail that is complete can have no use for what is damaged.
+        // A tail may ignore damage only if it found all of its records.
         assert!(
             is_tail_sound == is_sound || is_tail_sound && end.len() == count,
             "seed {seed}: {line}"
         );
+        logs += 1;
+        shorter_tails += usize::from(end.len() < whole.len());
     }
+    assert!(4 * shorter_tails > logs, "only {shorter_tails} of {logs} tails left records out");
 }
 
 #[test]
-fn real_logs_give_the_same() {
+fn real_logs_print_the_same_with_any_number_of_threads() {
     let logs = Path::new("testdata/broker/logs");
     for line in ["cat --color always", "cat --format jsonl --decode", "stats --format jsonl"] {
-        assert_same(line, logs, 1_000);
+        assert_eq!(assert_same(line, logs, 1_000), 0);
     }
     for line in ["cat --skip-damaged", "verify", "stats --format jsonl"] {
-        assert_same(&format!("{line} --max-decompressed-size 1000"), logs, 1_000);
+        assert_eq!(assert_same(&format!("{line} --max-decompressed-size 1000"), logs, 1_000), 1);
     }
     // Records that do not decode are reported between those that are printed.
     let orders = Path::new("testdata/corpus/partitions/orders-0");
-    assert_same("cat --decode=__consumer_offsets", orders, 1_000);
+    assert_eq!(assert_same("cat --decode=__consumer_offsets", orders, 1_000), 1);
 }
 
 #[cfg(target_os = "linux")]

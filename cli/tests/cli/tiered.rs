@@ -64,7 +64,7 @@ fn threads_read_objects_that_overlap_as_one_thread_does() {
 }
 
 #[test]
-fn read_committed_says_where_a_bucket_leaves_it_in_doubt() {
+fn read_committed_reports_where_a_bucket_lacks_a_marker() {
     let orders = orders_in(format!("{AIVEN}/bucket"));
     for follow in ["", "--follow"] {
         let output =
@@ -108,6 +108,7 @@ fn ls_stats_and_verify_count_each_offset_once() {
         let [_, orders, _] = &lines[..] else { panic!("{lines:?}") };
         assert_eq!((&orders["topic"], &orders["startOffset"]), (&json!("orders"), &json!(0)));
         let listed = orders["segments"].as_array().unwrap();
+        assert!(listed.len() > 1);
         assert!(listed.windows(2).all(|pair| pair[0]["endOffset"] == pair[1]["startOffset"]));
         assert!(listed.iter().all(|it| root().join(it["file"].as_str().unwrap()).is_file()));
         let alone = cli("ls --format jsonl").arg(format!("{plugin}/bucket")).exits(0).json();
@@ -147,14 +148,14 @@ fn an_unfinished_upload_is_a_note_and_a_hole_a_fault() {
 fn a_wrong_chunk_is_a_fault_with_no_repair_but_a_damaged_disk_still_has_one() {
     let (dir, orders, objects) = copy_of_bucket();
     let disk = copy_into(dir.path(), format!("{AIVEN}/broker-3"));
-    wreck(&objects[3], 0);
+    corrupt_byte(&objects[3], 0);
     let report = cli("verify").arg(&orders).arg(&disk).exits(1);
     assert_contains(report.text(), &format!("{}, byte 0: ", objects[3].display()));
     assert_contains(report.text(), "chunk 0, at byte 0 of the object, does not decompress");
     assert_contains(report.text(), "no cure is known: objects in a bucket are not repaired");
     assert!(!report.text().contains("kafka-records repair"), "{}", report.text());
 
-    wreck(&segments(disk.join("orders-0"))[0], 100);
+    corrupt_byte(&segments(disk.join("orders-0"))[0], 100);
     let report = cli("verify").arg(&orders).arg(&disk).exits(1);
     assert_contains(
         report.text(),
@@ -163,7 +164,7 @@ fn a_wrong_chunk_is_a_fault_with_no_repair_but_a_damaged_disk_still_has_one() {
 }
 
 #[test]
-fn verify_holds_each_upload_against_its_manifest() {
+fn verify_compares_each_upload_with_its_manifest() {
     fn lower_timestamp(bytes: &mut Vec<u8>) {
         let mut manifest: Value = serde_json::from_slice(bytes).unwrap();
         manifest["remoteLogSegmentMetadata"]["maxTimestampMs"] = json!(0);
@@ -226,9 +227,10 @@ fn the_commands_that_write_refuse_a_bucket() {
     for path in [&dir.path().join("bucket"), &orders, &objects[0], &pinterest] {
         let repair = cli("repair").arg(path).arg("--out").arg(&out);
         let rewrite = cli("rewrite --drop-offset 1").arg(path).arg("--out").arg(&out);
-        let donor = cli("repair").arg(FLIPPED_BIT).arg("--from").arg(path).arg("--out").arg(&out);
+        let from_bucket =
+            cli("repair").arg(FLIPPED_BIT).arg("--from").arg(path).arg("--out").arg(&out);
         let append = cli("write --append").arg(path).stdin(r#"{"value":"v"}"#);
-        for command in [repair, rewrite, donor, append, cli("diff").arg(ORDERS).arg(path)] {
+        for command in [repair, rewrite, from_bucket, append, cli("diff").arg(ORDERS).arg(path)] {
             assert_contains(&command.exits(2).stderr, "this is tiered storage");
         }
     }

@@ -5,10 +5,11 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::{
-    CAT, ORDERS, PARTITIONS, assert_contains, cli, entries, expected, json_lines, read, segments,
+    CAT, ORDERS, PARTITIONS, assert_contains, cli, corpus_cases, entries, expected, json_lines,
+    read, segments,
 };
 
-/// Writes `input`, and gives what `cat` then prints.
+/// Writes `input`, and returns what `cat` then prints.
 #[track_caller]
 fn written(flags: &str, input: impl Into<Vec<u8>>, cat: &str) -> String {
     let scratch = tempfile::tempdir().unwrap();
@@ -22,9 +23,7 @@ fn written(flags: &str, input: impl Into<Vec<u8>>, cat: &str) -> String {
 fn every_valid_case_comes_back() {
     let codecs = ["none", "gzip", "snappy", "lz4", "zstd"].into_iter().cycle();
     let encodings = ["auto", "base64", "hex"].into_iter().cycle();
-    for ((case, codec), encoding) in
-        entries("testdata/corpus/valid").iter().zip(codecs).zip(encodings)
-    {
+    for ((case, codec), encoding) in corpus_cases("valid").iter().zip(codecs).zip(encodings) {
         let lines = cli("cat --format jsonl --encoding").arg(encoding).arg(case).exits(0).stdout;
         let flags = format!("--encoding {encoding} --compression {codec}");
         assert_eq!(written(&flags, lines, CAT), read(case.join("expected.jsonl")), "{case:?}");
@@ -376,7 +375,7 @@ fn a_line_may_reach_its_limit_and_not_pass_it() {
 }
 
 #[test]
-fn the_first_look_at_a_long_line_can_cut_it_anywhere() {
+fn the_early_check_of_a_long_line_accepts_a_cut_anywhere() {
     let rest = r#"","value":{"base64":"/w=="},"timestamp":-12,"offset":null,"headers":[{"key":"€\u0001","value":[-1.5e+3]}]}"#;
     let line = |cut| format!("{{\"key\":\"{}{rest}\n", "k".repeat((1 << 20) - 8 - cut));
     let input: String = (0..rest.len()).map(line).collect();

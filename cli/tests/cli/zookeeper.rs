@@ -40,7 +40,7 @@ fn the_source_is_either_a_path_or_an_address() {
     assert_contains(&cli("cluster --zookeeper 127.0.0.1:port").exits(2).stderr, "HOST[:PORT]");
 }
 
-/// Runs the command with these flags, which must be refused before it connects, and gives the message.
+/// Runs the command with flags that it must reject before it connects, and returns the message.
 fn refusal(flags: &str) -> String {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let line = format!("cluster --zookeeper {} {flags}", server.local_addr().unwrap());
