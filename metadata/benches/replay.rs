@@ -1,5 +1,5 @@
-//! CPU time and peak memory of replays, each at two sizes to show how they grow. Each replay has
-//! its own process, since Linux gives the peak for a process.
+//! CPU time and peak memory of replays, each at two sizes to show how they grow. Each replay runs
+//! in its own process, since Linux reports the peak per process.
 
 #[path = "../tests/replay/encode.rs"]
 mod encode;

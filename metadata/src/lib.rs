@@ -1,11 +1,11 @@
-//! What Apache Kafka keeps about itself, read from its files while the cluster is up or down.
+//! Reads Apache Kafka's own metadata from its files, whether the cluster is up or down.
 //!
 //! - [`InternalTopic`] decodes any record of `__consumer_offsets`, `__transaction_state`,
 //!   `__cluster_metadata`, `__share_group_state` and `__remote_log_metadata`, and prints it as
 //!   Kafka's own JSON.
 //! - [`cluster`] replays a metadata log into brokers, topics, configs, ACLs and features.
 //! - [`groups`] replays `__consumer_offsets` into groups, committed offsets and lag.
-//! - [`node`] judges a node's disks by the metadata on them.
+//! - [`node`] checks a node's log directories against its metadata log and each other.
 //! - `zookeeper`, under the feature of that name, is a client for clusters that keep their
 //!   metadata in ZooKeeper.
 //!
@@ -21,8 +21,8 @@
 //! # Ok::<(), kafka_records_metadata::ReplayError>(())
 //! ```
 //!
-//! Kafka does not compress these logs unless told to. To read them when it has, turn on the
-//! `compression` feature of `kafka-records`.
+//! Kafka does not compress these logs by default. To read compressed ones, enable the `compression`
+//! feature of `kafka-records`.
 
 pub mod cluster;
 mod decode;
@@ -41,7 +41,7 @@ pub use replay::{Replay, ReplayError, ReplayErrorKind, ReplayOptions};
 pub use topic_partition::TopicPartition;
 pub use uuid::{ParseUuidError, Uuid};
 
-/// Has rustdoc compile the examples in the manual.
+/// Makes the examples in the manual doctests.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../../docs/metadata.md")]

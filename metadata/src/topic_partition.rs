@@ -19,7 +19,7 @@ pub struct TopicPartition {
 }
 
 impl TopicPartition {
-    /// That partition of that topic.
+    /// Creates the name of a partition.
     pub fn new(topic: impl Into<String>, partition: i32) -> Self {
         Self { topic: topic.into(), partition }
     }

@@ -24,12 +24,12 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub struct Uuid([u8; 16]);
 
 impl Uuid {
-    /// The id with these bytes, in the order of the wire.
+    /// Creates an id from its bytes, in wire order.
     pub const fn from_bytes(bytes: [u8; 16]) -> Self {
         Self(bytes)
     }
 
-    /// The bytes, in the order of the wire.
+    /// Returns the bytes, in wire order.
     pub const fn to_bytes(self) -> [u8; 16] {
         self.0
     }
@@ -56,7 +56,7 @@ impl FromStr for Uuid {
     }
 }
 
-/// Text that is not a [`Uuid`].
+/// The error for text that is not a [`Uuid`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ParseUuidError;

@@ -12,8 +12,8 @@ use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, Schema, Schema
 use kafka_records::{Record, TimestampType};
 
 const TIME_ZONE: &str = "UTC";
-/// A larger buffer is not held for use again.
-const MOST_KEPT: usize = 8 << 20;
+/// A larger buffer is not kept for reuse.
+const MAX_REUSED_SIZE: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Column {
@@ -65,7 +65,7 @@ fn header_field() -> FieldRef {
     Field::new("element", DataType::Struct(header_parts()), true).into()
 }
 
-/// The columns that were asked for, in that order.
+/// The requested columns, in the requested order.
 #[derive(Clone, Debug)]
 pub(crate) struct Columns {
     chosen: Vec<Column>,
@@ -89,7 +89,7 @@ impl Columns {
     }
 }
 
-/// The rows of one partition that have not been handed out yet.
+/// The rows of one partition that have not been returned yet.
 pub(crate) struct Rows {
     columns: Columns,
     keys: Option<ByteStrings>,
@@ -118,7 +118,8 @@ impl Rows {
         self.offsets.len()
     }
 
-    /// Adds a record of the batch that [`end_batch`](Self::end_batch) will be told of.
+    /// Adds a record of the current batch. Call [`end_batch`](Self::end_batch) after the batch's
+    /// last record.
     #[inline(always)]
     pub(crate) fn push(&mut self, record: &Record<'_>) {
         self.offsets.push(record.offset());
@@ -144,7 +145,7 @@ impl Rows {
         self.timestamp_types.resize(self.len(), id);
     }
 
-    /// Takes back the records of a batch that proved damaged before its end.
+    /// Removes the records of the current batch, which turned out to be damaged.
     pub(crate) fn drop_batch(&mut self) {
         let len = self.timestamp_types.len();
         self.offsets.truncate(len);
@@ -153,19 +154,19 @@ impl Rows {
         self.headers.iter_mut().for_each(|column| column.truncate(len));
     }
 
-    /// Hands out the rows, in batches of at most `most`.
+    /// Removes the rows, and returns them in Arrow batches of at most `max_rows` rows.
     ///
-    /// Topic and partition are spelled out a batch at a time, since one compressed Kafka batch can
-    /// hold more records than an array can hold topic names.
+    /// The topic and partition columns are built for one Arrow batch at a time, because one
+    /// compressed Kafka batch can have more records than one array has room for topic names.
     pub(crate) fn take(
         &mut self,
         name: Option<(String, i32)>,
-        most: usize,
+        max_rows: usize,
     ) -> Result<impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<>, ArrowError> {
         let (len, Columns { chosen, schema }) = (self.len(), self.columns.clone());
-        let offsets = take_with_room(&mut self.offsets);
-        let milliseconds = take_with_room(&mut self.milliseconds);
-        let types = take_with_room(&mut self.timestamp_types);
+        let offsets = take_and_reserve(&mut self.offsets);
+        let milliseconds = take_and_reserve(&mut self.milliseconds);
+        let types = take_and_reserve(&mut self.timestamp_types);
         let mut whole: [Option<ArrayRef>; 8] = Default::default();
         whole[Column::Key as usize] = self.keys.as_mut().map(ByteStrings::take_binary);
         whole[Column::Value as usize] = self.values.as_mut().map(ByteStrings::take_binary);
@@ -174,8 +175,8 @@ impl Rows {
         whole[Column::TimestampType as usize] = Some(Arc::new(Int32Array::from(types)));
         whole[Column::Headers as usize] =
             self.headers.as_mut().map(HeaderLists::take).transpose()?;
-        Ok((0..len).step_by(most).map(move |start| {
-            let count = most.min(len - start);
+        Ok((0..len).step_by(max_rows).map(move |start| {
+            let count = max_rows.min(len - start);
             let array = |&column: &Column| match (&whole[column as usize], &name) {
                 (Some(array), _) if count == len => array.clone(),
                 (Some(array), _) => array.slice(start, count),
@@ -192,7 +193,7 @@ impl Rows {
     }
 }
 
-/// A time too far away to count in microseconds, some 292,000 years, becomes null.
+/// Converts to microseconds. A time that overflows, about 292,000 years from 1970, becomes null.
 fn timestamps(milliseconds: Vec<i64>) -> ArrayRef {
     let fits = |time: &i64| time.unsigned_abs() <= (i64::MAX / 1000).unsigned_abs();
     let array: TimestampMicrosecondArray = if milliseconds.iter().all(fits) {
@@ -203,14 +204,16 @@ fn timestamps(milliseconds: Vec<i64>) -> ArrayRef {
     Arc::new(array.with_timezone(TIME_ZONE))
 }
 
-/// Leaves room for a little more than was there, so that the next rows seldom have to move.
-fn take_with_room<T>(items: &mut Vec<T>) -> Vec<T> {
+/// Takes the items, and leaves slightly more capacity than they used, so that the next rows rarely
+/// reallocate.
+fn take_and_reserve<T>(items: &mut Vec<T>) -> Vec<T> {
     mem::replace(items, Vec::with_capacity(items.len() + items.len() / 8))
 }
 
 /// Where each row's items end, and which rows are null.
 ///
-/// The ends fit in 32 bits because rows are taken long before, and a Kafka batch has a size limit.
+/// The ends fit in 32 bits because rows are taken after about 1 MiB, and a Kafka batch has a size
+/// limit.
 struct Ends {
     ends: Vec<i32>,
     null_rows: Vec<usize>,
@@ -233,7 +236,7 @@ impl Ends {
         self.ends.len() - 1
     }
 
-    /// Gives the number of items that the remaining rows have.
+    /// Keeps the first `len` rows, and returns how many items they have.
     fn truncate(&mut self, len: usize) -> usize {
         self.ends.truncate(len + 1);
         self.null_rows.truncate(self.null_rows.partition_point(|&row| row < len));
@@ -247,24 +250,24 @@ impl Ends {
             self.null_rows.drain(..).for_each(|row| present.set_bit(row, false));
             present.finish().into()
         });
-        let ends = take_with_room(&mut self.ends);
+        let ends = take_and_reserve(&mut self.ends);
         self.ends.push(0);
         (OffsetBuffer::new(ends.into()), nulls)
     }
 }
 
-/// Unlike Arrow's own builders, it can take rows back.
+/// A builder of binary arrays. Unlike Arrow's own builders, it can remove its last rows.
 struct ByteStrings {
     ends: Ends,
     bytes: Vec<u8>,
-    /// The last bytes that were handed out. Once the engine is done with them they are filled
-    /// again, since new memory costs a page fault for each 4 KiB.
-    lent: [Buffer; 2],
+    /// The last two buffers that were returned. They are reused once the engine has dropped them,
+    /// because new memory costs a page fault for each 4 KiB.
+    in_use: [Buffer; 2],
 }
 
 impl ByteStrings {
     fn new() -> Self {
-        Self { ends: Ends::new(), bytes: Vec::new(), lent: Default::default() }
+        Self { ends: Ends::new(), bytes: Vec::new(), in_use: Default::default() }
     }
 
     #[inline(always)]
@@ -279,15 +282,16 @@ impl ByteStrings {
 
     fn take(&mut self) -> BinaryArray {
         let (ends, nulls) = self.ends.take();
-        let bytes = Buffer::from(match mem::take(&mut self.lent[0]).into_vec() {
+        let bytes = Buffer::from(match mem::take(&mut self.in_use[0]).into_vec() {
             Ok(mut returned) => {
                 returned.clear();
                 mem::replace(&mut self.bytes, returned)
             }
-            Err(_) => take_with_room(&mut self.bytes),
+            Err(_) => take_and_reserve(&mut self.bytes),
         });
-        let kept = if bytes.capacity() <= MOST_KEPT { bytes.clone() } else { Buffer::default() };
-        self.lent = [mem::take(&mut self.lent[1]), kept];
+        let kept =
+            if bytes.capacity() <= MAX_REUSED_SIZE { bytes.clone() } else { Buffer::default() };
+        self.in_use = [mem::take(&mut self.in_use[1]), kept];
         BinaryArray::new(ends, bytes, nulls)
     }
 
@@ -295,7 +299,7 @@ impl ByteStrings {
         Arc::new(self.take())
     }
 
-    /// What is not UTF-8 is replaced, as Kafka's consumer replaces it.
+    /// Takes the rows as strings. Invalid UTF-8 is replaced, as in Kafka's consumer.
     fn take_text(&mut self) -> ArrayRef {
         let binary = self.take();
         let lossy = |_| binary.iter().map(|bytes| bytes.map(String::from_utf8_lossy)).collect();

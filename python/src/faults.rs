@@ -15,7 +15,8 @@ pub(crate) fn name_of(name: Option<&PartitionName>) -> Name {
     name.map(|name| (name.topic().into(), name.partition()))
 }
 
-/// A file's name can hold anything, and Arrow's C interface cannot carry a zero byte.
+/// Escapes control characters. A file name can contain anything, and Arrow's C interface cannot
+/// carry a zero byte.
 pub(crate) fn printable(text: &str) -> String {
     let escape =
         |it: char| if it.is_control() { it.escape_default().collect() } else { String::from(it) };
@@ -54,18 +55,18 @@ pub(crate) fn to_exception(py: Python<'_>, error: &Error, name: &Name) -> PyErr 
     raised.map_or_else(|failure| failure, PyErr::from_value)
 }
 
-/// Where damage goes. With no list to take it, it is an error.
+/// The Python list that collects skipped damage. Without a list, damage is an error.
 #[derive(Debug)]
 pub(crate) struct Losses(pub(crate) Option<Py<PyAny>>);
 
 impl Losses {
-    pub(crate) fn accept(&self, error: &Error) -> bool {
+    pub(crate) fn can_skip(&self, error: &Error) -> bool {
         self.0.is_some() && error.is_damage()
     }
 
-    /// Lists the error if it may be skipped, and raises it if not.
+    /// Appends the error to the list if it may be skipped, and raises it otherwise.
     pub(crate) fn report(&self, py: Python<'_>, error: &Error, name: &Name) -> PyResult<()> {
-        let Some(list) = self.0.as_ref().filter(|_| self.accept(error)) else {
+        let Some(list) = self.0.as_ref().filter(|_| self.can_skip(error)) else {
             return Err(to_exception(py, error, name));
         };
         list.call_method1(py, "append", (to_python(py, error.fault(), name)?,)).map(drop)

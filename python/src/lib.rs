@@ -1,12 +1,12 @@
-//! The native part of the Python package. `kafka_records/_native.pyi` gives its types.
+//! The native part of the Python package. Its types are declared in `kafka_records/_native.pyi`.
 
+mod cancellation;
 mod columns;
 mod faults;
 mod plan;
 mod remote;
 mod store;
 mod stream;
-mod watch;
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ fn bad_value(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-/// The capsule for `__arrow_c_schema__`.
+/// Returns the capsule for `__arrow_c_schema__`.
 #[pyfunction]
 fn schema(py: Python<'_>, columns: Vec<String>) -> PyResult<Bound<'_, PyCapsule>> {
     let columns = Columns::named(&columns).map_err(bad_value)?;
@@ -30,7 +30,7 @@ fn schema(py: Python<'_>, columns: Vec<String>) -> PyResult<Bound<'_, PyCapsule>
     PyCapsule::new_with_value(py, schema, c"arrow_schema")
 }
 
-/// The capsule for `__arrow_c_stream__`. Nothing is read until it is pulled.
+/// Returns the capsule for `__arrow_c_stream__`. Nothing is read until the engine asks for a batch.
 #[pyfunction]
 fn read<'py>(
     py: Python<'py>,
@@ -42,11 +42,11 @@ fn read<'py>(
     notes: Py<PyAny>,
 ) -> PyResult<Bound<'py, PyCapsule>> {
     let splits = splits.iter().map(|json| serde_json::from_str(json).map_err(bad_value));
-    let watch = Arc::new(watch::Watch::new());
+    let cancellation = Arc::new(cancellation::Cancellation::new());
     let stream = stream::Stream::new(
         splits.collect::<PyResult<_>>()?,
-        store::Files::new(&mounts, &watch)?,
-        watch,
+        store::Files::new(&mounts, &cancellation)?,
+        cancellation,
         Columns::named(&columns).map_err(bad_value)?,
         to_time.unwrap_or(i64::MAX),
         faults::Losses(losses),

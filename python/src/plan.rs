@@ -1,4 +1,4 @@
-//! Finding the logs that some paths hold, and cutting them into splits.
+//! Finds the logs under some paths, and divides them into splits.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -9,9 +9,9 @@ use kafka_records_tiered::Search;
 use pyo3::exceptions::{PyInterruptedError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::cancellation::Cancellation;
 use crate::faults::{Losses, Name, name_of, to_exception, to_python};
 use crate::store::Files;
-use crate::watch::Watch;
 
 /// A split's JSON, its first offset, the offset after its last, and its size.
 type Split = (String, i64, i64, u64);
@@ -27,20 +27,20 @@ pub(crate) fn find(
     threads: usize,
     losses: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Log>> {
-    let (watch, losses) = (Arc::new(Watch::new()), Arc::new(Losses(losses)));
-    let mut search = Search::new(Files::new(&mounts, &watch)?).threads(threads);
+    let (cancellation, losses) = (Arc::new(Cancellation::new()), Arc::new(Losses(losses)));
+    let mut search = Search::new(Files::new(&mounts, &cancellation)?).threads(threads);
     if let Some(topics) = topics {
         search = search.topics(topics);
     }
     if let Some(partitions) = partitions {
         search = search.partitions(partitions);
     }
-    let found = watch.run_aside(py, || search.find(paths))?;
+    let found = cancellation.run_on_thread(py, || search.find(paths))?;
     found.errors.iter().try_for_each(|error| losses.report(py, error, &None))?;
     let log = |log: kafka_records_tiered::Log| Log {
         name: name_of(log.name()),
         log,
-        watch: watch.clone(),
+        cancellation: cancellation.clone(),
         losses: losses.clone(),
     };
     Ok(found.logs.into_iter().map(log).collect())
@@ -51,7 +51,7 @@ pub(crate) fn find(
 pub(crate) struct Log {
     log: kafka_records_tiered::Log,
     name: Name,
-    watch: Arc<Watch>,
+    cancellation: Arc<Cancellation>,
     losses: Arc<Losses>,
 }
 
@@ -72,7 +72,7 @@ impl Log {
         self.log.topic_id()
     }
 
-    /// What was passed over, and what is wrong without costing a record.
+    /// Returns the log's notes, and its faults that lose no record.
     fn notes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         self.log
             .notes()
@@ -82,17 +82,17 @@ impl Log {
             .collect()
     }
 
-    /// The first offset that a broker would serve.
+    /// Returns the first offset that a broker would serve.
     fn first_offset(&self, py: Python<'_>) -> PyResult<i64> {
         self.run(py, || self.log.partition().log_start_offset())
     }
 
-    /// The offset after the last one that is read.
+    /// Returns the offset after the last one that is read.
     fn end_offset(&self, py: Python<'_>) -> PyResult<i64> {
         self.run(py, || self.log.partition().end_offset())
     }
 
-    /// Kafka's lookup by timestamp.
+    /// Returns the offset of the first record at or after `time`, as Kafka's lookup does.
     fn offset_at(&self, py: Python<'_>, time: i64) -> PyResult<Option<i64>> {
         let mut skipped = Vec::new();
         let offset = self.run(py, || self.look_up(time, &mut skipped))?;
@@ -121,9 +121,9 @@ impl Log {
         splits.iter().map(describe).collect()
     }
 
-    /// Ends the work on all the logs that were found with this one.
+    /// Cancels the work on this log, and on all logs from the same `find`.
     fn cancel(&self) {
-        self.watch.stop(PyInterruptedError::new_err("planning was cancelled"));
+        self.cancellation.stop(PyInterruptedError::new_err("planning was cancelled"));
     }
 }
 
@@ -133,7 +133,7 @@ impl Log {
         py: Python<'_>,
         work: impl Send + FnOnce() -> Result<T, Error>,
     ) -> PyResult<T> {
-        self.watch.run(py, work)?.map_err(|error| to_exception(py, &error, &self.name))
+        self.cancellation.run(py, work)?.map_err(|error| to_exception(py, &error, &self.name))
     }
 
     fn look_up(&self, time: i64, skipped: &mut Vec<Error>) -> Result<Option<i64>, Error> {
@@ -147,7 +147,7 @@ impl Log {
                 Ok(entry.records(&mut decompressor)?.next().transpose()?.map(|it| it.offset()))
             });
             match first {
-                Err(error) if self.losses.accept(&error) => skipped.push(error),
+                Err(error) if self.losses.can_skip(&error) => skipped.push(error),
                 first => return first,
             }
             reader.skip_damage();
@@ -155,8 +155,9 @@ impl Log {
     }
 }
 
-/// Where records were deleted that are still on disk, the offset below which they lie. A mere
-/// first segment sets no bound, since that would hide a lost one before it.
+/// Returns the log start offset if deleted records are still on disk, and `i64::MIN` otherwise. The
+/// first segment's base offset is not used as a bound, because that would hide a lost segment
+/// before it.
 fn deleted_below(partition: &Partition) -> Result<i64, Error> {
     let start = partition.log_start_offset()?;
     let first_base = partition.segments().first().and_then(|segment| segment.base_offset());

@@ -1,4 +1,4 @@
-//! A `pyarrow.fs` file system, through `kafka_records._mounts.Mount`, with few requests.
+//! Reads a `pyarrow.fs` file system through `kafka_records._mounts.Mount`, with few requests.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
@@ -11,33 +11,33 @@ use kafka_records::log::{FileInfo, FileKind, ReadAt, Store};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::watch::Watch;
+use crate::cancellation::Cancellation;
 
-/// A request costs far more than this many bytes do.
-const SMALLEST_REQUEST: u64 = 64 << 10;
-const LARGEST_REQUEST: u64 = 8 << 20;
+/// The overhead of a request far exceeds the cost of transferring this many bytes.
+const MIN_REQUEST_SIZE: u64 = 64 << 10;
+const MAX_REQUEST_SIZE: u64 = 8 << 20;
 
-/// Each name in a directory, with its size if it is a file's.
+/// Each name in a directory, with its size if it is a file.
 type Listing = BTreeMap<Box<str>, Option<u64>>;
 
-/// It lists a directory once, so it shows each as it was at one moment.
+/// A remote file system. Each directory is listed once, so later changes are not seen.
 #[derive(Debug)]
 pub(crate) struct Remote {
-    /// The paths that it serves begin with this, as in `s3://bucket`.
+    /// The prefix of the paths that it serves, such as `s3://bucket`.
     pub(crate) root: PathBuf,
     mount: Arc<AssertUnwindSafe<Py<PyAny>>>,
-    watch: Arc<Watch>,
+    cancellation: Arc<Cancellation>,
     listings: Mutex<HashMap<String, Option<Arc<Listing>>>>,
 }
 
 impl Remote {
-    pub(crate) fn new(mount: &Bound<'_, PyAny>, watch: Arc<Watch>) -> PyResult<Self> {
+    pub(crate) fn new(mount: &Bound<'_, PyAny>, cancellation: Arc<Cancellation>) -> PyResult<Self> {
         let root = mount.getattr("root")?.extract()?;
         let mount = Arc::new(AssertUnwindSafe(mount.clone().unbind()));
-        Ok(Self { root, mount, watch, listings: Mutex::default() })
+        Ok(Self { root, mount, cancellation, listings: Mutex::default() })
     }
 
-    /// The path from the root on, with `/` between its parts.
+    /// Returns the path relative to the root, with `/` between its parts.
     fn key(&self, path: &Path) -> String {
         let parts = path.strip_prefix(&self.root).unwrap_or(path).components();
         let names = parts.filter(|part| matches!(part, Component::Normal(_)));
@@ -52,15 +52,17 @@ impl Remote {
         if let Some(listing) = self.listings().get(key) {
             return Ok(listing.clone());
         }
-        let entries: Option<Vec<(String, Option<u64>)>> =
-            self.watch.call(|py| self.mount.bind(py).call_method1("list", (key,))?.extract())?;
+        let entries: Option<Vec<(String, Option<u64>)>> = self
+            .cancellation
+            .call(|py| self.mount.bind(py).call_method1("list", (key,))?.extract())?;
         let listing = entries.map(|entries| {
             Arc::new(entries.into_iter().map(|(name, size)| (name.into(), size)).collect())
         });
         Ok(self.listings().entry(key.into()).or_insert(listing).clone())
     }
 
-    /// What the listings so far say about a path, if anything. A directory has no size.
+    /// Looks a path up in the cached listings. Returns `None` if they do not cover it. A directory
+    /// has no size.
     fn listed(&self, key: &str) -> Option<io::Result<Option<u64>>> {
         let listings = self.listings();
         if listings.get(key).is_some_and(Option::is_some) {
@@ -71,9 +73,10 @@ impl Remote {
         Some(listing.as_ref().and_then(|listing| listing.get(name).copied()).ok_or_else(not_found))
     }
 
-    fn ask(&self, key: &str) -> io::Result<Option<u64>> {
-        let (exists, size): (bool, _) =
-            self.watch.call(|py| self.mount.bind(py).call_method1("info", (key,))?.extract())?;
+    fn request_info(&self, key: &str) -> io::Result<Option<u64>> {
+        let (exists, size): (bool, _) = self
+            .cancellation
+            .call(|py| self.mount.bind(py).call_method1("info", (key,))?.extract())?;
         exists.then_some(size).ok_or_else(not_found)
     }
 }
@@ -94,7 +97,7 @@ impl Store for Remote {
 
     fn info(&self, path: &Path) -> io::Result<FileInfo> {
         let key = self.key(path);
-        Ok(match self.listed(&key).unwrap_or_else(|| self.ask(&key))? {
+        Ok(match self.listed(&key).unwrap_or_else(|| self.request_info(&key))? {
             Some(size) => FileInfo::new(FileKind::File, size),
             None => FileInfo::new(FileKind::Directory, 0),
         })
@@ -106,11 +109,17 @@ impl Store for Remote {
         let size = listed.map(|size| size.ok_or(io::ErrorKind::IsADirectory)).transpose()?;
         let open =
             |py: Python<'_>| self.mount.bind(py).call_method1("open", (key, size))?.extract();
-        let opened: Option<(Py<PyAny>, u64)> = self.watch.call(open)?;
+        let opened: Option<(Py<PyAny>, u64)> = self.cancellation.call(open)?;
         let (file, size) = opened.ok_or_else(not_found)?;
         let file = AssertUnwindSafe(file);
         let blocks = AssertUnwindSafe(Default::default());
-        Ok(Box::new(Object { file, size, watch: self.watch.clone(), blocks, run: 0 }))
+        Ok(Box::new(Object {
+            file,
+            size,
+            cancellation: self.cancellation.clone(),
+            blocks,
+            sequential_bytes: 0,
+        }))
     }
 
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
@@ -122,11 +131,13 @@ impl Store for Remote {
 struct Object {
     file: AssertUnwindSafe<Py<PyAny>>,
     size: u64,
-    watch: Arc<Watch>,
-    /// The latest first. A reader glances at the next batch before it has finished the one before.
+    cancellation: Arc<Cancellation>,
+    /// The last two blocks, latest first. A reader looks at the next batch before it has finished
+    /// the current one.
     blocks: AssertUnwindSafe<[Option<Block>; 2]>,
-    /// How many bytes have been fetched with no jump. Fetching as many again wastes at most half.
-    run: u64,
+    /// How many bytes have been fetched sequentially. Reading ahead by the same amount wastes at
+    /// most half.
+    sequential_bytes: u64,
 }
 
 #[derive(Debug)]
@@ -136,7 +147,7 @@ struct Block {
 }
 
 impl Object {
-    fn held(&self, position: u64) -> Option<&[u8]> {
+    fn buffered(&self, position: u64) -> Option<&[u8]> {
         self.blocks.iter().flatten().find_map(|block| {
             let skipped = usize::try_from(position.checked_sub(block.start)?).ok()?;
             block.bytes.get(skipped..).filter(|rest| !rest.is_empty())
@@ -144,23 +155,24 @@ impl Object {
     }
 
     fn fetch(&mut self, position: u64, wanted: u64) -> io::Result<()> {
-        let ahead = self.run.clamp(SMALLEST_REQUEST, LARGEST_REQUEST);
-        let held_end = self.blocks[0].as_ref().map(|block| block.start + block.bytes.len() as u64);
-        let (start, len) = match held_end {
+        let ahead = self.sequential_bytes.clamp(MIN_REQUEST_SIZE, MAX_REQUEST_SIZE);
+        let buffered_end =
+            self.blocks[0].as_ref().map(|block| block.start + block.bytes.len() as u64);
+        let (start, len) = match buffered_end {
             Some(end) if (end..end + ahead).contains(&position) => (end, ahead),
             _ => {
-                self.run = 0;
-                // A small file is probably an index, which is searched in no order.
-                (if self.size <= SMALLEST_REQUEST { 0 } else { position }, SMALLEST_REQUEST)
+                self.sequential_bytes = 0;
+                // A small file is probably an index, which is read in random order.
+                (if self.size <= MIN_REQUEST_SIZE { 0 } else { position }, MIN_REQUEST_SIZE)
             }
         };
         let len = len.max(position - start + wanted).min(self.size - start);
         self.blocks[1] = self.blocks[0].take();
-        let bytes = self.watch.call(|py| {
+        let bytes = self.cancellation.call(|py| {
             Ok(self.file.bind(py).call_method1("read", (start, len))?.extract::<PyBackedBytes>()?)
         })?;
         self.blocks[0] = Some(Block { start, bytes });
-        self.run += len;
+        self.sequential_bytes += len;
         Ok(())
     }
 }
@@ -170,10 +182,10 @@ impl ReadAt for Object {
         if position >= self.size || into.is_empty() {
             return Ok(0);
         }
-        if self.held(position).is_none() {
+        if self.buffered(position).is_none() {
             self.fetch(position, into.len() as u64)?;
         }
-        io::Read::read(&mut self.held(position).ok_or(io::ErrorKind::UnexpectedEof)?, into)
+        io::Read::read(&mut self.buffered(position).ok_or(io::ErrorKind::UnexpectedEof)?, into)
     }
 
     fn info(&self) -> io::Result<FileInfo> {

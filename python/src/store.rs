@@ -1,4 +1,5 @@
-//! The one store of a scan: the disk, and any remote file systems, so that they can share a log.
+//! A scan's store. It combines the local disk and any remote file systems, so that one log can span
+//! them.
 
 use std::ffi::OsString;
 use std::io;
@@ -8,23 +9,29 @@ use std::sync::Arc;
 use kafka_records::log::{FileInfo, LocalStore, ReadAt, Store};
 use pyo3::prelude::*;
 
+use crate::cancellation::Cancellation;
 use crate::remote::Remote;
-use crate::watch::Watch;
 
 #[derive(Debug)]
 pub(crate) struct Files {
     remotes: Vec<Remote>,
-    watch: Arc<Watch>,
+    cancellation: Arc<Cancellation>,
 }
 
 impl Files {
-    pub(crate) fn new(mounts: &[Bound<'_, PyAny>], watch: &Arc<Watch>) -> PyResult<Arc<Self>> {
-        let remotes = mounts.iter().map(|mount| Remote::new(mount, watch.clone()));
-        Ok(Arc::new(Self { remotes: remotes.collect::<PyResult<_>>()?, watch: watch.clone() }))
+    pub(crate) fn new(
+        mounts: &[Bound<'_, PyAny>],
+        cancellation: &Arc<Cancellation>,
+    ) -> PyResult<Arc<Self>> {
+        let remotes = mounts.iter().map(|mount| Remote::new(mount, cancellation.clone()));
+        Ok(Arc::new(Self {
+            remotes: remotes.collect::<PyResult<_>>()?,
+            cancellation: cancellation.clone(),
+        }))
     }
 
     fn store_of(&self, path: &Path) -> io::Result<&dyn Store> {
-        self.watch.check()?;
+        self.cancellation.check()?;
         let remote = self.remotes.iter().find(|remote| path.starts_with(&remote.root));
         Ok(remote.map_or(&LocalStore, |remote| remote))
     }
@@ -41,7 +48,7 @@ impl Store for Files {
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
         let file = self.store_of(path)?.open(path)?;
-        Ok(Box::new(WatchedFile { file, watch: self.watch.clone() }))
+        Ok(Box::new(CancellableFile { file, cancellation: self.cancellation.clone() }))
     }
 
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
@@ -50,14 +57,14 @@ impl Store for Files {
 }
 
 #[derive(Debug)]
-struct WatchedFile {
+struct CancellableFile {
     file: Box<dyn ReadAt>,
-    watch: Arc<Watch>,
+    cancellation: Arc<Cancellation>,
 }
 
-impl ReadAt for WatchedFile {
+impl ReadAt for CancellableFile {
     fn read_at(&mut self, position: u64, into: &mut [u8]) -> io::Result<usize> {
-        self.watch.check()?;
+        self.cancellation.check()?;
         self.file.read_at(position, into)
     }
 

@@ -1,4 +1,4 @@
-//! Reading splits into an Arrow stream, which any thread may pull, with the GIL or without.
+//! Reads splits into an Arrow stream. Any thread may consume it, with or without the GIL.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,11 +12,11 @@ use kafka_records_tiered::Split;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::cancellation::Cancellation;
 use crate::columns::{Columns, Rows};
 use crate::faults::{Losses, Name, name_of, printable, to_python};
-use crate::watch::Watch;
 
-/// Rows are handed out after this many bytes of records, while they are still in the cache.
+/// Rows are returned after this many bytes of records, while they are still in the CPU cache.
 const BYTES_AT_ONCE: usize = 1 << 20;
 const ROWS_AT_ONCE: usize = 1 << 16;
 
@@ -24,13 +24,14 @@ type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 pub(crate) struct Stream {
     schema: SchemaRef,
-    watch: Arc<Watch>,
+    cancellation: Arc<Cancellation>,
     losses: Losses,
     /// A Python list.
     notes: Py<PyAny>,
     decoder: Decoder,
     ready: Batches,
-    /// Given again at every call, so that a stream that has failed never seems to have ended.
+    /// Returned again by every later call, so that a failed stream never seems to have ended
+    /// normally.
     failure: Option<String>,
 }
 
@@ -51,7 +52,7 @@ impl Stream {
     pub(crate) fn new(
         splits: Vec<Split>,
         store: Arc<dyn Store>,
-        watch: Arc<Watch>,
+        cancellation: Arc<Cancellation>,
         columns: Columns,
         to_time: i64,
         losses: Losses,
@@ -69,15 +70,15 @@ impl Stream {
             note: None,
         };
         let ready = Box::new(iter::empty());
-        Self { schema, watch, losses, notes, decoder, ready, failure: None }
+        Self { schema, cancellation, losses, notes, decoder, ready, failure: None }
     }
 
-    /// Reads on a little. Gives `false` at the end.
+    /// Decodes the next rows. Returns `false` at the end.
     fn step(&mut self, py: Python<'_>) -> PyResult<bool> {
         py.check_signals()?;
         let decoder = &mut self.decoder;
         let (outcome, batches) = self
-            .watch
+            .cancellation
             .run(py, || (decoder.fill(), decoder.rows.take(decoder.name.clone(), ROWS_AT_ONCE)))?;
         self.ready = Box::new(batches.map_err(|error| PyValueError::new_err(error.to_string()))?);
         if let Some(note) = decoder.note.take() {
@@ -91,8 +92,8 @@ impl Stream {
     }
 }
 
-/// Only a message passes through Arrow's C interface. So Ctrl-C is pressed again, to be raised as
-/// soon as the engine has given up.
+/// Returns the message for an error, since Arrow's C interface carries only text. For Ctrl-C it
+/// also raises the signal again, so that Python sees it when the engine returns.
 fn message_of(py: Python<'_>, error: &PyErr) -> String {
     if error.is_instance_of::<PyKeyboardInterrupt>(py) {
         drop(py.import("_thread").and_then(|module| module.call_method0("interrupt_main")));
@@ -136,20 +137,22 @@ impl RecordBatchReader for Stream {
 }
 
 impl Decoder {
-    /// Adds rows of one split. Gives `false` if there is no split left.
+    /// Adds rows from one split. Returns `false` if no split is left.
     fn fill(&mut self) -> Result<bool, Error> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
             none => {
                 let Some(split) = self.splits.next() else { return Ok(false) };
-                self.name = name_of(split.name().as_ref());
+                self.name = name_of(split.name());
                 none.insert(split.reader(self.store.clone(), ReadOptions::new())?)
             }
         };
         let mut bytes = 0;
         while bytes < BYTES_AT_ONCE {
             let Some(entry) = reader.next_batch()? else {
-                self.note = reader.unstable_offset().map(|offset| held_back(&self.name, offset));
+                self.note = reader
+                    .unstable_offset()
+                    .map(|offset| open_transaction_note(&self.name, offset));
                 self.reader = None;
                 break;
             };
@@ -160,8 +163,9 @@ impl Decoder {
     }
 }
 
-/// A consumer of the same partition may get more, so this end must not pass for the log's.
-fn held_back(name: &Name, offset: i64) -> Fault {
+/// Returns the note for a read that stopped at an open transaction. A consumer may get more
+/// records, so this must not look like the end of the log.
+fn open_transaction_note(name: &Name, offset: i64) -> Fault {
     let title = name.as_ref().map_or("the log".into(), |(topic, it)| format!("{topic}-{it}"));
     let message = format!(
         "stopped before offset {offset}, where a transaction is open whose marker is not in these \
@@ -170,7 +174,7 @@ fn held_back(name: &Name, offset: i64) -> Fault {
     Fault::new(FaultKind::Ignored, Path::new(&title), message)
 }
 
-/// Gives the number of bytes that it went through.
+/// Adds a batch's records to `rows`, and returns the number of bytes processed.
 fn add_batch(
     entry: &Entry<'_>,
     to_time: i64,

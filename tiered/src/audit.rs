@@ -1,4 +1,4 @@
-//! Holding an upload of Aiven's against its manifest, where verifying its batches does not.
+//! Checks an Aiven upload against its manifest, for faults that verifying its batches cannot find.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::upload::Candidate;
 use crate::{fetch, manifest, names};
 
 impl Candidate {
-    /// Adds what is wrong to `faults`. Only a failure of the store is an error.
+    /// Adds each fault found to `faults`. Returns an error only if the store fails.
     pub(crate) fn audit(
         &self,
         backend: &Arc<Backend>,
@@ -22,20 +22,20 @@ impl Candidate {
             return Ok(());
         };
         let size_of =
-            |path: &Path| fetch::size(&*backend.store, path).map_err(fetch::failure_at(path));
+            |path: &Path| fetch::size(&*backend.store, path).map_err(fetch::error_at(path));
         let wrong_size = |kind, path: &Path, size, stated| {
             Fault::new(kind, path, format!("it has {size} bytes, and its manifest says {stated}"))
         };
-        // A reader finds what is lacking, and never looks past the last chunk.
+        // A reader detects missing bytes, but never reads past the last chunk.
         let (path, size) = (&self.object.path, size_of(&self.object.path)?);
         if packing.is_compressed && size > stored_size {
             faults.push(wrong_size(FaultKind::Framing, path, size, stored_size));
         }
-        let Some(places) = packing.indexes else { return Ok(()) };
+        let Some(layout) = packing.indexes else { return Ok(()) };
         let indexes = path.with_extension(names::INDEXES);
         let size = size_of(&indexes)?;
-        if size != places.size() {
-            faults.push(wrong_size(FaultKind::OffsetIndex, &indexes, size, places.size()));
+        if size != layout.size() {
+            faults.push(wrong_size(FaultKind::OffsetIndex, &indexes, size, layout.size()));
             return Ok(());
         }
         self.lineage(backend, faults)?;
@@ -46,8 +46,8 @@ impl Candidate {
         let times = largest.map(|entry| entry.timestamp()).zip(self.object.max_timestamp);
         if let Some((indexed, stated)) = times.filter(|(indexed, stated)| indexed > stated) {
             let problem = format!(
-                "its largest timestamp is {stated}, and the time index has {indexed}; \
-                 seeks by time pass over records"
+                "its largest timestamp is {stated}, but the time index has {indexed}; \
+                 a seek by time can miss records"
             );
             faults.push(
                 manifest::malformed(&path.with_extension(names::MANIFEST), problem).into_fault(),

@@ -1,26 +1,27 @@
-//! What was fetched last. A seek, a look-ahead and each thread open the same objects anew.
+//! A cache of fetched data, because each seek, look-ahead and thread reopens the same objects.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
-const MOST_BYTES: u64 = 16 << 20;
-const MOST_ENTRIES: usize = 64;
+const MAX_BYTES: u64 = 16 << 20;
+const MAX_ENTRIES: usize = 64;
 
-/// Numbered pieces of objects, of which the one that was used longest ago goes first.
+/// A least-recently-used cache of numbered pieces of objects.
 pub(crate) struct Cache<V>(Mutex<VecDeque<Entry<V>>>);
 
 struct Entry<V> {
     path: PathBuf,
     number: u64,
     size: u64,
-    /// Locked while it is loaded, so that other threads wait and do not fetch it too.
+    /// Locked during the load, so that other threads wait for the value and do not fetch it again.
     value: Arc<Mutex<Option<Arc<V>>>>,
 }
 
 impl<V> Cache<V> {
-    /// The piece, which `load` gives if it is not here and which takes about `size` bytes.
+    /// Returns the cached piece, or calls `load` and caches the result. `size` is its approximate
+    /// size in bytes.
     pub(crate) fn get(
         &self,
         (path, number): (&Path, u64),
@@ -35,9 +36,9 @@ impl<V> Cache<V> {
         let mut total = size;
         let fits = |entry: &&Entry<V>| {
             total += entry.size;
-            total <= MOST_BYTES
+            total <= MAX_BYTES
         };
-        let kept = entries.iter().take(MOST_ENTRIES - 1).take_while(fits).count();
+        let kept = entries.iter().take(MAX_ENTRIES - 1).take_while(fits).count();
         entries.truncate(kept);
         entries.push_front(entry);
         drop(entries);

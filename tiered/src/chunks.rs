@@ -1,4 +1,4 @@
-//! The chunks into which Aiven's plugin cuts a segment, each of them one zstd frame.
+//! The chunks into which Aiven's plugin splits a segment. Each compressed chunk is one zstd frame.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
-const LARGEST_CHUNK: u32 = 256 << 20;
-const MOST_CHUNKS: u32 = 1 << 20;
-/// No zstd block takes fewer than 4 bytes, or gives more than 128 KiB.
-const BEST_RATIO: u64 = 32 << 10;
+const MAX_CHUNK_SIZE: u32 = 256 << 20;
+const MAX_CHUNKS: u32 = 1 << 20;
+/// A zstd block takes at least 4 bytes and decompresses to at most 128 KiB.
+const MAX_COMPRESSION_RATIO: u64 = 32 << 10;
 
 /// The manifest's `chunkIndex`.
 #[derive(Debug, Deserialize)]
@@ -22,7 +22,7 @@ pub(crate) struct ChunkIndex {
     transformed_chunks: Option<String>,
 }
 
-/// Where each chunk lies in the segment and in the object.
+/// The position of each chunk in the segment and in the object.
 #[derive(Debug)]
 pub(crate) struct ChunkTable {
     chunk_size: u64,
@@ -31,7 +31,7 @@ pub(crate) struct ChunkTable {
     ends: Vec<u64>,
 }
 
-/// One row of the table.
+/// One chunk's byte ranges: `original` in the segment, and `stored` in the object.
 #[derive(Clone, Debug)]
 pub(crate) struct Chunk {
     pub(crate) number: u64,
@@ -40,7 +40,8 @@ pub(crate) struct Chunk {
 }
 
 impl ChunkIndex {
-    /// The size of an object that is neither compressed nor encrypted, or what is wrong with the index.
+    /// Returns the size of an object that is neither compressed nor encrypted, or why the chunk
+    /// index is invalid.
     pub(crate) fn plain_size(&self) -> Result<u64, String> {
         let size = self.original_file_size;
         let rest = size.checked_sub(1).and_then(|last| last.checked_rem(self.original_chunk_size));
@@ -50,19 +51,19 @@ impl ChunkIndex {
         rest.filter(is_last).map(|_| size.into()).ok_or_else(problem)
     }
 
-    /// The table, or what is wrong with the index.
+    /// Builds the chunk table, or returns why the chunk index is invalid.
     pub(crate) fn table(&self) -> Result<ChunkTable, String> {
         let (chunk_size, segment_size) = (self.original_chunk_size, self.original_file_size);
-        if chunk_size == 0 || chunk_size.min(segment_size) > LARGEST_CHUNK {
+        if chunk_size == 0 || chunk_size.min(segment_size) > MAX_CHUNK_SIZE {
             return Err(format!("its chunks have {chunk_size} bytes, not 1 byte to 256 MiB"));
         }
         let count = segment_size.div_ceil(chunk_size);
-        if !(1..=MOST_CHUNKS).contains(&count) {
-            return Err(format!("it has {count} chunks, not 1 to {MOST_CHUNKS}"));
+        if !(1..=MAX_CHUNKS).contains(&count) {
+            return Err(format!("it has {count} chunks, not 1 to {MAX_CHUNKS}"));
         }
         let fixed = self.transformed_chunk_size.zip(self.final_transformed_chunk_size);
         let sizes = match (&self.transformed_chunks, fixed) {
-            (Some(text), _) => unpack(text, count),
+            (Some(text), _) => decode_sizes(text, count),
             (None, Some((each, last))) => Some((1..count).map(|_| each).chain([last]).collect()),
             (None, None) => None,
         };
@@ -81,9 +82,10 @@ impl ChunkIndex {
     }
 }
 
-/// Inside base64 and zstd: the count; for more than one, a base, a width, and what all chunks but
-/// the last add to the base; and the size of the last.
-fn unpack(text: &str, count: u32) -> Option<Vec<u32>> {
+/// Decodes the stored chunk sizes. Inside base64 and zstd are the chunk count; if there are several
+/// chunks, a base size, a width in bytes, and each size but the last as a difference from the base;
+/// and the size of the last chunk.
+fn decode_sizes(text: &str, count: u32) -> Option<Vec<u32>> {
     let mut bytes = Vec::with_capacity(4 * count as usize + 9);
     zstd_safe::decompress(&mut bytes, &BASE64_STANDARD.decode(text).ok()?).ok()?;
     let (stated, rest) = bytes.split_first_chunk()?;
@@ -100,12 +102,12 @@ fn unpack(text: &str, count: u32) -> Option<Vec<u32>> {
 }
 
 impl ChunkTable {
-    /// The size of the whole object.
+    /// Returns the size of the whole object.
     pub(crate) fn stored_size(&self) -> u64 {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    /// The chunk that holds this byte of the segment.
+    /// Returns the chunk that contains this byte of the segment.
     pub(crate) fn at(&self, position: u64) -> Option<Chunk> {
         let number = position / self.chunk_size;
         let (&end, before) = self.ends.get(..=usize::try_from(number).ok()?)?.split_last()?;
@@ -123,15 +125,15 @@ impl Chunk {
 
     fn is_plausible(&self) -> bool {
         let stored = self.stored.end - self.stored.start;
-        self.size() <= stored * BEST_RATIO && stored <= 2 * self.size() + 1024
+        self.size() <= stored * MAX_COMPRESSION_RATIO && stored <= 2 * self.size() + 1024
     }
 
-    /// The chunk's part of the segment, or what is wrong with its frame.
+    /// Returns the chunk's bytes of the segment, or why its frame is invalid.
     pub(crate) fn decompress(&self, frame: &[u8]) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::with_capacity(self.size() as usize);
         let problem = match zstd_safe::decompress(&mut bytes, frame) {
             Ok(size) if size as u64 == self.size() => return Ok(bytes),
-            Ok(size) => format!("holds {size} bytes, not {}", self.size()),
+            Ok(size) => format!("decompresses to {size} bytes, not {}", self.size()),
             Err(code) => format!("does not decompress: {}", zstd_safe::get_error_name(code)),
         };
         Err(self.describe(&problem))

@@ -1,9 +1,9 @@
 //! Apache Kafka's tiered storage, read as partitions without a broker.
 //!
-//! A [`Search`] looks through buckets and brokers' disks in any
-//! [`Store`](kafka_records::log::Store), and gives one [`Log`] for each partition, in which every
-//! offset comes once. It knows the layouts of Aiven's plugin, of Kafka's `LocalTieredStorage` and
-//! of Pinterest's uploader. A log can be cut into [`Split`]s for other machines to read.
+//! A [`Search`] scans buckets and brokers' log directories in any
+//! [`Store`](kafka_records::log::Store). It returns one [`Log`] for each partition, in which every
+//! offset appears once. It supports the layouts of Aiven's plugin, Kafka's `LocalTieredStorage` and
+//! Pinterest's uploader. A log can be divided into [`Split`]s for other machines to read.
 //!
 //! ```
 //! use kafka_records::log::{LocalStore, ReadOptions};

@@ -1,4 +1,4 @@
-//! Choosing among objects that overlap or disagree. No I/O.
+//! Chooses among objects that overlap or disagree. This module does no I/O.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -30,25 +30,27 @@ impl Lineage {
         self.0.last().map(|&(epoch, _)| epoch)
     }
 
-    /// Where the log starts, since a broker forgets the epochs before that.
+    /// Returns the log start offset, since a broker drops the epochs before it.
     pub(crate) fn first_offset(&self) -> Option<i64> {
         self.0.first().map(|&(_, offset)| offset)
     }
 
-    /// The offset after the last of these objects' records that belongs to it.
+    /// Returns the offset after the last record of these objects that belongs to this lineage.
     pub(crate) fn end_of(&self, candidates: &[Candidate]) -> Option<i64> {
         let shared = candidates.iter().map(|it| it.object.offsets.start..self.shared(it).1);
         shared.filter(|offsets| !offsets.is_empty()).map(|offsets| offsets.end).max()
     }
 
-    /// Whether some of the object's records do not belong to it.
+    /// Returns whether some of the object's records do not belong to this lineage.
     pub(crate) fn replaces(&self, candidate: &Candidate) -> bool {
         self.shared(candidate).1 < candidate.object.offsets.end
     }
 
-    /// The last epoch that the object shares with the lineage, and the offset where they part.
+    /// Returns the last epoch that the object shares with this lineage, and the offset where they
+    /// diverge.
     ///
-    /// This is how a follower truncates: two logs with one epoch at one offset agree up to there.
+    /// A follower truncates by the same rule: two logs with the same epoch at an offset agree up to
+    /// that offset.
     fn shared(&self, candidate: &Candidate) -> (Option<i32>, i64) {
         let Range { start, mut end } = candidate.object.offsets;
         if self.0.is_empty() || candidate.epochs.is_empty() {
@@ -56,10 +58,10 @@ impl Lineage {
         }
         for &(epoch, from) in candidate.epochs.iter().rev() {
             let (older, newer) = self.0.split_at(self.0.partition_point(|it| it.0 <= epoch));
-            // Epochs below the log's start are forgotten, so nothing speaks against those.
-            let is_ours = older.last().is_none_or(|it| it.0 == epoch);
+            // Epochs below the log start have been dropped, so nothing contradicts them.
+            let is_in_lineage = older.last().is_none_or(|it| it.0 == epoch);
             let until = newer.first().map_or(end, |it| it.1.min(end));
-            if is_ours && until > from.max(start) {
+            if is_in_lineage && until > from.max(start) {
                 return (Some(epoch), until);
             }
             end = end.min(from);
@@ -68,15 +70,16 @@ impl Lineage {
     }
 }
 
-/// The objects that are read, by offset, and those that are not.
+/// The objects to read, in offset order, and the unused ones.
 #[derive(Debug, Default)]
 pub(crate) struct Choice {
     pub(crate) objects: Vec<Object>,
     pub(crate) spares: Vec<Object>,
 }
 
-/// Covers the offsets below `limit` from the top down. The object that reaches furthest in the
-/// lineage is read from its start, and the next best up to there, so no read begins with a seek.
+/// Chooses objects to cover the offsets below `limit`, from the highest down. The object that
+/// reaches furthest in the lineage is read from its start, and the next best is read up to that
+/// point, so no read begins with a seek.
 pub(crate) fn choose(
     candidates: Vec<Candidate>,
     lineage: &Lineage,
@@ -101,10 +104,10 @@ pub(crate) fn choose(
             );
             notes.push(Fault::new(FaultKind::Diverged, &object.path, message));
         }
-        // An object whose end is damaged may have gone on up to the next.
-        let is_open = object.end.is_none() && shared_end == end;
-        object.offsets.end = if is_open { limit } else { shared_end.min(limit) }.max(start);
-        if shared_end > start && !is_open {
+        // An object with a damaged end may have reached the start of the next object.
+        let end_is_unknown = object.end.is_none() && shared_end == end;
+        object.offsets.end = if end_is_unknown { limit } else { shared_end.min(limit) }.max(start);
+        if shared_end > start && !end_is_unknown {
             lowest_end = lowest_end.min(shared_end);
         }
         if object.offsets.is_empty() {
@@ -119,8 +122,9 @@ pub(crate) fn choose(
     choice
 }
 
-/// The offsets below `limit` that the objects lack. Each has the fault of the upload that should
-/// have held it, or else is a `hole`. With them come the other uploads.
+/// Returns the gaps below `limit` that no object covers, and the unreadable uploads that explain no
+/// gap. Each gap carries the fault of the upload that should have covered it, or `hole` if there is
+/// no such upload.
 pub(crate) fn find_gaps(
     objects: &[Object],
     mut unreadable: Vec<Unreadable>,
@@ -132,16 +136,16 @@ pub(crate) fn find_gaps(
     let uncovered: Vec<_> = ends.zip(starts.iter().copied().chain([limit])).collect();
     starts.extend(unreadable.iter().map(|upload| upload.start));
     starts.sort_unstable();
-    // One of unknown length may fill all that is lacking up to an object that starts after it,
-    // and after its last epoch began.
+    // An upload of unknown length may cover every missing offset up to the first object that starts
+    // after both the upload and its last epoch.
     let reached =
         |it: &Unreadable| it.lineage.0.last().map_or(it.start, |last| last.1.max(it.start));
     let next_start = |start| starts.get(starts.partition_point(|&it| it <= start)).copied();
     let end_of = |it: &Unreadable| it.end.or(next_start(reached(it))).unwrap_or(i64::MAX);
 
-    let (mut gaps, mut is_blamed, mut next) = (Vec::new(), vec![false; unreadable.len()], 0);
+    let (mut gaps, mut explains_gap, mut next) = (Vec::new(), vec![false; unreadable.len()], 0);
     let add_hole = |gaps: &mut Vec<Gap>, offsets: Range<i64>| {
-        // A bucket knows neither where the log starts nor where it ends.
+        // A bucket records neither the start nor the end of the log.
         if !offsets.is_empty() && offsets.start > i64::MIN && offsets.end < i64::MAX {
             gaps.push(Gap::new(offsets, hole));
         }
@@ -151,7 +155,7 @@ pub(crate) fn find_gaps(
             let offsets = from.max(upload.start)..end_of(upload).min(until);
             if !offsets.is_empty() {
                 add_hole(&mut gaps, from..offsets.start);
-                (from, is_blamed[next]) = (offsets.end, true);
+                (from, explains_gap[next]) = (offsets.end, true);
                 gaps.push(Gap::new(offsets, &upload.fault));
             }
             if end_of(upload) > until {
@@ -161,7 +165,7 @@ pub(crate) fn find_gaps(
         }
         add_hole(&mut gaps, from..until);
     }
-    let others = unreadable.into_iter().zip(is_blamed).filter(|(_, is_blamed)| !is_blamed);
+    let others = unreadable.into_iter().zip(explains_gap).filter(|(_, explains_gap)| !explains_gap);
     (gaps, others.map(|(upload, _)| upload).collect())
 }
 
@@ -171,7 +175,7 @@ mod tests {
 
     type Epochs<'a> = &'a [(i32, i64)];
 
-    /// The offsets that are read from each of these objects, by its place in the list.
+    /// Returns the index of each chosen object, with the offsets that are read from it.
     fn read(lineage: Epochs<'_>, objects: &[(Range<i64>, Epochs<'_>)]) -> Vec<(usize, Range<i64>)> {
         let candidate =
             |(index, (offsets, epochs)): (usize, &(Range<i64>, Epochs<'_>))| Candidate {
@@ -198,7 +202,8 @@ mod tests {
         let (kept, undone, newest) = ([(1, 100)], [(1, 100), (2, 130)], [(3, 150)]);
         let objects = [(100..150, &kept[..]), (100..200, &undone), (150..260, &newest)];
         assert_eq!(read(&[(1, 0), (3, 150)], &objects), [(0, 100..150), (2, 150..260)]);
-        // Without the true copy, what the two branches share is still good.
+        // Without the surviving branch's copy, the offsets that both branches share are still
+        // valid.
         assert_eq!(read(&[(1, 0), (3, 150)], &objects[1..]), [(0, 100..130), (1, 150..260)]);
     }
 
@@ -211,7 +216,7 @@ mod tests {
     }
 
     #[test]
-    fn an_object_that_holds_several_others_is_read_alone() {
+    fn an_object_that_covers_several_others_is_read_alone() {
         let objects = [(0..10, &[(0, 0)][..]), (10..20, &[(0, 10)]), (5..40, &[(0, 5), (1, 25)])];
         assert_eq!(read(&[(0, 0), (1, 25)], &objects), [(0, 0..5), (2, 5..40)]);
     }

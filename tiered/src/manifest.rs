@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::chunks::ChunkIndex;
 use crate::{fetch, names};
 
-/// A real one has about a kilobyte.
+/// A real manifest is about a kilobyte.
 const SIZE_LIMIT: u64 = 4 << 20;
 
 #[derive(Debug, Deserialize)]
@@ -64,24 +64,24 @@ struct TopicPartition {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct SegmentIndexes {
-    offset: Place,
-    timestamp: Place,
-    producer_snapshot: Place,
-    leader_epoch: Place,
-    transaction: Option<Place>,
+    offset: IndexRange,
+    timestamp: IndexRange,
+    producer_snapshot: IndexRange,
+    leader_epoch: IndexRange,
+    transaction: Option<IndexRange>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-struct Place {
+struct IndexRange {
     position: u32,
     size: u32,
 }
 
 /// The position and size of each of Kafka's files within `.indexes`, in the order of [`Self::FILES`].
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct IndexPlaces([Option<(u32, u32)>; 5]);
+pub(crate) struct IndexLayout([Option<(u32, u32)>; 5]);
 
-impl IndexPlaces {
+impl IndexLayout {
     const FILES: [&str; 5] = [
         names::OFFSET_INDEX,
         names::TIME_INDEX,
@@ -95,7 +95,7 @@ impl IndexPlaces {
         Some(position.into()..u64::from(position) + u64::from(size))
     }
 
-    /// The size of the whole object.
+    /// Returns the size of the whole `.indexes` object.
     pub(crate) fn size(&self) -> u64 {
         Self::FILES.iter().filter_map(|file| Some(self.of(file)?.end)).max().unwrap_or(0)
     }
@@ -104,22 +104,22 @@ impl IndexPlaces {
 impl Manifest {
     /// Reads and checks the manifest of a segment that starts at `start`.
     pub(crate) fn read(store: &dyn Store, path: &Path, start: i64) -> Result<Self, Error> {
-        let bytes = fetch::whole(store, path, SIZE_LIMIT)?;
+        let bytes = fetch::whole_file(store, path, SIZE_LIMIT)?;
         let mut manifest: Self =
             serde_json::from_slice(&bytes).map_err(|it| malformed(path, it))?;
         if manifest.version != "1" {
-            let message = "the manifest has a version other than 1, the only one that is known";
+            let message = "the manifest's version is not 1, the only supported version";
             return Err(Fault::new(FaultKind::Refused, path, message).into());
         }
         manifest.stored_size = manifest.check(start).map_err(|problem| malformed(path, problem))?;
         Ok(manifest)
     }
 
-    /// Gives the size of the object.
+    /// Validates the manifest, and returns the size of the `.log` object.
     fn check(&self, start: i64) -> Result<u64, String> {
         let SegmentMetadata { start_offset: first, end_offset: last, .. } = self.segment;
         if first != start || !(first..i64::MAX - 1).contains(&last) {
-            return Err(format!("it has offsets {first} to {last}, and {start} in its name"));
+            return Err(format!("it has offsets {first} to {last}, but its name says {start}"));
         }
         if !self.segment.segment_leader_epochs.values().is_sorted() {
             return Err("its leader epochs are out of order".into());
@@ -130,7 +130,7 @@ impl Manifest {
         let (topic, partition, _) = self.owner();
         let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
         if !topic.bytes().all(is_legal) || names::partition_name(topic, partition).is_none() {
-            return Err(format!("Kafka can have no partition {partition} of a topic {topic:?}"));
+            return Err(format!("partition {partition} of topic {topic:?} is not a valid name"));
         }
         match self.is_compressed {
             _ if self.is_encrypted() => Ok(0),
@@ -143,22 +143,22 @@ impl Manifest {
         self.encryption.is_some()
     }
 
-    /// The topic, the partition and the topic's id.
+    /// Returns the topic, the partition and the topic id.
     pub(crate) fn owner(&self) -> (&str, u32, &str) {
         let owner = &self.segment.remote_log_segment_id.topic_id_partition;
         (&owner.topic_partition.topic, owner.topic_partition.partition, &owner.topic_id)
     }
 
-    pub(crate) fn index_places(&self) -> IndexPlaces {
+    pub(crate) fn index_layout(&self) -> IndexLayout {
         let SegmentIndexes { offset, timestamp, producer_snapshot, leader_epoch, transaction } =
             self.segment_indexes;
         let [a, b, c, d] = [offset, timestamp, producer_snapshot, leader_epoch].map(Some);
-        IndexPlaces([a, b, c, d, transaction].map(|place| place.map(|it| (it.position, it.size))))
+        IndexLayout([a, b, c, d, transaction].map(|range| range.map(|it| (it.position, it.size))))
     }
 }
 
 pub(crate) fn malformed(path: &Path, problem: impl Display) -> Error {
-    // A parser's message may quote a whole hostile string.
+    // A parser's message may quote a very long string from the input.
     let problem: String = problem.to_string().chars().take(200).collect();
     Fault::new(FaultKind::Manifest, path, format!("the manifest is malformed: {problem}")).into()
 }

@@ -1,4 +1,4 @@
-//! What the names of objects and folders say.
+//! Parses the names of objects and directories.
 
 use std::ffi::OsString;
 
@@ -15,13 +15,14 @@ pub(crate) const EPOCHS: &str = "leader_epoch_checkpoint";
 pub(crate) const INDEXES: &str = "indexes";
 pub(crate) const MANIFEST: &str = "rsm-manifest";
 
-/// What Pinterest's uploader keeps beside the segments. Nothing else tells its folders from a disk's.
+/// The files that Pinterest's uploader keeps beside the segments. Nothing else distinguishes its
+/// directories from a broker's.
 pub(crate) const PINTEREST_FILES: [&str; 2] = ["offset.wm", "_metadata"];
 
-/// The length of a topic's or a segment's id, which may itself hold a `-`.
+/// The length of a topic id or segment id. An id may contain `-`.
 const ID_LENGTH: usize = 22;
 
-/// Whose way of naming and storing objects a folder follows.
+/// The naming and storage scheme of a directory of objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     Aiven,
@@ -30,8 +31,9 @@ pub(crate) enum Layout {
 }
 
 impl Layout {
-    /// That of a folder with this name and these files, unless it is no bucket's.
-    pub(crate) fn of(folder: &str, names: &[OsString]) -> Option<Self> {
+    /// Returns the layout of a directory with this name and these files, or `None` if it is not
+    /// part of a bucket.
+    pub(crate) fn of(dir: &str, names: &[OsString]) -> Option<Self> {
         let names = || names.iter().filter_map(|name| name.to_str());
         if names().any(is_only_on_disk) {
             return None;
@@ -45,12 +47,12 @@ impl Layout {
             return Some(Self::Aiven);
         }
         let is_local = objects().any(|object| object.extension != LOG);
-        // Where only the first object of an upload is there, the folder's name must tell.
+        // If only an upload's first object exists, the directory's name decides.
         objects().next()?;
-        if is_local || local_folder(folder).is_some() {
+        if is_local || parse_local_dir(dir).is_some() {
             return Some(Self::LocalTieredStorage);
         }
-        number::<i32>(folder).map(|_| Self::Aiven)
+        number::<i32>(dir).map(|_| Self::Aiven)
     }
 }
 
@@ -58,7 +60,7 @@ impl Layout {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ObjectName<'a> {
     pub(crate) start: i64,
-    /// What the objects of one upload share.
+    /// The part of the name that all objects of one upload share.
     pub(crate) stem: &'a str,
     pub(crate) extension: &'static str,
     pub(crate) has_id: bool,
@@ -70,45 +72,47 @@ impl<'a> ObjectName<'a> {
             [LOG, OFFSET_INDEX, TIME_INDEX, TRANSACTION_INDEX, SNAPSHOT, EPOCHS, INDEXES, MANIFEST];
         let (stem, extension) = name.split_once('.')?;
         let extension = EXTENSIONS.into_iter().find(|&known| known == extension)?;
-        let front = split_id(stem).map(|(front, _)| front);
+        let prefix = split_id(stem).map(|(prefix, _)| prefix);
         Some(Self {
-            start: number(front.unwrap_or(stem))?,
+            start: number(prefix.unwrap_or(stem))?,
             stem,
             extension,
-            has_id: front.is_some(),
+            has_id: prefix.is_some(),
         })
     }
 }
 
-/// The stem in a name like an object's with any ending, such as a sync tool gives an unfinished file.
+/// Returns the stem of an object's name with any suffix, such as the one that a sync tool adds to
+/// an unfinished file.
 pub(crate) fn stem_in(name: &str) -> Option<&str> {
     let (stem, _) = name.trim_start_matches('.').split_once('.')?;
-    number::<i64>(split_id(stem).map_or(stem, |(front, _)| front)).map(|_| stem)
+    number::<i64>(split_id(stem).map_or(stem, |(prefix, _)| prefix)).map(|_| stem)
 }
 
-/// Whether a file of this name shows its folder to be a broker's partition or log directory.
+/// Returns whether this file name occurs only in a broker's partition directory or log directory.
 pub(crate) fn is_only_on_disk(name: &str) -> bool {
     ["meta.properties", "partition.metadata", "leader-epoch-checkpoint"].contains(&name)
         || name.ends_with("-offset-checkpoint")
 }
 
-/// Splits `{front}-{id}`.
+/// Splits `{prefix}-{id}`.
 pub(crate) fn split_id(name: &str) -> Option<(&str, &str)> {
-    let (front, id) = name.split_at_checked(name.len().checked_sub(ID_LENGTH)?)?;
+    let (prefix, id) = name.split_at_checked(name.len().checked_sub(ID_LENGTH)?)?;
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-    Some((front.strip_suffix('-')?, id)).filter(|_| id.bytes().all(is_base64))
+    Some((prefix.strip_suffix('-')?, id)).filter(|_| id.bytes().all(is_base64))
 }
 
-/// Whether Kafka could have drawn this id, as the end of a long name of a folder hardly could be.
+/// Returns whether the id is a version 4 UUID, as Kafka generates. The end of a long directory name
+/// rarely is.
 pub(crate) fn is_random_uuid(id: &str) -> bool {
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(id).unwrap_or_default();
     matches!(bytes[..], [_, _, _, _, _, _, 0x40..=0x4f, _, 0x80..=0xbf, ..])
 }
 
-/// The partition and the topic's id in `{topic}-{partition}-{id}`.
-pub(crate) fn local_folder(name: &str) -> Option<(PartitionName, &str)> {
-    let (front, id) = split_id(name)?;
-    Some((PartitionName::parse(front)?, id))
+/// Parses `{topic}-{partition}-{id}` into the partition and the topic id.
+pub(crate) fn parse_local_dir(name: &str) -> Option<(PartitionName, &str)> {
+    let (prefix, id) = split_id(name)?;
+    Some((PartitionName::parse(prefix)?, id))
 }
 
 pub(crate) fn partition_name(topic: &str, partition: u32) -> Option<PartitionName> {

@@ -17,13 +17,13 @@ pub(crate) const SIDE_FILE_LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Plan {
-    pub(crate) folder: PathBuf,
-    /// By offset, with no offset twice.
+    pub(crate) dir: PathBuf,
+    /// In offset order, with no overlap.
     pub(crate) objects: Arc<[Object]>,
     pub(crate) gaps: Vec<Gap>,
 }
 
-/// Offsets that cannot be read, with a fault in a form that can be sent.
+/// Offsets that cannot be read, with their fault in a serializable form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Gap {
     pub(crate) offsets: Range<i64>,
@@ -52,8 +52,8 @@ impl Gap {
 
 impl Plan {
     pub(crate) fn of_one(object: Object) -> Self {
-        let folder = object.path.parent().map(PathBuf::from).unwrap_or_default();
-        Self { folder, objects: [object].into(), gaps: Vec::new() }
+        let dir = object.path.parent().map(PathBuf::from).unwrap_or_default();
+        Self { dir, objects: [object].into(), gaps: Vec::new() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -64,7 +64,7 @@ impl Plan {
         Arc::new(BucketStore { backend: backend.clone(), objects: self.objects.clone() })
     }
 
-    /// A file that was uploaded with an object, and its path.
+    /// Returns the path and contents of a file that was uploaded with `object`.
     pub(crate) fn side_file(
         &self,
         backend: &Arc<Backend>,
@@ -73,7 +73,7 @@ impl Plan {
     ) -> (PathBuf, Result<Vec<u8>, Error>) {
         let store = self.store(backend);
         let path = store.side_file(&object.path, extension);
-        let bytes = fetch::whole(&*store, &path, SIDE_FILE_LIMIT);
+        let bytes = fetch::whole_file(&*store, &path, SIDE_FILE_LIMIT);
         (path, bytes)
     }
 
@@ -83,7 +83,7 @@ impl Plan {
         (name, topic_id): (Option<&PartitionName>, Option<&str>),
         disk: Option<&Partition>,
     ) -> Partition {
-        let mut log = RemoteLog::new(self.store(backend), self.folder.clone());
+        let mut log = RemoteLog::new(self.store(backend), self.dir.clone());
         let text = topic_id.map(|id| format!("version: 0\ntopic_id: {id}"));
         log.metadata = text.and_then(|text| PartitionMetadata::parse(text.as_bytes()).ok());
         log.name = name.cloned();

@@ -1,4 +1,4 @@
-//! Choosing one of the brokers' disks that hold a partition.
+//! Chooses one replica when several disks contain a partition.
 
 use kafka_records::log::{Error, Fault, FaultKind, Partition};
 
@@ -15,8 +15,8 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    /// The one with the newest leader epoch, which an election has favoured, and of those the one
-    /// that serves the most. The others go to `spares`.
+    /// Returns the replica with the newest leader epoch and, among those, the one that serves the
+    /// most offsets. Adds the others to `spares`.
     pub(crate) fn best(
         partitions: &[Partition],
         notes: &mut Vec<Fault>,
@@ -40,10 +40,11 @@ impl Replica {
     }
 
     fn read(partition: &Partition, notes: &mut Vec<Fault>) -> Result<Self, Error> {
-        let lineage = unless_damaged(partition.leader_epochs(), notes)?.into();
-        let high_watermark = unless_damaged(partition.high_watermark(), notes)?;
-        // The reader reports a last segment that is not Kafka's, once it has given the others.
-        let end = unless_damaged(partition.end_offset().map(Some), &mut Vec::new())?;
+        let lineage = ignore_malformed(partition.leader_epochs(), notes)?.into();
+        let high_watermark = ignore_malformed(partition.high_watermark(), notes)?;
+        // If the last segment is not a Kafka log, the reader reports that after it has read the
+        // other segments.
+        let end = ignore_malformed(partition.end_offset().map(Some), &mut Vec::new())?;
         Ok(Self {
             partition: partition.clone(),
             lineage,
@@ -52,13 +53,15 @@ impl Replica {
         })
     }
 
-    /// Whether a bucket that reaches this epoch and `end` goes further or has seen a later election.
+    /// Returns whether a bucket with this `newest` epoch and this `end` reaches further than the
+    /// replica, or has seen a later election.
     pub(crate) fn is_behind(&self, newest: Option<i32>, end: i64) -> bool {
         let is_outdated = self.lineage.last_epoch().is_some_and(|own| Some(own) < newest);
         is_outdated || self.first_offset().is_none() || self.end < end
     }
 
-    /// The high watermark. Only what is below that is uploaded, so a bucket may know a later one.
+    /// Returns the high watermark. Only offsets below it are uploaded, so the bucket's end may be a
+    /// later high watermark than the checkpoint's.
     pub(crate) fn served_end(&self, bucket_end: Option<i64>, notes: &mut Vec<Fault>) -> i64 {
         let Some(checkpointed) = self.high_watermark else { return i64::MAX };
         let end = bucket_end.map_or(checkpointed, |end| end.max(checkpointed));
@@ -70,19 +73,19 @@ impl Replica {
         end
     }
 
-    /// Says so if the log starts before the bucket does. That is no fault, since retention may have
-    /// been at work since the disk was copied.
+    /// Returns a note if the log starts before the bucket's first object. This is not damage,
+    /// because retention may have deleted objects since the disk was copied.
     pub(crate) fn note_earlier_start(&self, plan: &Plan) -> Option<Fault> {
         let gap = plan.gaps.first().map(|gap| gap.offsets.start);
         let first = plan.objects.first().map(|it| it.offsets.start).into_iter().chain(gap).min()?;
         let start = self.lineage.first_offset().filter(|&start| start < first)?;
         let message = format!(
-            "the first object starts at offset {first}, and by the disk the log starts at {start}"
+            "the first object starts at offset {first}, but the broker's disk says that the log starts at {start}"
         );
-        Some(Fault::new(FaultKind::OffsetGap, &plan.folder, message))
+        Some(Fault::new(FaultKind::OffsetGap, &plan.dir, message))
     }
 
-    /// Where its first segment starts.
+    /// Returns the base offset of the first segment.
     pub(crate) fn first_offset(&self) -> Option<i64> {
         first_offset(&self.partition)
     }
@@ -92,8 +95,8 @@ pub(crate) fn first_offset(partition: &Partition) -> Option<i64> {
     partition.segments().first()?.base_offset()
 }
 
-/// The records can be read without a checkpoint, so a malformed one is only noted.
-fn unless_damaged<T>(
+/// Turns a malformed checkpoint into a note, because the records can be read without it.
+fn ignore_malformed<T>(
     read: Result<Option<T>, Error>,
     notes: &mut Vec<Fault>,
 ) -> Result<Option<T>, Error> {

@@ -1,4 +1,4 @@
-//! Cutting a log into stretches that other machines read with no listing of the bucket.
+//! Divides a log into offset ranges that other machines can read without listing the bucket.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use kafka_records::index::ProducerSnapshot;
 use kafka_records::log::{
     Error, Fault, FaultKind, Partition, PartitionName, PartitionReader, ReadOptions, Store,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::log::Log;
 use crate::plan::Plan;
@@ -17,8 +17,8 @@ use crate::replica::first_offset;
 use crate::store::{Backend, Object};
 use crate::{names, parallel};
 
-/// A range of a [`Log`]'s offsets, with all that is needed to read it. It can be sent in any format
-/// of `serde`, to a program that has the same release of this crate and finds the same paths.
+/// A range of a [`Log`]'s offsets, with everything needed to read it. Serialize it with `serde` to
+/// send it to a program that uses the same release of this crate and sees the same paths.
 ///
 /// ```
 /// use kafka_records::log::{LocalStore, ReadOptions};
@@ -36,33 +36,35 @@ use crate::{names, parallel};
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Split {
-    name: Option<String>,
+    #[serde(serialize_with = "serialize_name", deserialize_with = "deserialize_name")]
+    name: Option<PartitionName>,
     offsets: Range<i64>,
     size: u64,
-    is_committed: bool,
+    read_committed: bool,
     plan: Plan,
-    /// With the offset at which it started.
+    /// The replica's path, and its first offset when the split was planned.
     disk: Option<(PathBuf, Option<i64>)>,
     limit: i64,
 }
 
 impl Split {
-    /// The topic and number.
-    pub fn name(&self) -> Option<PartitionName> {
-        PartitionName::parse(self.name.as_ref()?)
+    /// Returns the topic and partition, as [`Log::name`] does.
+    pub fn name(&self) -> Option<&PartitionName> {
+        self.name.as_ref()
     }
 
-    /// The offsets that it gives.
+    /// Returns the offsets that the split covers.
     pub fn offsets(&self) -> Range<i64> {
         self.offsets.clone()
     }
 
-    /// About how many bytes of batches those take.
+    /// Returns the approximate size of the split's batches, in bytes.
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    /// A reader of the split. Its offsets and isolation replace those in `options`.
+    /// Opens a reader for the split. The split's offsets and isolation level override those in
+    /// `options`.
     pub fn reader(
         &self,
         store: Arc<dyn Store>,
@@ -78,23 +80,28 @@ impl Split {
         }
         let partition = match disk {
             Some(disk) if self.plan.is_empty() => disk,
-            disk => self.plan.partition(
-                &Backend::new(store),
-                (self.name().as_ref(), None),
-                disk.as_ref(),
-            ),
+            disk => self.plan.partition(&Backend::new(store), (self.name(), None), disk.as_ref()),
         };
         let options = options.log_start_offset(self.offsets.start).end_offset(self.offsets.end);
-        Ok(partition.below(self.limit).reader(options.read_committed(self.is_committed)))
+        Ok(partition.below(self.limit).reader(options.read_committed(self.read_committed)))
     }
 }
 
+fn serialize_name<S: Serializer>(name: &Option<PartitionName>, to: S) -> Result<S::Ok, S::Error> {
+    name.as_ref().map(PartitionName::to_string).serialize(to)
+}
+
+fn deserialize_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PartitionName>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.and_then(|name| PartitionName::parse(&name)))
+}
+
 impl Log {
-    /// Cuts `offsets` into splits of about `size` bytes, which lie end to end and together give
-    /// what one reader of those offsets gives. [`Split`] has an example.
+    /// Divides `offsets` into consecutive splits of about `size` bytes. Together they return
+    /// exactly what one reader of those offsets returns. [`Split`] has an example.
     ///
-    /// Under read committed, a split takes along the later objects that hold its markers. The
-    /// producer snapshots tell which those are. Where none does, the rest of the bucket is one split.
+    /// With `read_committed`, each split also refers to the later objects that contain its
+    /// transaction markers. The producer snapshots identify those objects. Without a usable
+    /// snapshot, the rest of the bucket becomes one split.
     pub fn splits(
         &self,
         offsets: Range<i64>,
@@ -104,7 +111,8 @@ impl Log {
         let offsets = offsets.start..offsets.end.min(self.limit);
         let disk_start = match &self.disk {
             Some(_) if self.plan.is_empty() => i64::MIN,
-            // The bucket alone may know of a transaction that is open where the disk starts.
+            // Without a snapshot, only the bucket shows which transactions are open where the disk
+            // starts.
             Some(disk) if read_committed && !self.has_snapshot(disk) => i64::MAX,
             disk => disk.as_ref().and_then(first_offset).unwrap_or(i64::MAX),
         };
@@ -114,7 +122,8 @@ impl Log {
             let ranges = disk.offset_ranges(size);
             let size = size_of(disk) / ranges.len().max(1) as u64;
             let wanted = offsets.start.max(disk_start)..offsets.end;
-            let ranges = ranges.iter().map(|it| common(it, &wanted)).filter(|it| !it.is_empty());
+            let ranges =
+                ranges.iter().map(|it| intersection(it, &wanted)).filter(|it| !it.is_empty());
             splits.extend(
                 ranges.map(|offsets| {
                     self.split(offsets, size, read_committed, Plan::default(), true)
@@ -133,33 +142,34 @@ impl Log {
         &self,
         offsets: Range<i64>,
         size: u64,
-        is_committed: bool,
+        read_committed: bool,
         plan: Plan,
         has_disk: bool,
     ) -> Split {
         let disk = self.disk.as_ref().filter(|_| has_disk);
         let disk = disk.map(|disk| (disk.path().into(), first_offset(disk)));
-        let name = self.name().map(PartitionName::to_string);
-        Split { name, offsets, size, is_committed, plan, disk, limit: self.limit }
+        let name = self.name().cloned();
+        Split { name, offsets, size, read_committed, plan, disk, limit: self.limit }
     }
 
     fn bucket_splits(
         &self,
         offsets: Range<i64>,
         size: u64,
-        is_committed: bool,
+        read_committed: bool,
     ) -> Result<Vec<Split>, Error> {
         let (objects, gaps) = (&self.plan.objects[..], &self.plan.gaps[..]);
         let starting_below = |end| objects.partition_point(|it| it.offsets.start < end);
-        let ends = even_cuts(objects, &offsets, size);
-        let mut horizons = Horizons { log: self, oldest_open: HashMap::new(), next: 0 };
-        if is_committed {
-            horizons.fetch(ends.iter().filter_map(|&end| starting_below(end).checked_sub(1)))?;
+        let ends = split_ends(objects, &offsets, size);
+        let mut transactions = TransactionReach { log: self, oldest_open: HashMap::new(), next: 0 };
+        if read_committed {
+            transactions
+                .fetch(ends.iter().filter_map(|&end| starting_below(end).checked_sub(1)))?;
         }
         let (mut splits, mut start) = (Vec::new(), offsets.start);
         for end in ends {
-            let needed = match is_committed {
-                true => horizons.count_for(starting_below(end), end)?,
+            let needed = match read_committed {
+                true => transactions.objects_needed(starting_below(end), end)?,
                 false => Some(starting_below(end)),
             };
             let own = start..needed.map_or(offsets.end, |_| end);
@@ -169,12 +179,12 @@ impl Log {
             let gaps = &gaps[gaps.partition_point(|gap| gap.offsets.end <= start)..];
             let gaps = gaps.iter().take_while(|gap| needed.is_none() || gap.offsets.start < reach);
             let plan = Plan {
-                folder: self.plan.folder.clone(),
+                dir: self.plan.dir.clone(),
                 objects: taken.into(),
                 gaps: gaps.cloned().collect(),
             };
             let size = taken.iter().map(|object| size_within(object, &own)).sum();
-            splits.push(self.split(own, size, is_committed, plan, needed.is_none()));
+            splits.push(self.split(own, size, read_committed, plan, needed.is_none()));
             if needed.is_none() {
                 break;
             }
@@ -185,15 +195,16 @@ impl Log {
 }
 
 /// Finds how far into the bucket the transactions of each split reach.
-struct Horizons<'a> {
+struct TransactionReach<'a> {
     log: &'a Log,
-    /// By object: where the oldest transaction that is open at its end began, if that is known.
+    /// For each object, the first offset of the oldest transaction that is open at its end, if
+    /// known.
     oldest_open: HashMap<usize, Option<i64>>,
-    /// No later split can do with an object before this one as its last.
+    /// The earliest object that can be the last one of a later split.
     next: usize,
 }
 
-impl Horizons<'_> {
+impl TransactionReach<'_> {
     fn fetch(&mut self, indexes: impl Iterator<Item = usize>) -> Result<(), Error> {
         let mut indexes: Vec<_> = indexes.filter(|it| !self.oldest_open.contains_key(it)).collect();
         indexes.dedup();
@@ -212,8 +223,9 @@ impl Horizons<'_> {
         Ok(())
     }
 
-    /// How many objects, `least` or more, it takes to end every transaction that begins below `end`.
-    fn count_for(&mut self, least: usize, end: i64) -> Result<Option<usize>, Error> {
+    /// Returns how many objects, at least `least`, are needed to end every transaction that begins
+    /// below `end`.
+    fn objects_needed(&mut self, least: usize, end: i64) -> Result<Option<usize>, Error> {
         self.next = self.next.max(least.saturating_sub(1));
         while let Some(object) = self.log.plan.objects.get(self.next) {
             self.fetch([self.next].into_iter())?;
@@ -227,23 +239,24 @@ impl Horizons<'_> {
     }
 }
 
-/// Where ranges of at most about `size` bytes end, if each object's records are alike in size.
-fn even_cuts(objects: &[Object], offsets: &Range<i64>, size: u64) -> Vec<i64> {
+/// Returns the end offsets of ranges of up to about `size` bytes, assuming that the records in an
+/// object are of similar size.
+fn split_ends(objects: &[Object], offsets: &Range<i64>, size: u64) -> Vec<i64> {
     let total: u64 = objects.iter().map(|object| size_within(object, offsets)).sum();
-    let share = total.div_ceil(total.div_ceil(size.max(1)).max(1)).max(1);
-    let (mut cuts, mut passed, mut due) = (Vec::new(), 0, share);
+    let target_size = total.div_ceil(total.div_ceil(size.max(1)).max(1)).max(1);
+    let (mut cuts, mut bytes_before, mut next_cut) = (Vec::new(), 0, target_size);
     for object in objects {
-        let (own, size) = (common(&object.offsets, offsets), size_within(object, offsets));
+        let (own, size) = (intersection(&object.offsets, offsets), size_within(object, offsets));
         let length = own.end.abs_diff(own.start);
-        // A cut within an object costs a seek, which a small one is not worth.
-        let is_whole = size <= share / 8 || object.end.is_none();
+        // Splitting an object costs a seek, which is not worthwhile for a small object.
+        let is_whole = size <= target_size / 8 || object.end.is_none();
         let step = if is_whole { size } else { size / length.max(1) };
-        while due < passed + size {
-            let within = if is_whole { 0 } else { scale(length, due - passed, size) };
+        while next_cut < bytes_before + size {
+            let within = if is_whole { 0 } else { scale(length, next_cut - bytes_before, size) };
             cuts.push(own.start.saturating_add_unsigned(within));
-            due += step.next_multiple_of(share).max(share);
+            next_cut += step.next_multiple_of(target_size).max(target_size);
         }
-        passed += size;
+        bytes_before += size;
     }
     let first = objects.first().map_or(offsets.start, |it| it.offsets.start.max(offsets.start));
     cuts.retain(|&cut| cut > first);
@@ -253,7 +266,7 @@ fn even_cuts(objects: &[Object], offsets: &Range<i64>, size: u64) -> Vec<i64> {
 }
 
 fn size_within(object: &Object, offsets: &Range<i64>) -> u64 {
-    let own = common(&object.offsets, offsets);
+    let own = intersection(&object.offsets, offsets);
     match object.end {
         _ if own.is_empty() => 0,
         Some(end) => {
@@ -263,11 +276,11 @@ fn size_within(object: &Object, offsets: &Range<i64>) -> u64 {
     }
 }
 
-fn scale(value: u64, part: u64, whole: u64) -> u64 {
-    (u128::from(value) * u128::from(part) / u128::from(whole.max(1))) as u64
+fn scale(value: u64, part: u64, whole_file: u64) -> u64 {
+    (u128::from(value) * u128::from(part) / u128::from(whole_file.max(1))) as u64
 }
 
-fn common(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
+fn intersection(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
     a.start.max(b.start)..a.end.min(b.end)
 }
 

@@ -1,7 +1,8 @@
-//! A store in which Aiven's objects are the files that a broker had. All else passes through.
+//! A store that presents Aiven's objects as a broker's files. All other paths go to the underlying
+//! store.
 //!
 //! A segment keeps the path of its object, and an index is `{stem}.indexes#{extension}`, so that
-//! every message names what is really there.
+//! every message names an object that exists.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -17,30 +18,32 @@ use serde::{Deserialize, Serialize};
 use crate::cache::Cache;
 use crate::chunks::{Chunk, ChunkTable};
 use crate::fetch;
-use crate::manifest::{IndexPlaces, Manifest};
+use crate::manifest::{IndexLayout, Manifest};
 use crate::names::{self, ObjectName};
 
-/// How much of `.indexes` is fetched at once. A search in an index reads a few bytes here and there.
+/// How many bytes of `.indexes` are fetched at once. An index search makes small, scattered reads.
 const INDEX_BLOCK: u64 = 64 << 10;
-/// What a table is taken to weigh in the cache, which limits their number.
+/// The nominal size of a chunk table in the cache, which limits how many are cached.
 const TABLE_SIZE: u64 = 1 << 20;
-/// Stands in for a chunk that cannot be had. The reader finds what it cost, as with any damage.
+/// The byte that replaces a chunk that does not decompress. The reader then reports the loss like
+/// any other damage.
 const FILLER: u8 = 0xff;
 
-/// A chunk's part of the segment, unless it does not decompress.
+/// A chunk's bytes of the segment, or `None` if it does not decompress.
 type Content = Option<Vec<u8>>;
-/// By object and by where the chunk ends in the segment: where it starts, and what is wrong.
-type WrongChunks = BTreeMap<(PathBuf, u64), (u64, String)>;
+/// Maps an object and a chunk's end in the segment to the chunk's start and its error message.
+type DamagedChunks = BTreeMap<(PathBuf, u64), (u64, String)>;
 
 /// A segment in a bucket.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub(crate) path: PathBuf,
-    /// The offsets that are read from it. Until it is planned, those that it is known to hold.
+    /// The offsets that are read from the object. Before planning, all the offsets that it is known
+    /// to contain.
     pub(crate) offsets: Range<i64>,
-    /// The offset after all of it, unless its end is damaged.
+    /// The offset after the object's last batch, or `None` if its end is damaged.
     pub(crate) end: Option<i64>,
-    /// Of the segment, before any compression.
+    /// The size of the segment, before any compression.
     pub(crate) size: u64,
     pub(crate) max_timestamp: Option<i64>,
     pub(crate) has_snapshot: bool,
@@ -51,69 +54,69 @@ pub(crate) struct Object {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Packing {
     pub(crate) is_compressed: bool,
-    pub(crate) indexes: Option<IndexPlaces>,
+    pub(crate) indexes: Option<IndexLayout>,
 }
 
-/// The real store, with what was last fetched from it.
+/// The underlying store, with caches of recently fetched data.
 #[derive(Debug)]
 pub(crate) struct Backend {
     pub(crate) store: Arc<dyn Store>,
     tables: Cache<ChunkTable>,
     chunks: Cache<Content>,
     index_blocks: Cache<Vec<u8>>,
-    wrong_chunks: Mutex<WrongChunks>,
+    damaged_chunks: Mutex<DamagedChunks>,
 }
 
 impl Backend {
     pub(crate) fn new(store: Arc<dyn Store>) -> Arc<Self> {
-        let (tables, chunks, index_blocks, wrong_chunks) = Default::default();
-        Arc::new(Self { store, tables, chunks, index_blocks, wrong_chunks })
+        let (tables, chunks, index_blocks, damaged_chunks) = Default::default();
+        Arc::new(Self { store, tables, chunks, index_blocks, damaged_chunks })
     }
 
-    fn wrong_chunks(&self) -> MutexGuard<'_, WrongChunks> {
-        self.wrong_chunks.lock().unwrap_or_else(PoisonError::into_inner)
+    fn damaged_chunks(&self) -> MutexGuard<'_, DamagedChunks> {
+        self.damaged_chunks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct BucketStore {
     pub(crate) backend: Arc<Backend>,
-    /// By offset.
+    /// In offset order.
     pub(crate) objects: Arc<[Object]>,
 }
 
 impl BucketStore {
-    /// The object of Aiven's that has this path for its segment.
-    fn packed(&self, path: &Path) -> Option<(&Object, Packing)> {
+    /// Returns the Aiven object whose segment has this path.
+    fn aiven_object(&self, path: &Path) -> Option<(&Object, Packing)> {
         let name = ObjectName::parse(path.file_name()?.to_str()?)?;
         let at = self.objects.binary_search_by_key(&name.start, |it| it.offsets.start).ok()?;
         let object = self.objects.get(at).filter(|object| object.path == path)?;
         Some((object, object.packing?))
     }
 
-    /// The file at `path`, if it is one that is made up here. Nothing is fetched until it is read.
-    fn view(&self, path: &Path) -> Option<io::Result<View>> {
-        let view = |path, size, kind| View {
+    /// Returns the virtual file at `path`, if there is one. Nothing is fetched until it is read.
+    fn virtual_file(&self, path: &Path) -> Option<io::Result<VirtualFile>> {
+        let virtual_file = |path, size, kind| VirtualFile {
             object: LazyFile { path, file: None },
             backend: self.backend.clone(),
             size,
             kind,
         };
-        if let Some((object, packing)) = self.packed(path) {
+        if let Some((object, packing)) = self.aiven_object(path) {
             let start = object.offsets.start;
             let kind = if packing.is_compressed {
-                Kind::Chunks { start, held: None }
+                Kind::Chunks { start, current: None }
             } else {
                 Kind::Plain
             };
-            return Some(Ok(view(path.into(), object.size, kind)));
+            return Some(Ok(virtual_file(path.into(), object.size, kind)));
         }
         let (_, extension) = path.extension()?.to_str()?.split_once('#')?;
-        let (_, packing) = self.packed(&path.with_extension(names::LOG))?;
-        let found = packing.indexes.and_then(|places| {
-            let (bytes, whole) = (places.of(extension)?, places.size());
-            let kind = Kind::Index { position: bytes.start, whole };
-            Some(view(path.with_extension(names::INDEXES), bytes.end - bytes.start, kind))
+        let (_, packing) = self.aiven_object(&path.with_extension(names::LOG))?;
+        let found = packing.indexes.and_then(|layout| {
+            let (bytes, object_size) = (layout.of(extension)?, layout.size());
+            let kind = Kind::Index { position: bytes.start, object_size };
+            Some(virtual_file(path.with_extension(names::INDEXES), bytes.end - bytes.start, kind))
         });
         Some(found.ok_or(io::ErrorKind::NotFound.into()))
     }
@@ -125,12 +128,13 @@ impl Store for BucketStore {
     }
 
     fn info(&self, path: &Path) -> io::Result<FileInfo> {
-        self.view(path).map_or_else(|| self.backend.store.info(path), |view| view?.info())
+        self.virtual_file(path)
+            .map_or_else(|| self.backend.store.info(path), |virtual_file| virtual_file?.info())
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadAt>> {
-        match self.view(path) {
-            Some(view) => Ok(Box::new(view?)),
+        match self.virtual_file(path) {
+            Some(virtual_file) => Ok(Box::new(virtual_file?)),
             None => self.backend.store.open(path),
         }
     }
@@ -150,15 +154,15 @@ impl Store for BucketStore {
 
 impl RemoteStore for BucketStore {
     fn side_file(&self, segment: &Path, extension: &str) -> PathBuf {
-        match self.packed(segment) {
+        match self.aiven_object(segment) {
             Some(_) => segment.with_extension(format!("{}#{extension}", names::INDEXES)),
             None => segment.with_extension(extension),
         }
     }
 
     fn explain(&self, segment: &Path, bytes: Range<u64>) -> Option<String> {
-        let wrong = self.backend.wrong_chunks();
-        let mut later = wrong.range((segment.into(), bytes.start.saturating_add(1))..);
+        let damaged = self.backend.damaged_chunks();
+        let mut later = damaged.range((segment.into(), bytes.start.saturating_add(1))..);
         let ((path, _), (start, problem)) = later.next()?;
         (path == segment && *start <= bytes.end).then(|| problem.clone())
     }
@@ -166,7 +170,7 @@ impl RemoteStore for BucketStore {
 
 /// A file that is all or part of an object.
 #[derive(Debug)]
-struct View {
+struct VirtualFile {
     backend: Arc<Backend>,
     object: LazyFile,
     size: u64,
@@ -176,15 +180,15 @@ struct View {
 #[derive(Debug)]
 enum Kind {
     Plain,
-    /// With the segment's first offset, and the chunk that was read last.
+    /// A compressed segment, with its first offset and the chunk that was read last.
     Chunks {
         start: i64,
-        held: Option<(Chunk, Arc<Content>)>,
+        current: Option<(Chunk, Arc<Content>)>,
     },
-    /// With its position in the object, and the size of that.
+    /// An index, with its position in `.indexes` and the size of that object.
     Index {
         position: u64,
-        whole: u64,
+        object_size: u64,
     },
 }
 
@@ -194,28 +198,29 @@ struct LazyFile {
     file: Option<Box<dyn ReadAt>>,
 }
 
-impl ReadAt for View {
+impl ReadAt for VirtualFile {
     fn read_at(&mut self, position: u64, into: &mut [u8]) -> io::Result<usize> {
         let Self { backend, object, size, kind } = self;
         let left = size.saturating_sub(position).min(into.len() as u64) as usize;
         match kind {
-            // Bytes beyond the manifest's size are given too, so that they show as damage.
+            // Bytes beyond the manifest's size are returned too, so that they are reported as
+            // damage.
             Kind::Plain => object.opened(backend)?.read_at(position, into),
             _ if left == 0 => Ok(0),
-            Kind::Index { position: start, whole } => {
+            Kind::Index { position: start, object_size } => {
                 let (number, skipped) =
                     ((*start + position) / INDEX_BLOCK, (*start + position) % INDEX_BLOCK);
-                let bytes = number * INDEX_BLOCK..(*whole).min((number + 1) * INDEX_BLOCK);
+                let bytes = number * INDEX_BLOCK..(*object_size).min((number + 1) * INDEX_BLOCK);
                 let path = object.path.clone();
                 let load = || fetch::range(object.opened(backend)?, bytes);
                 let block = backend.index_blocks.get((&path, number), INDEX_BLOCK, load)?;
                 Ok(copy(&block, skipped, &mut into[..left]))
             }
-            Kind::Chunks { start, held } => {
+            Kind::Chunks { start, current } => {
                 let (chunk, content) =
-                    match held.take().filter(|(it, _)| it.original.contains(&position)) {
-                        Some(same) => held.insert(same),
-                        None => held.insert(object.chunk(backend, *start, position)?),
+                    match current.take().filter(|(it, _)| it.original.contains(&position)) {
+                        Some(same) => current.insert(same),
+                        None => current.insert(object.chunk(backend, *start, position)?),
                     };
                 let into = &mut into[..left.min((chunk.original.end - position) as usize)];
                 Ok(match &**content {
@@ -240,7 +245,8 @@ impl LazyFile {
         Ok(&mut **self.file.insert(file))
     }
 
-    /// The chunk with this byte of the segment. It is empty if the object ends before the chunk does.
+    /// Fetches the chunk that contains this byte of the segment. Its content is empty if the object
+    /// ends before the chunk does.
     fn chunk(
         &mut self,
         backend: &Backend,
@@ -264,7 +270,7 @@ impl LazyFile {
             };
             if let Err(problem) = &content {
                 let Range { start, end } = chunk.original;
-                backend.wrong_chunks().insert((path.clone(), end), (start, problem.clone()));
+                backend.damaged_chunks().insert((path.clone(), end), (start, problem.clone()));
             }
             Ok(if is_whole { content.ok() } else { Some(Vec::new()) })
         })?;

@@ -1,4 +1,4 @@
-//! What the objects of one uploaded segment tell about it.
+//! Reads the description of one uploaded segment from its objects.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::names::{self, Layout};
 use crate::plan::{Plan, SIDE_FILE_LIMIT};
 use crate::store::{Backend, Object, Packing};
 
-/// The objects in a folder that share a stem.
+/// The objects in a directory that share a stem.
 #[derive(Debug)]
 pub(crate) struct Upload {
     pub(crate) start: i64,
@@ -21,14 +21,15 @@ pub(crate) struct Upload {
     pub(crate) extensions: Vec<&'static str>,
 }
 
-/// Whose records a folder or an object holds, as far as that is known.
+/// The partition that a directory or an object belongs to, as far as it is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Owner {
     pub(crate) name: Option<PartitionName>,
     pub(crate) topic_id: Option<String>,
-    /// Pinterest's layout has this in place of an id.
+    /// Pinterest's layout has a cluster name in place of a topic id.
     pub(crate) cluster: Option<String>,
-    /// Whether the topic is from the name of a folder of Aiven's, which may begin with the prefix.
+    /// Whether the topic comes from the name of an Aiven directory, which may begin with the key
+    /// prefix.
     pub(crate) may_have_prefix: bool,
 }
 
@@ -36,40 +37,41 @@ pub(crate) struct Owner {
 #[derive(Clone, Debug)]
 pub(crate) struct Candidate {
     pub(crate) object: Object,
-    /// The leader epochs of its records, rising, each with an offset at or before its first.
+    /// The leader epochs of its records in ascending order, each with an offset at or before the
+    /// epoch's first record.
     pub(crate) epochs: Vec<(i32, i64)>,
-    /// Whether it comes with the partition's epochs so far.
+    /// Whether the upload includes the partition's leader epoch checkpoint.
     pub(crate) has_lineage: bool,
     /// The size of the object, if a manifest states it.
     pub(crate) stored_size: Option<u64>,
 }
 
-/// A segment that was uploaded, and cannot be read, or not to its end.
+/// An uploaded segment that cannot be read, or cannot be read to its end.
 #[derive(Debug)]
 pub(crate) struct Unreadable {
     pub(crate) start: i64,
     pub(crate) end: Option<i64>,
     pub(crate) fault: Fault,
-    /// The leader epochs up to its end, as far as its other objects tell them.
+    /// The leader epochs up to its end, as far as the upload's other objects record them.
     pub(crate) lineage: Lineage,
-    /// Whether its front is a [`Candidate`].
-    pub(crate) has_front: bool,
+    /// Whether the part before the damage is a [`Candidate`].
+    pub(crate) has_readable_prefix: bool,
 }
 
 impl Unreadable {
     pub(crate) fn new(start: i64, fault: Fault) -> Self {
-        Self { start, end: None, fault, lineage: Lineage::default(), has_front: false }
+        Self { start, end: None, fault, lineage: Lineage::default(), has_readable_prefix: false }
     }
 }
 
-/// What the uploads of a partition have given.
+/// The results of reading a partition's uploads.
 #[derive(Debug, Default)]
 pub(crate) struct Uploads {
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) unreadable: Vec<Unreadable>,
-    /// Notes, and faults that cost no record.
-    pub(crate) remarks: Vec<Fault>,
-    /// Where each unfinished upload starts.
+    /// Notes, and faults that lose no record.
+    pub(crate) findings: Vec<Fault>,
+    /// The first offset of each unfinished upload.
     pub(crate) unfinished: BTreeSet<i64>,
 }
 
@@ -77,35 +79,42 @@ impl Uploads {
     pub(crate) fn append(&mut self, mut other: Self) {
         self.candidates.append(&mut other.candidates);
         self.unreadable.append(&mut other.unreadable);
-        self.remarks.append(&mut other.remarks);
+        self.findings.append(&mut other.findings);
         self.unfinished.append(&mut other.unfinished);
     }
 }
 
 impl Upload {
-    /// With its owner, if it names one. Only a failure of the store is an error.
+    /// Reads the upload, and returns its partition too if the upload names one. Returns an error
+    /// only if the store fails.
     pub(crate) fn read(
         &self,
         backend: &Arc<Backend>,
-        (folder, layout): (&Path, Layout),
+        (dir, layout): (&Path, Layout),
     ) -> Result<(Option<Owner>, Uploads), Error> {
-        let (owner, end, lineage, damaged_end, remarks) = Default::default();
-        let mut reading =
-            Reading { upload: self, backend, folder, owner, end, lineage, damaged_end, remarks };
+        let (owner, end, lineage, damaged_end, findings) = Default::default();
+        let mut reader =
+            UploadReader { upload: self, backend, dir, owner, end, lineage, damaged_end, findings };
         let uploaded_last = match layout {
             Layout::Aiven => names::MANIFEST,
             Layout::LocalTieredStorage => names::SNAPSHOT,
             Layout::Pinterest => names::LOG,
         };
         let candidate = match layout {
-            _ if !self.has(uploaded_last) => Err(reading.unfinished(uploaded_last).into()),
-            Layout::Aiven => reading.by_manifest(),
-            Layout::LocalTieredStorage | Layout::Pinterest => reading.by_last_batch(layout),
+            _ if !self.has(uploaded_last) => Err(reader.unfinished(uploaded_last).into()),
+            Layout::Aiven => reader.read_manifest(),
+            Layout::LocalTieredStorage | Layout::Pinterest => reader.read_last_batch(layout),
         };
-        let Reading { owner, end, lineage, damaged_end, remarks, .. } = reading;
-        let mut uploads = Uploads { remarks, ..Uploads::default() };
+        let UploadReader { owner, end, lineage, damaged_end, findings, .. } = reader;
+        let mut uploads = Uploads { findings, ..Uploads::default() };
         let start = self.start;
-        let unreadable = |fault, has_front| Unreadable { start, end, fault, lineage, has_front };
+        let unreadable = |fault, has_readable_prefix| Unreadable {
+            start,
+            end,
+            fault,
+            lineage,
+            has_readable_prefix,
+        };
         match candidate {
             Ok(candidate) => {
                 uploads.candidates.push(candidate);
@@ -114,7 +123,7 @@ impl Upload {
             Err(error) if error.kind() == FaultKind::Io => return Err(error),
             Err(error) if error.kind().is_note() => {
                 uploads.unfinished.insert(start);
-                uploads.remarks.push(error.into_fault());
+                uploads.findings.push(error.into_fault());
             }
             Err(error) => uploads.unreadable.push(unreadable(error.into_fault(), false)),
         }
@@ -126,32 +135,32 @@ impl Upload {
     }
 }
 
-/// An upload, and what is known of it even if it turns out unreadable.
-struct Reading<'a> {
+/// Reads one upload, and keeps what it learned even if the upload turns out to be unreadable.
+struct UploadReader<'a> {
     upload: &'a Upload,
     backend: &'a Arc<Backend>,
-    folder: &'a Path,
+    dir: &'a Path,
     owner: Option<Owner>,
     end: Option<i64>,
     lineage: Lineage,
     damaged_end: Option<Fault>,
-    remarks: Vec<Fault>,
+    findings: Vec<Fault>,
 }
 
-impl Reading<'_> {
+impl UploadReader<'_> {
     fn path(&self, extension: &str) -> PathBuf {
-        self.folder.join(format!("{}.{extension}", self.upload.stem))
+        self.dir.join(format!("{}.{extension}", self.upload.stem))
     }
 
-    fn unfinished(&self, lacking: &str) -> Fault {
+    fn unfinished(&self, absent: &str) -> Fault {
         let extensions = &self.upload.extensions;
         let shown =
             extensions.first().filter(|_| !self.upload.has(names::LOG)).unwrap_or(&names::LOG);
-        let message = format!("the upload is unfinished, as it has no .{lacking}; it is left out");
+        let message = format!("the upload is unfinished, as it has no .{absent}; it is left out");
         Fault::new(FaultKind::Ignored, &self.path(shown), message)
     }
 
-    fn gone(&self, kind: FaultKind, extension: &str) -> Fault {
+    fn missing(&self, kind: FaultKind, extension: &str) -> Fault {
         Fault::new(
             kind,
             &self.path(extension),
@@ -160,20 +169,21 @@ impl Reading<'_> {
     }
 
     fn log_path(&self) -> Result<PathBuf, Error> {
-        let gone = || self.gone(FaultKind::MissingRecords, names::LOG).into();
-        self.upload.has(names::LOG).then(|| self.path(names::LOG)).ok_or_else(gone)
+        let missing = || self.missing(FaultKind::MissingRecords, names::LOG).into();
+        self.upload.has(names::LOG).then(|| self.path(names::LOG)).ok_or_else(missing)
     }
 
-    /// Whether the upload has an object that the records can be read without.
-    fn expect(&mut self, extension: &str, kind: FaultKind) -> bool {
+    /// Returns whether the upload has this object, and records a fault if not. The records can be
+    /// read without it.
+    fn check_present(&mut self, extension: &str, kind: FaultKind) -> bool {
         let is_there = self.upload.has(extension);
         if !is_there {
-            self.remarks.push(self.gone(kind, extension));
+            self.findings.push(self.missing(kind, extension));
         }
         is_there
     }
 
-    fn by_manifest(&mut self) -> Result<Candidate, Error> {
+    fn read_manifest(&mut self) -> Result<Candidate, Error> {
         let start = self.upload.start;
         let manifest = Manifest::read(&*self.backend.store, &self.path(names::MANIFEST), start)?;
         let (topic, partition, id) = manifest.owner();
@@ -187,8 +197,9 @@ impl Reading<'_> {
             let message = "the object is encrypted, and only a broker with the key can read it";
             return Err(Fault::new(FaultKind::Refused, &path, message).into());
         }
-        let indexes =
-            self.expect(names::INDEXES, FaultKind::OffsetIndex).then(|| manifest.index_places());
+        let indexes = self
+            .check_present(names::INDEXES, FaultKind::OffsetIndex)
+            .then(|| manifest.index_layout());
         let object = Object {
             path,
             offsets: start..end,
@@ -203,21 +214,21 @@ impl Reading<'_> {
         Ok(Candidate { object, epochs, has_lineage: indexes.is_some(), stored_size })
     }
 
-    /// The other layouts keep no account of a segment, so its own end must tell.
-    fn by_last_batch(&mut self, layout: Layout) -> Result<Candidate, Error> {
+    /// Reads the segment's last batch, for the layouts that have no manifest.
+    fn read_last_batch(&mut self, layout: Layout) -> Result<Candidate, Error> {
         let mut lineage = None;
         if layout == Layout::LocalTieredStorage {
-            self.expect(names::OFFSET_INDEX, FaultKind::OffsetIndex);
-            self.expect(names::TIME_INDEX, FaultKind::TimeIndex);
-            if self.expect(names::EPOCHS, FaultKind::Checkpoint) {
+            self.check_present(names::OFFSET_INDEX, FaultKind::OffsetIndex);
+            self.check_present(names::TIME_INDEX, FaultKind::TimeIndex);
+            if self.check_present(names::EPOCHS, FaultKind::Checkpoint) {
                 let path = self.path(names::EPOCHS);
-                let text = fetch::whole(&*self.backend.store, &path, SIDE_FILE_LIMIT);
-                lineage = parse_lineage(&path, text, &mut self.remarks)?;
+                let text = fetch::whole_file(&*self.backend.store, &path, SIDE_FILE_LIMIT);
+                lineage = parse_lineage(&path, text, &mut self.findings)?;
                 self.lineage = lineage.clone().into();
             }
         }
         let (path, start) = (self.log_path()?, self.upload.start);
-        let size = fetch::size(&*self.backend.store, &path).map_err(fetch::failure_at(&path))?;
+        let size = fetch::size(&*self.backend.store, &path).map_err(fetch::error_at(&path))?;
         let (offsets, has_snapshot) = (start..i64::MAX, self.upload.has(names::SNAPSHOT));
         let mut object = Object {
             path,
@@ -244,9 +255,9 @@ impl Reading<'_> {
             }
         };
         if end <= start {
-            // Nothing tells whose epochs these are, then.
+            // Without a record, nothing ties these epochs to the segment.
             self.lineage = Lineage::default();
-            let message = "the object holds no offset from the one in its name on";
+            let message = "the object has no record at or after the offset in its name";
             return Err(Fault::new(FaultKind::MissingRecords, &object.path, message).into());
         }
         (object.offsets.end, object.end) = (end, self.damaged_end.is_none().then_some(end));
@@ -267,44 +278,48 @@ impl Candidate {
         self.epochs.last().map(|&(epoch, _)| epoch)
     }
 
-    /// The partition's epochs when this was uploaded. A malformed file goes to `remarks`.
+    /// Returns the partition's leader epochs at the time of the upload. A malformed file is added
+    /// to `findings`.
     pub(crate) fn lineage(
         &self,
         backend: &Arc<Backend>,
-        remarks: &mut Vec<Fault>,
+        findings: &mut Vec<Fault>,
     ) -> Result<Option<LeaderEpochs>, Error> {
         if !self.has_lineage {
             return Ok(None);
         }
         let (path, text) =
             Plan::of_one(self.object.clone()).side_file(backend, &self.object, names::EPOCHS);
-        parse_lineage(&path, text, remarks)
+        parse_lineage(&path, text, findings)
     }
 
-    /// A fault if the manifest gives the last record another epoch than the uploaded epochs do.
-    pub(crate) fn contradiction(&self, backend: &Arc<Backend>) -> Result<Option<Fault>, Error> {
+    /// Returns a fault if the manifest and the uploaded checkpoint disagree on the epoch of the
+    /// last record.
+    pub(crate) fn epoch_mismatch(&self, backend: &Arc<Backend>) -> Result<Option<Fault>, Error> {
         let last = self.object.offsets.end - 1;
         let stated = self.epochs.iter().rfind(|&&(_, from)| from <= last).map(|it| it.0);
         let uploaded = self.lineage(backend, &mut Vec::new())?.and_then(|it| it.epoch_at(last));
         Ok(uploaded.filter(|&epoch| Some(epoch) != stated).map(|epoch| {
             let path = self.object.path.with_extension(names::MANIFEST);
-            let problem = format!("it lacks epoch {epoch}, which its indexes give offset {last}");
+            let problem =
+                format!("it lacks epoch {epoch}, which the indexes have for offset {last}");
             manifest::malformed(&path, problem).into_fault()
         }))
     }
 
-    /// Whether the store has it at another size than it was uploaded with.
+    /// Returns whether the object's size differs from the size in its manifest.
     pub(crate) fn has_wrong_size(&self, backend: &Backend) -> bool {
         let size = || fetch::size(&*backend.store, &self.object.path).ok();
         self.stored_size.is_some() && size() != self.stored_size
     }
 }
 
-/// The records can be read without the epochs, so only a failure of the store is an error.
+/// Parses a leader epoch checkpoint. The records can be read without it, so only a failure of the
+/// store is an error.
 fn parse_lineage(
     path: &Path,
     text: Result<Vec<u8>, Error>,
-    remarks: &mut Vec<Fault>,
+    findings: &mut Vec<Fault>,
 ) -> Result<Option<LeaderEpochs>, Error> {
     let fault = match text.and_then(|text| LeaderEpochs::parse(&text)) {
         Ok(epochs) if epochs.iter().len() > 0 => return Ok(Some(epochs)),
@@ -312,6 +327,6 @@ fn parse_lineage(
         Err(error) if error.kind() == FaultKind::Io => return Err(error),
         Err(error) => Fault::new(error.kind(), path, error.fault().message()),
     };
-    remarks.push(fault);
+    findings.push(fault);
     Ok(None)
 }

@@ -1,4 +1,4 @@
-//! Finding the folders of a bucket below a path, by names alone.
+//! Finds the directories of a bucket below a path, using only names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -9,11 +9,12 @@ use kafka_records::log::{Fault, FaultKind, FileInfo, FileKind, PartitionName, St
 use crate::names::{self, Layout, ObjectName};
 use crate::upload::{Owner, Upload};
 
-/// How many levels lie at most between a path and a partition's objects. A prefix may have several.
+/// The most directory levels between a path and a partition's objects. A key prefix may have
+/// several.
 const SEARCH_DEPTH: usize = 7;
 
-/// Whether `path` is an object of tiered storage, or a folder with such objects somewhere below.
-/// Nothing may write there: a broker keeps its own account of each object.
+/// Returns whether `path` is a tiered-storage object, or a directory with such objects somewhere
+/// below it. Do not write to such a path: the brokers keep their own metadata about each object.
 ///
 /// ```
 /// use kafka_records::log::LocalStore;
@@ -24,13 +25,13 @@ const SEARCH_DEPTH: usize = 7;
 /// ```
 pub fn holds_objects(store: &dyn Store, path: impl AsRef<Path>) -> bool {
     let filter = Filter::default();
-    let mut walk = Walk { wants_one: true, ..Walk::new(store, &filter) };
+    let mut walk = Walk { stops_at_first: true, ..Walk::new(store, &filter) };
     walk.add(path.as_ref());
-    !walk.folders.is_empty()
+    !walk.dirs.is_empty()
 }
 
-/// Whether `dir` itself is the folder of a partition's objects. Unlike [`holds_objects`], it looks
-/// no deeper.
+/// Returns whether `dir` directly contains a partition's objects. Unlike [`holds_objects`], it does
+/// not search subdirectories.
 ///
 /// ```
 /// use kafka_records::log::LocalStore;
@@ -38,10 +39,10 @@ pub fn holds_objects(store: &dyn Store, path: impl AsRef<Path>) -> bool {
 /// assert!(!kafka_records_tiered::is_object_folder(&LocalStore, "../testdata/tiered/aiven/bucket"));
 /// ```
 pub fn is_object_folder(store: &dyn Store, dir: impl AsRef<Path>) -> bool {
-    Walk::new(store, &Filter::default()).visit(dir.as_ref(), 0) == Holding::Objects
+    Walk::new(store, &Filter::default()).visit(dir.as_ref(), 0) == Contents::Objects
 }
 
-/// The partitions that are wanted.
+/// The topics and partitions to search for.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Filter {
     pub(crate) topics: Option<BTreeSet<String>>,
@@ -49,46 +50,48 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn admits(&self, name: Option<&PartitionName>) -> bool {
+    pub(crate) fn matches(&self, name: Option<&PartitionName>) -> bool {
         let Some(name) = name else { return self.topics.is_none() && self.partitions.is_none() };
         self.topics.as_ref().is_none_or(|topics| topics.contains(name.topic()))
-            && self.admits_number(name.partition())
+            && self.matches_number(name.partition())
     }
 
-    fn admits_number(&self, partition: i32) -> bool {
+    fn matches_number(&self, partition: i32) -> bool {
         self.partitions.as_ref().is_none_or(|partitions| partitions.contains(&partition))
     }
 
-    /// Whether the name of a folder shows it to be a bucket's, and not wanted.
-    fn rules_out(&self, parent: &str, folder: &str) -> bool {
+    /// Returns whether a directory's name shows that it is in a bucket and does not match the
+    /// filter.
+    fn excludes(&self, parent: &str, dir: &str) -> bool {
         let with_id = |name| names::split_id(name).filter(|(_, id)| names::is_random_uuid(id));
-        if let Some((front, _)) = with_id(folder) {
+        if let Some((front, _)) = with_id(dir) {
             // No separator follows Aiven's prefix, and its topic may itself end in a number.
             let may_be_aiven =
                 |topics: &BTreeSet<String>| topics.iter().any(|it| front.ends_with(it));
             let local = PartitionName::parse(front);
-            let may_be_local = local.as_ref().is_some_and(|name| self.admits(Some(name)));
+            let may_be_local = local.as_ref().is_some_and(|name| self.matches(Some(name)));
             return !may_be_local && !self.topics.as_ref().is_none_or(may_be_aiven);
         }
-        with_id(parent).and(names::number(folder)).is_some_and(|number| !self.admits_number(number))
+        with_id(parent).and(names::number(dir)).is_some_and(|number| !self.matches_number(number))
     }
 }
 
-/// The objects of one partition that stand together.
+/// A directory with the objects of one partition.
 #[derive(Debug)]
-pub(crate) struct Folder {
+pub(crate) struct ObjectDir {
     pub(crate) path: PathBuf,
     pub(crate) layout: Layout,
-    /// What the names of the folders say.
+    /// The partition according to the directory names.
     pub(crate) owner: Owner,
     pub(crate) uploads: Vec<Upload>,
     /// The files that are named like objects, and belong to no upload.
     strays: Vec<String>,
-    /// The stems of the objects that were named, unless the whole folder was.
+    /// The stems of the objects that the user named, or `None` if the user named the whole
+    /// directory.
     chosen: Option<BTreeSet<String>>,
 }
 
-impl Folder {
+impl ObjectDir {
     pub(crate) fn notes(&self) -> impl Iterator<Item = Fault> {
         let message = "this belongs to no upload, and is left out; a download may be unfinished";
         self.strays
@@ -96,7 +99,7 @@ impl Folder {
             .map(move |it| Fault::new(FaultKind::Ignored, &self.path.join(it), message))
     }
 
-    /// Drops the uploads that were not named, and tells whether there were any.
+    /// Drops the uploads that the user did not name, and returns whether it dropped any.
     pub(crate) fn keep_chosen(&mut self) -> bool {
         let (count, chosen) = (self.uploads.len(), self.chosen.as_ref());
         self.uploads.retain(|upload| chosen.is_none_or(|stems| stems.contains(&upload.stem)));
@@ -104,11 +107,11 @@ impl Folder {
     }
 }
 
-/// What lies at and below a folder.
+/// What a directory and its subdirectories contain.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Holding {
+enum Contents {
     Nothing,
-    /// What `discover` knows, or something that it must report.
+    /// Something that `discover` can read, or must report.
     Disks,
     Objects,
 }
@@ -116,28 +119,28 @@ enum Holding {
 pub(crate) struct Walk<'a> {
     store: &'a dyn Store,
     filter: &'a Filter,
-    wants_one: bool,
-    /// By canonical path: what each holds, and which of `folders` it is.
-    seen: HashMap<PathBuf, (Holding, Option<usize>)>,
-    pub(crate) folders: Vec<Folder>,
-    /// The paths that hold no objects.
+    stops_at_first: bool,
+    /// Maps each canonical path to its contents and its index in `dirs`.
+    seen: HashMap<PathBuf, (Contents, Option<usize>)>,
+    pub(crate) dirs: Vec<ObjectDir>,
+    /// The paths that contain no objects.
     pub(crate) others: Vec<PathBuf>,
 }
 
 impl<'a> Walk<'a> {
     pub(crate) fn new(store: &'a dyn Store, filter: &'a Filter) -> Self {
-        let (seen, folders, others) = Default::default();
-        Self { store, filter, wants_one: false, seen, folders, others }
+        let (seen, dirs, others) = Default::default();
+        Self { store, filter, stops_at_first: false, seen, dirs, others }
     }
 
-    /// Takes a path that the user gave.
+    /// Adds a path from the user.
     pub(crate) fn add(&mut self, path: &Path) {
-        let holds_objects = match self.store.info(path).map(|info| info.kind()) {
-            Ok(FileKind::Directory) => self.visit(path, SEARCH_DEPTH) == Holding::Objects,
+        let has_objects = match self.store.info(path).map(|info| info.kind()) {
+            Ok(FileKind::Directory) => self.visit(path, SEARCH_DEPTH) == Contents::Objects,
             Ok(FileKind::File) => self.add_object(path).is_some(),
             _ => false,
         };
-        if !holds_objects {
+        if !has_objects {
             self.others.push(path.into());
         }
     }
@@ -155,10 +158,10 @@ impl<'a> Walk<'a> {
         }
         let real = self.real_path(parent);
         if !self.seen.contains_key(&real) {
-            self.add_folder(parent, &real, &self.store.list(parent).ok()?, Some(BTreeSet::new()))?;
+            self.add_dir(parent, &real, &self.store.list(parent).ok()?, Some(BTreeSet::new()))?;
         }
-        let folder = &mut self.folders[self.seen.get(&real)?.1?];
-        folder.chosen.iter_mut().for_each(|stems| stems.extend(object.map(|it| it.stem.into())));
+        let dir = &mut self.dirs[self.seen.get(&real)?.1?];
+        dir.chosen.iter_mut().for_each(|stems| stems.extend(object.map(|it| it.stem.into())));
         Some(())
     }
 
@@ -166,83 +169,84 @@ impl<'a> Walk<'a> {
         self.store.canonicalize(path).unwrap_or_else(|_| path.into())
     }
 
-    fn visit(&mut self, path: &Path, depth: usize) -> Holding {
-        let is_no_folder = |info: FileInfo| [FileKind::File, FileKind::Pipe].contains(&info.kind());
+    fn visit(&mut self, path: &Path, depth: usize) -> Contents {
+        let is_not_dir = |info: FileInfo| [FileKind::File, FileKind::Pipe].contains(&info.kind());
         let mut names = match self.store.list(path) {
             Ok(names) => names,
-            Err(_) if self.store.info(path).is_ok_and(is_no_folder) => return Holding::Nothing,
-            Err(_) => return Holding::Disks,
+            Err(_) if self.store.info(path).is_ok_and(is_not_dir) => return Contents::Nothing,
+            Err(_) => return Contents::Disks,
         };
         let real = self.real_path(path);
-        if let Some(&(holding, index)) = self.seen.get(&real) {
-            index.into_iter().for_each(|index| self.folders[index].chosen = None);
-            return holding;
+        if let Some(&(contents, index)) = self.seen.get(&real) {
+            index.into_iter().for_each(|index| self.dirs[index].chosen = None);
+            return contents;
         }
-        if self.add_folder(path, &real, &names, None).is_some() {
-            return Holding::Objects;
+        if self.add_dir(path, &real, &names, None).is_some() {
+            return Contents::Objects;
         }
         let is_on_disk = |name: &str| {
             names::is_only_on_disk(name) || ObjectName::parse(name).is_some_and(|it| !it.has_id)
         };
         if names.iter().filter_map(|name| name.to_str()).any(is_on_disk) {
-            return Holding::Disks;
+            return Contents::Disks;
         }
         if names.is_empty() || depth == 0 {
-            return Holding::Nothing;
+            return Contents::Nothing;
         }
-        self.seen.insert(real.clone(), (Holding::Nothing, None));
+        self.seen.insert(real.clone(), (Contents::Nothing, None));
         names.sort_unstable();
-        let holding = self.visit_children(path, &own_name(&real), &names, depth - 1);
-        self.seen.insert(real, (holding, None));
-        holding
+        let contents = self.visit_children(path, &file_name(&real), &names, depth - 1);
+        self.seen.insert(real, (contents, None));
+        contents
     }
 
     fn visit_children(
         &mut self,
         path: &Path,
-        own_name: &str,
+        file_name: &str,
         names: &[OsString],
         depth: usize,
-    ) -> Holding {
-        let (mut most, mut disks, mut holds_partitions) = (Holding::Nothing, Vec::new(), false);
+    ) -> Contents {
+        let (mut found, mut disks, mut has_partitions) = (Contents::Nothing, Vec::new(), false);
         for name in names {
             let (text, child) = (name.to_string_lossy(), path.join(name));
             let partition = PartitionName::parse(&text);
-            // `broker-2` has a partition's name too, so such names count once one has proved true.
+            // `broker-2` also parses as a partition, so names are filtered only after one real
+            // partition has been found here.
             let is_unwanted =
-                holds_partitions && partition.is_some() && !self.filter.admits(partition.as_ref());
+                has_partitions && partition.is_some() && !self.filter.matches(partition.as_ref());
             if text.starts_with('.') || text == "lost+found" || is_unwanted {
                 continue;
             }
-            let holding = match self.filter.rules_out(own_name, &text) {
-                true => Holding::Objects,
+            let contents = match self.filter.excludes(file_name, &text) {
+                true => Contents::Objects,
                 false => self.visit(&child, depth),
             };
-            holds_partitions |= self
-                .folders
+            has_partitions |= self
+                .dirs
                 .last()
                 .is_some_and(|it| it.path == child && it.layout == Layout::Pinterest);
-            disks.extend((holding == Holding::Disks).then_some(child));
-            most = most.max(holding);
-            if self.wants_one && most == Holding::Objects {
+            disks.extend((contents == Contents::Disks).then_some(child));
+            found = found.max(contents);
+            if self.stops_at_first && found == Contents::Objects {
                 break;
             }
         }
-        if most == Holding::Objects {
+        if found == Contents::Objects {
             self.others.append(&mut disks);
         }
-        most
+        found
     }
 
-    /// Takes a folder, if these names are those of objects.
-    fn add_folder(
+    /// Adds a directory if `names` are the names of objects.
+    fn add_dir(
         &mut self,
         path: &Path,
         real: &Path,
         names: &[OsString],
         chosen: Option<BTreeSet<String>>,
     ) -> Option<()> {
-        let (name, parent) = (own_name(real), own_name(real.parent().unwrap_or(real)));
+        let (name, parent) = (file_name(real), file_name(real.parent().unwrap_or(real)));
         let layout = Layout::of(&name, names)?;
         let mut uploads = BTreeMap::<_, Vec<_>>::new();
         let names = || names.iter().filter_map(|name| name.to_str());
@@ -260,25 +264,25 @@ impl<'a> Walk<'a> {
         };
         let (uploads, owner) =
             (uploads.into_iter().map(upload).collect(), owner(layout, &parent, &name));
-        self.seen.insert(real.into(), (Holding::Objects, Some(self.folders.len())));
-        self.folders.push(Folder { path: path.into(), layout, owner, uploads, strays, chosen });
+        self.seen.insert(real.into(), (Contents::Objects, Some(self.dirs.len())));
+        self.dirs.push(ObjectDir { path: path.into(), layout, owner, uploads, strays, chosen });
         Some(())
     }
 }
 
-fn own_name(path: &Path) -> String {
+fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
 }
 
-fn owner(layout: Layout, parent: &str, folder: &str) -> Owner {
+fn owner(layout: Layout, parent: &str, dir: &str) -> Owner {
     let aiven = || {
         let (topic, id) = names::split_id(parent)?;
-        Some((names::partition_name(topic, names::number(folder)?)?, id))
+        Some((names::partition_name(topic, names::number(dir)?)?, id))
     };
     let (name, id) = match layout {
         Layout::Aiven => aiven().unzip(),
-        Layout::LocalTieredStorage => names::local_folder(folder).unzip(),
-        Layout::Pinterest => (PartitionName::parse(folder), None),
+        Layout::LocalTieredStorage => names::parse_local_dir(dir).unzip(),
+        Layout::Pinterest => (PartitionName::parse(dir), None),
     };
     let cluster = (layout == Layout::Pinterest).then(|| parent.into());
     Owner {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// One rule: who may or may not do what, to which resources, from where.
+/// One access rule: which principal, from which host, may or may not perform an operation on which
+/// resources.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Acl {
@@ -12,13 +13,13 @@ pub struct Acl {
     pub resource_name: String,
     /// How the name is matched.
     pub pattern_type: PatternType,
-    /// Such as `User:alice`.
+    /// The principal, such as `User:alice`.
     pub principal: String,
     /// An address, or `*` for any.
     pub host: String,
     /// What is allowed or denied.
     pub operation: AclOperation,
-    /// Which of the two.
+    /// Whether the operation is allowed or denied.
     pub permission: AclPermission,
 }
 
@@ -37,17 +38,17 @@ macro_rules! codes {
                 pub const $name: Self = Self($code);
             )*
 
-            /// The code with this id, assigned or not.
+            /// Returns the code with this id, even if Kafka has not assigned it.
             pub const fn from_id(id: i8) -> Self {
                 Self(id)
             }
 
-            /// The id on the wire.
+            /// Returns the id used on the wire.
             pub const fn id(self) -> i8 {
                 self.0
             }
 
-            /// Kafka's name for the code, or `None` if it has no constant here.
+            /// Returns Kafka's name for the code, or `None` if it has no constant here.
             pub const fn name(self) -> Option<&'static str> {
                 match self {
                     $(Self::$name => Some(stringify!($name)),)*
@@ -55,7 +56,7 @@ macro_rules! codes {
                 }
             }
 
-            /// The constant with this name. Case and underscores do not matter.
+            /// Returns the constant with this name, ignoring case and underscores.
             pub fn from_name(name: &str) -> Option<Self> {
                 $(if letters(name).eq(letters(stringify!($name))) {
                     return Some(Self::$name);
@@ -86,7 +87,7 @@ fn letters(name: &str) -> impl Iterator<Item = u8> {
 }
 
 codes! {
-    /// The kind of resource that an [`Acl`] guards.
+    /// The kind of resource that an [`Acl`] applies to.
     ResourceType {
         TOPIC = 2,
         GROUP = 3,

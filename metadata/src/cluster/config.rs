@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// The values set for one resource, by key. Secrets are in it as they were stored.
+/// The values set for one resource, by key. Secrets are not hidden.
 pub type Config = BTreeMap<String, String>;
 
 /// What a [`Config`] applies to. A name of `None` is the default for all of its kind.
@@ -39,12 +39,12 @@ pub enum ConfigResource {
     },
 }
 
-/// The broker configs that Kafka knows and that are no passwords, one a line.
+/// The broker configs that Kafka knows and that are not passwords, one on each line.
 ///
 /// `cargo run --bin metadata-tables` in `tests/kafka` writes them from the jars.
 const PLAIN_BROKER_CONFIGS: &str = include_str!("plain_broker_configs.txt");
 
-/// The plain configs that a listener can set for one SASL mechanism.
+/// The non-secret configs that a listener can set for one SASL mechanism.
 const MECHANISM_CONFIGS: [&str; 4] = [
     "connections.max.reauth.ms",
     "sasl.login.callback.handler.class",
@@ -60,12 +60,11 @@ const SECRET_WORDS: [&str; 7] =
 const SECRET_ENDINGS: [&str; 5] = ["key", "token", "credentials", "certificates", "chain"];
 
 impl ConfigResource {
-    /// Whether the value of `key` may be a password, a private key or a credential.
+    /// Returns whether the value of `key` may be a password, a private key or a credential.
     ///
-    /// For a broker this is Kafka's own rule: a config is secret unless Kafka knows it, and knows
-    /// that it is no password. So every setting of a plug-in is secret, as is every key of a kind
-    /// of resource that this crate does not know. For the other kinds Kafka accepts no plug-in's
-    /// keys, and the words in the key decide.
+    /// For a broker this is Kafka's own rule: a config is secret unless Kafka knows that it is not
+    /// a password. So every setting of a plug-in is secret, and so is every key of an unknown kind
+    /// of resource. The other kinds cannot have plug-in keys, so words in the key decide.
     ///
     /// ```
     /// use kafka_records_metadata::cluster::ConfigResource;

@@ -1,4 +1,4 @@
-//! What each metadata record does to the cluster.
+//! Applies metadata records to the cluster view.
 
 use std::collections::HashMap;
 
@@ -12,10 +12,10 @@ use super::{
 };
 use crate::{Message, Struct, Uuid};
 
-/// The quorum keeps this one feature itself, in a control record.
+/// The quorum stores this feature in a control record, not in a feature record.
 const KRAFT_VERSION: &str = "kraft.version";
 
-/// A cluster under construction. Topics and ACLs are kept by the ids that records name them by.
+/// A cluster view under construction. Topics and ACLs are keyed by id, as records refer to them.
 #[derive(Default)]
 pub(super) struct Image {
     cluster: Cluster,
@@ -29,7 +29,7 @@ impl Image {
         Cluster { topics, acls: self.acls.into_values().collect(), ..self.cluster }
     }
 
-    /// `None` means that the record does not fit the state, which is then left as it was.
+    /// Applies a record. Returns `None` and changes nothing if the record contradicts the state.
     pub(super) fn apply(&mut self, message: &Message<'_>) -> Option<()> {
         let record = message.data();
         match message.type_name() {
@@ -90,7 +90,7 @@ impl Image {
         Some(())
     }
 
-    /// The broker that a record names, if the record is for its present registration.
+    /// Returns the broker that a record names, if the record is for its current registration.
     fn broker(&mut self, record: &Struct<'_>, id: &str, epoch: &str) -> Option<&mut Broker> {
         let broker = self.cluster.brokers.get_mut(&record.int(id)?)?;
         (broker.epoch == record.int::<i64>(epoch)?).then_some(broker)
@@ -178,7 +178,7 @@ fn quota_resource(record: &Struct<'_>) -> ConfigResource {
     }
 }
 
-/// In the form in which ZooKeeper holds it.
+/// Formats a SCRAM credential as ZooKeeper stores it.
 fn credential(record: &Struct<'_>) -> Option<String> {
     let base64 = |name| Some(STANDARD.encode(record.get(name)?.as_bytes()?));
     Some(format!(

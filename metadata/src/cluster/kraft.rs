@@ -1,4 +1,4 @@
-//! Fills the cluster view from a metadata log: a snapshot, and then the records after it.
+//! Builds the cluster view from a metadata log: a snapshot, and then the records after it.
 
 use std::fs;
 use std::ops::ControlFlow::{Break, Continue};
@@ -14,10 +14,11 @@ use crate::replay::{Walk, directory_of};
 use crate::{Message, Replay, ReplayError, ReplayErrorKind as Kind, ReplayOptions};
 
 impl Cluster {
-    /// Replays a KRaft metadata log, from its newest sound snapshot to its end.
+    /// Replays a KRaft metadata log, from its newest valid snapshot to its end.
     ///
     /// `path` is a node's log directory, its `__cluster_metadata-0`, or one snapshot or segment.
-    /// The files do not say how much of the log the quorum had committed, so all of it counts.
+    /// The files do not record how much of the log the quorum had committed, so all of it is
+    /// applied.
     ///
     /// ```
     /// use kafka_records_metadata::{ReplayOptions, cluster::Cluster};
@@ -69,10 +70,10 @@ fn replay(
     let last = as_of.unwrap_or(i64::MAX);
     let is_snapshot = log.path().extension().is_some_and(|extension| extension == "checkpoint");
     let state = if is_snapshot {
-        lone_snapshot(&mut walk, &log, last)?
+        read_single_snapshot(&mut walk, &log, last)?
     } else {
         let mut state = start(&mut walk, &log, last)?;
-        state.play(&mut walk, &log, last)?;
+        state.replay_log(&mut walk, &log, last)?;
         state
     };
     let controller = controller(&state, &walk, &log, as_of.is_none() && !is_snapshot);
@@ -87,8 +88,8 @@ fn replay(
 #[derive(Default)]
 struct State {
     image: Image,
-    /// The offsets and values of a transaction that has begun and not ended.
-    held: Option<Vec<(i64, Vec<u8>)>>,
+    /// The offsets and values of the records in an open metadata transaction.
+    pending: Option<Vec<(i64, Vec<u8>)>>,
     next_offset: i64,
     /// The epoch of the last batch, or of the snapshot.
     epoch: i32,
@@ -124,7 +125,12 @@ impl State {
     }
 
     /// Applies the log's records up to offset `last`.
-    fn play(&mut self, walk: &mut Walk, log: &Partition, last: i64) -> Result<(), ReplayError> {
+    fn replay_log(
+        &mut self,
+        walk: &mut Walk,
+        log: &Partition,
+        last: i64,
+    ) -> Result<(), ReplayError> {
         if self.next_offset > last {
             return Ok(());
         }
@@ -146,12 +152,12 @@ impl State {
             }
             Ok(if offset == last { Break(()) } else { Continue(()) })
         })?;
-        // A last segment with no record shows a gap only by its name.
+        // If the last segment is empty, only its name reveals a gap.
         let base = log.segments().last().and_then(Segment::base_offset).unwrap_or(0);
         if reached_end { self.expect_next(walk, log, base) } else { Ok(()) }
     }
 
-    /// The metadata log is never compacted, so a gap before `offset` is a loss.
+    /// Reports a gap before `offset` as a loss, since the metadata log is never compacted.
     fn expect_next(
         &self,
         walk: &mut Walk,
@@ -180,30 +186,34 @@ impl State {
         let decoded = ClusterMetadata.decode_value(None, value);
         let Some(message) = walk.decoded(path, offset, decoded)? else { return Ok(()) };
         let type_name = message.type_name();
-        let fits = match (type_name, &mut self.held) {
+        let is_consistent = match (type_name, &mut self.pending) {
             ("BEGIN_TRANSACTION_RECORD", Some(_)) | ("END_TRANSACTION_RECORD", None) => false,
-            ("BEGIN_TRANSACTION_RECORD", held) => held.replace(Vec::new()).is_none(),
-            ("ABORT_TRANSACTION_RECORD", held) => held.take().is_some(),
-            ("END_TRANSACTION_RECORD", held) => {
-                for (offset, value) in held.take().unwrap_or_default() {
+            ("BEGIN_TRANSACTION_RECORD", pending) => pending.replace(Vec::new()).is_none(),
+            ("ABORT_TRANSACTION_RECORD", pending) => pending.take().is_some(),
+            ("END_TRANSACTION_RECORD", pending) => {
+                for (offset, value) in pending.take().unwrap_or_default() {
                     self.accept(walk, path, offset, Some(&value))?;
                 }
                 true
             }
-            (_, Some(held)) => {
-                held.push((offset, value.into()));
+            (_, Some(pending)) => {
+                pending.push((offset, value.into()));
                 true
             }
             (_, None) => self.image.apply(&message).is_some(),
         };
-        if !fits {
+        if !is_consistent {
             walk.note(ReplayError::new(path, Kind::Contradiction { offset, type_name }));
         }
         Ok(())
     }
 }
 
-fn lone_snapshot(walk: &mut Walk, snapshot: &Partition, last: i64) -> Result<State, ReplayError> {
+fn read_single_snapshot(
+    walk: &mut Walk,
+    snapshot: &Partition,
+    last: i64,
+) -> Result<State, ReplayError> {
     let state = State::from_snapshot(walk, snapshot)?;
     match state.next_offset - 1 {
         earliest if earliest > last => {
@@ -213,10 +223,11 @@ fn lone_snapshot(walk: &mut Walk, snapshot: &Partition, last: i64) -> Result<Sta
     }
 }
 
-/// The latest state, up to offset `last`, from which the log can be played.
+/// Returns the latest state, up to offset `last`, from which the log can be replayed.
 fn start(walk: &mut Walk, log: &Partition, last: i64) -> Result<State, ReplayError> {
     let log_start = log.segments().first().and_then(|segment| segment.base_offset());
-    // The snapshot at offset 0 is what formatting proposed. The log says what the quorum adopted.
+    // The snapshot at offset 0 is only the format tool's proposal. The log has what the quorum
+    // adopted.
     let snapshots = || log.metadata_snapshots().iter().filter(|file| file.end_offset() > 0);
     let reaches = |offset| log_start.is_some_and(|start| start <= offset);
 
@@ -229,7 +240,7 @@ fn start(walk: &mut Walk, log: &Partition, last: i64) -> Result<State, ReplayErr
         match State::from_file(&mut attempt, file) {
             Ok(state) => {
                 failed.into_iter().for_each(|(_, error)| walk.note(error));
-                walk.absorb(attempt);
+                walk.merge(attempt);
                 return Ok(state);
             }
             Err(error) if error.is_damage() || walk.is_skipping() => failed.push((file, error)),
@@ -238,7 +249,8 @@ fn start(walk: &mut Walk, log: &Partition, last: i64) -> Result<State, ReplayErr
     }
     match (failed.first(), snapshots().next()) {
         _ if reaches(0) => failed.into_iter().for_each(|(_, error)| walk.note(error)),
-        // Nothing makes up for the newest snapshot, so its damage is skipped or is the error.
+        // Nothing can replace the newest snapshot, so its damage is skipped or returned as the
+        // error.
         (Some((newest, _)), _) => return State::from_file(walk, newest),
         (None, Some(oldest)) => {
             let earliest = oldest.end_offset() - 1;
@@ -259,21 +271,22 @@ fn election(entry: &Entry<'_>, record: &Record<'_>) -> Option<Controller> {
     Some(Controller { id, epoch: entry.batch().partition_leader_epoch() })
 }
 
-/// Snapshots do not name the leader. If it was elected before the snapshot, `quorum-state` or the
-/// older part of the log may. At the log's end, `quorum-state` can also know of a later leader.
+/// Finds the controller. Snapshots do not name the leader, so one elected before the snapshot comes
+/// from `quorum-state` or the older part of the log. At the log's end, `quorum-state` may also name
+/// a later leader.
 fn controller(state: &State, walk: &Walk, log: &Partition, at_end: bool) -> Option<Controller> {
     let voted = quorum_leader(&directory_of(log));
-    let is_present = |leader: &Controller| leader.epoch == state.epoch;
+    let is_current = |leader: &Controller| leader.epoch == state.epoch;
     let later = voted.filter(|leader| at_end && leader.epoch > state.epoch);
-    later.or(state.elected.filter(is_present)).or(voted.filter(is_present)).or_else(|| {
+    later.or(state.elected.filter(is_current)).or(voted.filter(is_current)).or_else(|| {
         let mut found = None;
         let search = walk.strict().records(log, 0, |_, entry, record| {
             found = entry.batch().is_control().then(|| election(entry, &record)).flatten();
-            found = found.filter(is_present);
+            found = found.filter(is_current);
             let is_over = found.is_some() || record.offset() >= state.next_offset;
             Ok(if is_over { Break(()) } else { Continue(()) })
         });
-        // The rest of the view does not need this part of the log, so damage in it is no error.
+        // The rest of the view does not need this part of the log, so damage in it is not an error.
         search.ok().and(found)
     })
 }

@@ -1,6 +1,6 @@
 //! A cluster's state: brokers, topics, configs, ACLs and features.
 //!
-//! The types are plain data, and the same wherever the cluster kept its state.
+//! The types are plain data, and are the same for KRaft and ZooKeeper.
 
 mod acl;
 mod config;
@@ -16,7 +16,7 @@ pub use config::{Config, ConfigResource};
 
 use crate::Uuid;
 
-/// By their ids on the wire.
+/// The security protocols, indexed by their ids on the wire.
 pub(crate) const SECURITY_PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 /// The state of a cluster at one moment.
@@ -40,12 +40,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Whether `broker` is registered and not fenced.
+    /// Returns whether `broker` is registered and not fenced.
     pub fn is_live(&self, broker: i32) -> bool {
         self.brokers.get(&broker).is_some_and(|broker| !broker.fenced)
     }
 
-    /// Whether no live broker leads `partition`.
+    /// Returns whether `partition` has no live leader.
     pub fn is_offline(&self, partition: &Partition) -> bool {
         !partition.leader.is_some_and(|leader| self.is_live(leader))
     }
@@ -57,7 +57,7 @@ impl Cluster {
 pub struct Controller {
     /// Its node id.
     pub id: i32,
-    /// Rises with each election.
+    /// The controller epoch, which increases with each election.
     pub epoch: i32,
 }
 
@@ -69,7 +69,7 @@ pub struct Broker {
     pub endpoints: Vec<Endpoint>,
     /// Its `broker.rack`.
     pub rack: Option<String>,
-    /// Rises each time that the broker registers.
+    /// The broker epoch, which increases each time the broker registers.
     pub epoch: i64,
     /// Whether the controller keeps clients away from it, as it does when heartbeats stop.
     pub fenced: bool,
@@ -98,7 +98,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// The endpoint with these fields.
+    /// Creates an endpoint.
     pub fn new(listener: &str, host: &str, port: u16, security_protocol: &str) -> Self {
         Self {
             listener: listener.to_owned(),
@@ -130,7 +130,7 @@ pub struct Topic {
     pub partitions: BTreeMap<i32, Partition>,
 }
 
-/// Where a partition is and who leads it. All numbers in lists are broker ids.
+/// A partition's replicas and leader. All lists contain broker ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Partition {
@@ -140,28 +140,28 @@ pub struct Partition {
     pub leader: Option<i32>,
     /// The replicas that are in sync.
     pub isr: Vec<i32>,
-    /// Rises with each election.
+    /// Increases with each leader election.
     pub leader_epoch: i32,
-    /// Rises with each change to the partition.
+    /// Increases with each change to the partition.
     pub partition_epoch: i32,
     /// The replicas that a reassignment under way is adding.
     pub adding_replicas: Vec<i32>,
     /// The replicas that a reassignment under way will remove.
     pub removing_replicas: Vec<i32>,
-    /// The replicas that have left the ISR but hold every committed record, so that they can
-    /// safely be elected. Kafka tracks them from 4.0 on.
+    /// The replicas that have left the ISR but have every committed record, so that they can safely
+    /// be elected. Kafka tracks them since 4.0.
     pub eligible_leader_replicas: Vec<i32>,
     /// The replicas that were eligible until they shut down uncleanly.
     pub last_known_elr: Vec<i32>,
 }
 
 impl Partition {
-    /// Whether a reassignment is under way.
+    /// Returns whether a reassignment is in progress.
     pub fn is_reassigning(&self) -> bool {
         !self.adding_replicas.is_empty() || !self.removing_replicas.is_empty()
     }
 
-    /// Whether fewer replicas are in sync than were assigned.
+    /// Returns whether fewer replicas are in sync than were assigned.
     ///
     /// As in Kafka's own metric, replicas that a reassignment is still adding do not count.
     pub fn is_under_replicated(&self) -> bool {

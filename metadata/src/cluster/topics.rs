@@ -1,4 +1,4 @@
-//! What metadata records do to topics and partitions.
+//! Applies metadata records to topics and partitions.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,7 +14,7 @@ const RECOVERY_STATES: [i8; 2] = [0, 1];
 /// A topic id and a partition's number.
 type PartitionId = (Uuid, i32);
 
-/// Each method gives `None`, and changes nothing, if Kafka would refuse the record.
+/// The topics. Each method returns `None`, and changes nothing, if Kafka would reject the record.
 #[derive(Default)]
 pub(super) struct Topics {
     by_id: HashMap<Uuid, (String, Topic)>,
@@ -38,7 +38,7 @@ impl Topics {
         self.by_id.insert(id, (name, Topic { id: Some(id), ..Topic::default() }));
     }
 
-    /// Gives the topic's name.
+    /// Removes a topic, and returns its name.
     pub(super) fn remove(&mut self, id: Uuid) -> Option<String> {
         let (name, _) = self.by_id.remove(&id)?;
         self.ids.remove(&name);
@@ -83,7 +83,8 @@ impl Topics {
         Some(())
     }
 
-    /// An empty name means every topic. Clearing counts as a change to the partition.
+    /// Clears the eligible leader replicas of a topic, or of every topic if the name is empty. This
+    /// counts as a change to the partition.
     pub(super) fn clear_elr(&mut self, topic: &str) -> Option<()> {
         let affected: Vec<_> = if topic.is_empty() {
             self.with_elr.iter().copied().collect()
@@ -125,7 +126,7 @@ fn directories<'a>(record: &'a Struct<'a>) -> Option<&'a [Value<'a>]> {
     record.get("directories")?.as_array()
 }
 
-/// An id of zeros stands for a replica from before Kafka tracked directories.
+/// An all-zero id marks a replica from before Kafka tracked directories.
 fn are_assigned(directories: &[Value<'_>]) -> bool {
     directories.iter().any(|id| id.as_uuid() != Some(Uuid::default()))
 }
@@ -144,7 +145,8 @@ fn partition(record: &Struct<'_>) -> Option<Partition> {
     })
 }
 
-/// The record holds only what changes. The epochs are not in it: they follow from its being there.
+/// Applies a change record, which contains only the changed fields. It has no epochs: applying it
+/// increments them.
 fn change(partition: &mut Partition, record: &Struct<'_>) -> Option<()> {
     let leader = record.int("leader")?;
     if leader != SAME_LEADER {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A key or value that does not decode. It concerns one record: the next can still be read.
+/// The error for a key or value that does not decode. It affects only that record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MessageError {
     kind: MessageErrorKind,
@@ -25,7 +25,7 @@ pub enum MessageErrorKind {
     UnknownVersion {
         /// The type's number.
         type_id: i16,
-        /// The type's name, as [`Message::type_name`](crate::Message::type_name) gives it.
+        /// The type's name, as [`Message::type_name`](crate::Message::type_name) returns it.
         type_name: &'static str,
         /// The version found.
         version: i16,
@@ -36,24 +36,24 @@ pub enum MessageErrorKind {
         /// The version found.
         version: i16,
     },
-    /// The key, which says what the value is, is null or too short.
+    /// The key, which contains the record's type, is null or too short.
     NoType,
     /// The bytes end too soon, or a length or count exceeds the bytes left.
     Truncated,
-    /// A varint is cut short, or too large for its place.
+    /// A varint is truncated, or too large for its field.
     BadVarint,
     /// A field that cannot be null is null.
     UnexpectedNull,
     /// Bytes follow the last field.
     #[non_exhaustive]
     TrailingBytes {
-        /// How many.
+        /// The number of extra bytes.
         size: usize,
     },
-    /// The key or value holds too many fields and array elements to load. It may be sound.
+    /// The key or value has too many fields and array elements to load. It may still be valid.
     #[non_exhaustive]
     TooManyValues {
-        /// The most that are loaded.
+        /// The maximum number of fields and array elements.
         limit: usize,
     },
 }
@@ -63,22 +63,23 @@ impl MessageError {
         Self { kind, position, field: None }
     }
 
-    /// Names the field, unless a field within it has been named.
+    /// Sets the field's name, unless a nested field has already set it.
     pub(super) fn within(self, field: &'static str) -> Self {
         Self { field: self.field.or(Some(field)), ..self }
     }
 
-    /// What is wrong.
+    /// Returns the kind of error.
     pub fn kind(&self) -> MessageErrorKind {
         self.kind
     }
 
-    /// Where, in bytes from the start of the key or value.
+    /// Returns the error's position, in bytes from the start of the key or value.
     pub fn position(&self) -> usize {
         self.position
     }
 
-    /// Whether the bytes may be sound, and written by a Kafka that this crate does not know.
+    /// Returns whether the type or version is unknown. The bytes may then be valid, and written by
+    /// a Kafka release that this crate does not know.
     pub fn is_unknown(&self) -> bool {
         use MessageErrorKind::{UnknownFrameVersion, UnknownType, UnknownVersion};
         matches!(self.kind, UnknownType { .. } | UnknownVersion { .. } | UnknownFrameVersion { .. })

@@ -21,7 +21,7 @@ impl<'a> Json<'a> {
         Self { root, unknown_tags: false }
     }
 
-    /// Also shows what Kafka drops: a struct that has unknown tags ends with
+    /// Also shows unknown tags, which Kafka drops. A struct that has any ends with
     /// `"_unknownTags":[{"tag":7,"data":"base64"}]`.
     #[must_use]
     pub fn with_unknown_tags(self) -> Self {
@@ -83,7 +83,7 @@ fn array<T>(
     f.write_char(']')
 }
 
-/// Jackson escapes what serde_json does, but with capital hex digits.
+/// Jackson escapes the same characters as serde_json, but with uppercase hex digits.
 fn string(text: &str, f: &mut Formatter<'_>) -> fmt::Result {
     f.write_char('"')?;
     for character in text.chars() {
@@ -101,7 +101,7 @@ fn string(text: &str, f: &mut Formatter<'_>) -> fmt::Result {
     f.write_char('"')
 }
 
-/// Displays as Java's `Double.toString`, which from JDK 19 on gives the shortest digits.
+/// Displays like Java's `Double.toString`, which prints the shortest digits since JDK 19.
 struct JavaDouble(f64);
 
 impl Display for JavaDouble {

@@ -61,12 +61,12 @@ impl InternalTopic {
         Self::RemoteLogMetadata,
     ];
 
-    /// The internal topic called `name`, if there is one.
+    /// Returns the internal topic called `name`, if there is one.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|topic| topic.name() == name)
     }
 
-    /// The topic's name.
+    /// Returns the topic's name.
     pub fn name(self) -> &'static str {
         match self {
             Self::ConsumerOffsets => "__consumer_offsets",
@@ -77,13 +77,13 @@ impl InternalTopic {
         }
     }
 
-    /// Whether keys are messages that give the record's type, as in the coordinators' three
-    /// topics. In the other two the value gives its own type.
+    /// Returns whether the key contains the record's type, as in the three coordinator topics. In
+    /// the other two topics the value contains the type.
     pub fn has_keys(self) -> bool {
         !matches!(self, Self::ClusterMetadata | Self::RemoteLogMetadata)
     }
 
-    /// Whether `name` is the [type name](Message::type_name) of one of its records.
+    /// Returns whether `name` is the [type name](Message::type_name) of one of the topic's records.
     ///
     /// ```
     /// # use kafka_records_metadata::InternalTopic;
@@ -177,22 +177,22 @@ impl<'a> Message<'a> {
         read(record_type, version, Cursor::new(value), Trailing::Ignored)
     }
 
-    /// The number of the record's type within its topic.
+    /// Returns the number of the record's type within its topic.
     pub fn type_id(&self) -> i16 {
         self.type_id
     }
 
-    /// Kafka's name for the record's type, such as `OFFSET_COMMIT` or `TOPIC_RECORD`.
+    /// Returns Kafka's name for the record's type, such as `OFFSET_COMMIT` or `TOPIC_RECORD`.
     pub fn type_name(&self) -> &'static str {
         self.type_name
     }
 
-    /// The version of the message. That of a key is 0.
+    /// Returns the message's version, which is 0 for a key.
     pub fn version(&self) -> i16 {
         self.data.version
     }
 
-    /// The fields.
+    /// Returns the fields.
     pub fn data(&self) -> &Struct<'a> {
         &self.data
     }
@@ -200,7 +200,7 @@ impl<'a> Message<'a> {
 
 const FRAME_VERSION: i16 = 1;
 
-/// What Kafka does about bytes after the last field.
+/// How Kafka treats bytes after the last field.
 #[derive(PartialEq)]
 enum Trailing {
     Ignored,
@@ -219,34 +219,34 @@ fn find(types: &'static [RecordType], id: i16) -> Result<&'static RecordType, Me
     types.iter().find(|record_type| record_type.id == id).ok_or(unknown_type(id))
 }
 
-/// Reads a value with the newest layout that accounts for every byte. If none does, the verdict
-/// is that of the newest.
+/// Reads a value with the newest layout that consumes every byte. If none does, returns the result
+/// of the newest layout.
 fn read<'a>(
     record_type: &RecordType,
     version: i16,
     start: Cursor<'a>,
     trailing: Trailing,
 ) -> Result<Message<'a>, MessageError> {
-    let mut verdict = None;
+    let mut newest_result = None;
     for schema in record_type.values.iter().filter(|schema| schema.versions.contains(&version)) {
         let mut cursor = start;
         let mut decoded = cursor.message(schema, version);
-        decoded.iter_mut().for_each(|data| open_consumer_protocol(data, &mut cursor));
+        decoded.iter_mut().for_each(|data| decode_consumer_protocol(data, &mut cursor));
         let outcome = match (decoded, cursor.expect_end()) {
             (Ok(data), Ok(())) => return Ok(Message::new(record_type, data)),
             (Ok(_), Err(error)) if trailing == Trailing::Refused => Err(error),
             (outcome, _) => outcome,
         };
-        verdict.get_or_insert(outcome);
+        newest_result.get_or_insert(outcome);
     }
     let RecordType { id: type_id, name: type_name, .. } = *record_type;
     let unknown = MessageErrorKind::UnknownVersion { type_id, type_name, version };
-    let data = verdict.unwrap_or(Err(MessageError::new(unknown, 0)))?;
+    let data = newest_result.unwrap_or(Err(MessageError::new(unknown, 0)))?;
     Ok(Message::new(record_type, data))
 }
 
-/// In a classic group of consumers, replaces each member's byte strings by the messages in them.
-fn open_consumer_protocol<'a>(group: &mut Struct<'a>, cursor: &mut Cursor<'a>) {
+/// Decodes each member's subscription and assignment in place, if this is a classic consumer group.
+fn decode_consumer_protocol<'a>(group: &mut Struct<'a>, cursor: &mut Cursor<'a>) {
     use tables::consumer_protocol::{ASSIGNMENT, SUBSCRIPTION};
     if group.get("protocolType").and_then(Value::as_str) != Some("consumer") {
         return;

@@ -1,4 +1,4 @@
-//! The vocabulary in which the tables describe Kafka's messages.
+//! The types with which the tables describe Kafka's messages.
 
 use std::ops::RangeInclusive;
 
@@ -55,7 +55,7 @@ pub(super) enum Type {
     Struct(&'static [Field]),
 }
 
-/// What a field holds when it is not on the wire.
+/// A field's value when it is not on the wire.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Absent {
     /// Zero, false or empty.

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-/// Decodes UTF-8 as Kafka does, with U+FFFD for each piece that is not valid.
+/// Decodes UTF-8 as Kafka does, replacing each invalid sequence with U+FFFD.
 ///
-/// It differs from [`String::from_utf8_lossy`] in one case: to Java an encoded surrogate is one
-/// piece, and to Rust three.
+/// It differs from [`String::from_utf8_lossy`] in one case: Java replaces an encoded surrogate with
+/// one U+FFFD, and Rust with three.
 ///
 /// ```
 /// use kafka_records_metadata::decode_utf8;

@@ -21,7 +21,7 @@ pub enum Value<'a> {
     Float(f64),
     /// An id.
     Uuid(Uuid),
-    /// Text. As in Kafka, what is not UTF-8 has become U+FFFD.
+    /// Text. As in Kafka, invalid UTF-8 is replaced with U+FFFD.
     String(Cow<'a, str>),
     /// Bytes.
     Bytes(&'a [u8]),
@@ -32,47 +32,47 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// The boolean, if it is one.
+    /// Returns the value if it is a boolean.
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(value) = *self { Some(value) } else { None }
     }
 
-    /// The integer, if it is one.
+    /// Returns the value if it is an integer.
     pub fn as_i64(&self) -> Option<i64> {
         if let Self::Int(value) = *self { Some(value) } else { None }
     }
 
-    /// The floating-point number, if it is one.
+    /// Returns the value if it is a floating-point number.
     pub fn as_f64(&self) -> Option<f64> {
         if let Self::Float(value) = *self { Some(value) } else { None }
     }
 
-    /// The id, if it is one.
+    /// Returns the value if it is an id.
     pub fn as_uuid(&self) -> Option<Uuid> {
         if let Self::Uuid(value) = *self { Some(value) } else { None }
     }
 
-    /// The text, if it is text.
+    /// Returns the value if it is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(value) = self { Some(value) } else { None }
     }
 
-    /// The bytes, if it is bytes.
+    /// Returns the value if it is a byte string.
     pub fn as_bytes(&self) -> Option<&'a [u8]> {
         if let Self::Bytes(value) = *self { Some(value) } else { None }
     }
 
-    /// The elements, if it is an array.
+    /// Returns the elements if the value is an array.
     pub fn as_array(&self) -> Option<&[Self]> {
         if let Self::Array(value) = self { Some(value) } else { None }
     }
 
-    /// The fields, if it is a struct.
+    /// Returns the fields if the value is a struct.
     pub fn as_struct(&self) -> Option<&Struct<'a>> {
         if let Self::Struct(value) = self { Some(value) } else { None }
     }
 
-    /// What `field` holds when it is not on the wire.
+    /// Returns the value of `field` when it is not on the wire.
     pub(super) fn absent(field: &'static Field, version: i16) -> Self {
         match (field.absent, field.kind) {
             (Absent::Null, _) => Self::Null,
@@ -96,8 +96,8 @@ impl<'a> Value<'a> {
 
 /// The fields of a message, or of a struct within one.
 ///
-/// Names are those of Kafka's JSON. It has every field of its version: a tagged field that was not
-/// on the wire holds its default.
+/// Field names are those of Kafka's JSON. Every field of the message's version is present: a tagged
+/// field that was not on the wire has its default value.
 #[derive(Clone, PartialEq)]
 pub struct Struct<'a> {
     pub(super) version: i16,
@@ -106,22 +106,22 @@ pub struct Struct<'a> {
 }
 
 impl<'a> Struct<'a> {
-    /// The field called `name`, if this version has it.
+    /// Returns the field called `name`, if this version has it.
     pub fn get(&self, name: &str) -> Option<&Value<'a>> {
         self.fields().find_map(|(other, value)| (other == name).then_some(value))
     }
 
-    /// Every name and value, in the order in which Kafka declares them.
+    /// Returns each field's name and value, in the order in which Kafka declares them.
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, &Value<'a>)> {
         self.fields.iter().map(|(field, value)| (field.name, value))
     }
 
-    /// The tag and bytes of each tagged field that is newer than this crate.
+    /// Returns the tag and bytes of each tagged field that this crate does not know.
     pub fn unknown_tags(&self) -> &[(u32, &'a [u8])] {
         &self.unknown_tags
     }
 
-    /// Displays as the JSON that Kafka prints.
+    /// Returns a value that displays as the JSON that Kafka prints.
     pub fn json(&self) -> Json<'_> {
         Json::new(self)
     }

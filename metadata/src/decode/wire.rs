@@ -10,11 +10,11 @@ use crate::Uuid;
 
 type Result<T> = std::result::Result<T, MessageError>;
 
-/// The most fields and array elements in one key or value. Each takes up to 64 bytes in memory
-/// and as little as one on the wire, where it may be compressed too.
+/// The maximum number of fields and array elements in one key or value. Each takes up to 64 bytes
+/// in memory, but as little as one byte on the wire, before compression.
 const MAX_VALUES: usize = 2_000_000;
 
-/// A place in a key or value.
+/// A position in a key or value.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     rest: &'a [u8],
@@ -33,7 +33,7 @@ impl<'a> Cursor<'a> {
         Self { rest: bytes, position: 0, values_left: MAX_VALUES }
     }
 
-    /// Decodes a message that is nested in a byte string, and counts its values with this one's.
+    /// Decodes a message nested in a byte string. Its values count towards this cursor's limit.
     pub(super) fn nested(&mut self, bytes: &'a [u8], schema: &Schema) -> Result<Struct<'a>> {
         let mut inner = Self { values_left: self.values_left, ..Self::new(bytes) };
         // Later versions only add fields at the end, so they are read as the last one known.
@@ -76,7 +76,7 @@ impl<'a> Cursor<'a> {
         self.fixed().map(i16::from_be_bytes)
     }
 
-    /// An unsigned varint that must fit `T`.
+    /// Reads an unsigned varint that must fit in `T`.
     pub(super) fn varint<T: TryFrom<u32>>(&mut self) -> Result<T> {
         let bad = self.error(Kind::BadVarint);
         let (value, length) = varint::decode_u32(self.rest).map_err(|_| bad)?;
@@ -132,7 +132,7 @@ impl<'a> Cursor<'a> {
         .map_err(|error| error.within(field.name))
     }
 
-    /// Reads the mark before a nullable struct: -1 for null, but 0 if the field is tagged.
+    /// Reads the marker before a nullable struct. Null is -1, or 0 if the field is tagged.
     fn is_null_struct(&mut self, field: &Field) -> Result<bool> {
         match (field.kind, field.nullable, field.tag) {
             (Type::Struct(_), true, None) => Ok(i8::from_be_bytes(self.fixed()?) < 0),
@@ -163,8 +163,8 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// A length or a count, or `None` for null. Every element takes a byte at least, so neither
-    /// can exceed the bytes left.
+    /// Reads a length or a count, or `None` for null. Every element takes at least one byte, so
+    /// neither can exceed the bytes left.
     fn length(&mut self, kind: Type, encoding: Encoding) -> Result<Option<usize>> {
         let start = *self;
         let length = match kind {

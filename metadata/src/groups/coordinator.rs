@@ -32,8 +32,8 @@ pub(super) fn load(walk: &mut Walk, log: &Partition) -> Result<Table, ReplayErro
     Ok(coordinator.table)
 }
 
-/// The log start, if records below it are still on disk. Otherwise it is 0, so that a first
-/// segment that is missing gets reported.
+/// Returns the log start offset if records below it are still on disk. Otherwise returns 0, so that
+/// a missing first segment is reported.
 fn first_offset(walk: &mut Walk, log: &Partition) -> i64 {
     let base = log.segments().first().and_then(Segment::base_offset).unwrap_or(0);
     let start = log.log_start_offset().map_err(|error| walk.note(error.into()));
@@ -54,7 +54,8 @@ struct Origin {
     producer: Option<i64>,
 }
 
-/// Each method that gives an `Option<()>` gives `None` if the record changes nothing.
+/// The replay's state. A method that returns `Option<()>` returns `None` if the record changes
+/// nothing.
 #[derive(Default)]
 struct Coordinator {
     table: Table,
@@ -76,7 +77,7 @@ impl Coordinator {
         }
     }
 
-    /// A null value deletes.
+    /// Applies a record. A null value is a tombstone.
     fn apply(
         &mut self,
         key: &Message<'_>,
@@ -152,8 +153,9 @@ impl Coordinator {
         Some(())
     }
 
-    /// A tombstone also cancels the commits of open transactions. Searching them all would take
-    /// quadratic time, so it is kept, and overrules each commit when its transaction ends.
+    /// Deletes an offset. A tombstone also cancels the commits of open transactions. Searching
+    /// those would take quadratic time, so the tombstone is kept, and overrides each commit when
+    /// its transaction ends.
     fn delete_offset(&mut self, id: &str, key: &Struct<'_>, origin: Origin) -> Option<()> {
         let key = self.offset_key(self.table.groups.get(id)?.number, key)?;
         if self.pending.is_empty() {
@@ -165,8 +167,9 @@ impl Coordinator {
         Some(())
     }
 
-    /// The offsets stay, since a group that changes its protocol is deleted and written again.
-    /// As in Kafka, only a classic group's tombstone deletes a group of another kind.
+    /// Deletes a group but keeps its offsets, since a group that changes protocol is deleted and
+    /// written again. As in Kafka, only a classic group's tombstone deletes a group of another
+    /// kind.
     fn delete_group(&mut self, id: &str, kind: GroupKind) -> Option<()> {
         let group = self.table.groups.get_mut(id)?;
         let is_other = matches!(group.state, GroupState::Managed { kind: own, .. } if own != kind);
@@ -179,7 +182,7 @@ impl Coordinator {
         Some(())
     }
 
-    /// One record holds the whole of a classic group.
+    /// Replaces a classic group, which is stored whole in one record.
     fn write_classic(&mut self, id: &str, value: &Struct<'_>, origin: Origin) -> Option<()> {
         let protocol_type = value.str("protocolType").filter(|name| !name.is_empty());
         let protocol_type = protocol_type.and_then(|name| self.table.names.intern(name));
@@ -193,8 +196,8 @@ impl Coordinator {
             .try_for_each(|it| self.write_member(number, it.str("memberId")?, it))
     }
 
-    /// Any record of the newer kinds creates its group, since compaction may have removed the
-    /// records before it. Gives the group's number.
+    /// Creates or updates a group of the newer kinds, and returns its number. Any record creates
+    /// the group, since compaction may have removed earlier ones.
     fn write_group(
         &mut self,
         id: &str,

@@ -1,4 +1,4 @@
-//! What the log directories around `__consumer_offsets` say about it.
+//! Reads the log directories that contain `__consumer_offsets`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,7 +7,7 @@ use kafka_records::log::{
     self, Fault, FaultKind, LogDir, Partition, PartitionDir, PartitionName, Source,
 };
 
-use super::marks::Marks;
+use super::checkpoints::Checkpoints;
 use crate::InternalTopic::{ClusterMetadata, ConsumerOffsets};
 use crate::cluster::Cluster;
 use crate::replay::{Walk, directory_of};
@@ -16,33 +16,33 @@ use crate::{ReplayError, ReplayErrorKind, TopicPartition, Uuid};
 pub(super) struct Disks {
     dirs: Vec<LogDir>,
     /// Whether log directories were given, and not only partitions in them.
-    are_whole: bool,
-    pub(super) marks: Marks,
+    are_log_dirs: bool,
+    pub(super) checkpoints: Checkpoints,
 }
 
 impl Disks {
-    /// The log directories under `path`, or the one that it is in.
+    /// Finds the log directories under `path`, or the one that contains it.
     pub(super) fn find(path: &Path) -> Self {
-        let mut are_whole = false;
-        // The search for the groups' own logs has reported what cannot be listed.
+        let mut are_log_dirs = false;
+        // Listing errors were already reported by the search for `__consumer_offsets`.
         let dirs = log::discover(path).into_iter().flatten().filter_map(|source| match source {
             Source::LogDir(dir) => {
-                are_whole = true;
+                are_log_dirs = true;
                 Some(dir)
             }
             Source::Partition(partition) => LogDir::open(directory_of(&partition).parent()?).ok(),
         });
         let mut dirs: Vec<_> = dirs.collect();
         dirs.dedup_by(|a, b| a.path() == b.path());
-        Self { marks: Marks::read(&dirs), are_whole, dirs }
+        Self { checkpoints: Checkpoints::read(&dirs), are_log_dirs, dirs }
     }
 
     pub(super) fn partitions(&self) -> impl Iterator<Item = &PartitionDir> {
         self.dirs.iter().flat_map(LogDir::current_partitions)
     }
 
-    /// Refuses a mix of clusters, which shows in their ids or in the topic ids of `logs`. Gives
-    /// the one topic id, if any is stored.
+    /// Fails if the cluster ids, or the topic ids of `logs`, differ. Otherwise returns the topic
+    /// id, if one is stored.
     pub(super) fn expect_one_cluster(
         &self,
         walk: &mut Walk,
@@ -55,7 +55,7 @@ impl Disks {
         common_id(walk, logs.iter().map(|log| (log.path(), topic_id(log))))
     }
 
-    /// What the newest metadata log says, if there is one that knows this `__consumer_offsets`.
+    /// Returns the layout from the newest metadata log that knows this `__consumer_offsets`.
     pub(super) fn layout(&self, walk: &mut Walk, topic_id: Option<Uuid>) -> Option<Layout> {
         let logs = self.partitions().filter(|dir| dir.name().topic() == ClusterMetadata.name());
         let layout_in = |dir: &PartitionDir| {
@@ -75,7 +75,7 @@ impl Disks {
         newest.map(|(_, layout)| layout)
     }
 
-    /// The partitions here of which no replica is known to hold every committed record.
+    /// Returns the partitions for which no replica here is known to have every committed record.
     fn out_of_sync(&self, cluster: &Cluster) -> BTreeSet<TopicPartition> {
         let (mut behind, mut in_sync) = (BTreeSet::new(), BTreeSet::new());
         for dir in &self.dirs {
@@ -96,37 +96,38 @@ impl Disks {
     /// Reports the partitions of `__consumer_offsets` that are on no disk, since their groups are
     /// not shown. `count` is how many the topic has.
     pub(super) fn note_absent(&self, walk: &mut Walk, path: &Path, count: Option<usize>) {
-        if !self.are_whole {
+        if !self.are_log_dirs {
             return;
         }
         let is_offsets = |name: &PartitionName| name.topic() == ConsumerOffsets.name();
-        let held: BTreeSet<_> =
+        let present: BTreeSet<_> =
             self.partitions().map(PartitionDir::name).filter(|name| is_offsets(name)).collect();
-        for (folder, end) in self.marks.at_clean_stop() {
-            let name = folder.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
-            if name.is_some_and(|name| is_offsets(&name) && !held.contains(&name)) {
+        for (dir, end) in self.checkpoints.at_clean_stop() {
+            let name = dir.file_name().and_then(|name| PartitionName::parse(name.to_str()?));
+            if name.is_some_and(|name| is_offsets(&name) && !present.contains(&name)) {
                 let message =
                     format_args!("the partition is gone with its groups; it reached offset {end}");
-                let fault = Fault::new(FaultKind::MissingReplica, folder, message);
+                let fault = Fault::new(FaultKind::MissingReplica, dir, message);
                 walk.note(log::Error::from(fault).into());
             }
         }
-        if let Some(count) = count.filter(|&count| count > held.len()) {
-            let kind = ReplayErrorKind::AbsentPartitions { found: held.len(), count };
+        if let Some(count) = count.filter(|&count| count > present.len()) {
+            let kind = ReplayErrorKind::AbsentPartitions { found: present.len(), total: count };
             walk.note(ReplayError::new(path, kind));
         }
     }
 }
 
-/// What a metadata log says of the partitions.
+/// The state of the partitions according to a metadata log.
 pub(super) struct Layout {
-    /// How many `__consumer_offsets` has.
+    /// The number of partitions of `__consumer_offsets`.
     pub(super) count: usize,
     out_of_sync: BTreeSet<TopicPartition>,
 }
 
 impl Layout {
-    /// Tells of those partitions in `used` whose figures may be old.
+    /// Adds a note for the partitions in `used` that are out of sync, since their offsets may be
+    /// stale.
     pub(super) fn note_out_of_sync(
         &self,
         walk: &mut Walk,
@@ -145,7 +146,7 @@ pub(super) fn topic_id(log: &Partition) -> Result<Option<Uuid>, log::Error> {
     Ok(log.metadata()?.and_then(|file| file.topic_id().parse().ok()))
 }
 
-/// The id on which all directories that have one agree.
+/// Returns the id that the directories share, or fails if two have different ids.
 fn common_id<'a, Id: PartialEq>(
     walk: &mut Walk,
     ids: impl Iterator<Item = (&'a Path, Result<Option<Id>, log::Error>)>,

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use kafka_records::log::{self, PartitionDir};
 
+use super::checkpoints::Checkpoints;
 use super::disks::{Disks, topic_id};
-use super::marks::Marks;
 use crate::replay::{LogEnd, Walk};
 use crate::{TopicPartition, Uuid};
 
-/// The replicas of each partition that a group has committed.
+/// The replicas of each partition for which a group has committed an offset.
 #[derive(Debug, Default)]
-pub(super) struct Ends(HashMap<TopicPartition, Vec<Replica>>);
+pub(super) struct EndOffsets(HashMap<TopicPartition, Vec<Replica>>);
 
 #[derive(Debug)]
 struct Replica {
@@ -19,7 +19,7 @@ struct Replica {
     end: LogEnd,
 }
 
-impl Ends {
+impl EndOffsets {
     /// Reads the end of each partition in `wanted` once, and of no other.
     pub(super) fn read(
         walk: &mut Walk,
@@ -34,8 +34,9 @@ impl Ends {
         let mut ends = Self::default();
         for partition in wanted {
             let Some(dirs) = unread.remove(&partition) else { continue };
-            // A replica that cannot be read may be the newest, so the others prove nothing.
-            match dirs.into_iter().map(|dir| Replica::read(walk, &disks.marks, dir)).collect() {
+            // An unreadable replica may be the newest, so the others cannot be trusted.
+            match dirs.into_iter().map(|dir| Replica::read(walk, &disks.checkpoints, dir)).collect()
+            {
                 Ok(replicas) => drop(ends.0.insert(partition, replicas)),
                 Err(error) => walk.note(error.into()),
             }
@@ -43,9 +44,10 @@ impl Ends {
         ends
     }
 
-    /// The end of the best replica, for an offset that was committed under topic id `id`.
+    /// Returns the end offset of the best replica, for an offset that was committed under topic id
+    /// `id`.
     pub(super) fn get(&self, partition: &TopicPartition, id: Option<Uuid>) -> Option<i64> {
-        // A topic that was deleted and created again says nothing of the lag in the first one.
+        // The end of a recreated topic says nothing about lag in the deleted one.
         let is_same = |replica: &&Replica| id.zip(replica.topic_id).is_none_or(|(a, b)| a == b);
         let replicas = self.0.get(partition)?.iter().filter(is_same);
         let mut ids = replicas.clone().filter_map(|replica| replica.topic_id);
@@ -60,9 +62,13 @@ impl Ends {
 }
 
 impl Replica {
-    fn read(walk: &mut Walk, marks: &Marks, dir: &PartitionDir) -> Result<Self, log::Error> {
+    fn read(
+        walk: &mut Walk,
+        checkpoints: &Checkpoints,
+        dir: &PartitionDir,
+    ) -> Result<Self, log::Error> {
         let log = dir.open()?;
-        let mut end = marks.end_of(&log)?;
+        let mut end = checkpoints.end_of(&log)?;
         end.faults.drain(..).for_each(|fault| walk.note(fault.into()));
         Ok(Self { topic_id: topic_id(&log)?, end })
     }

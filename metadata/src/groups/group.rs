@@ -10,7 +10,7 @@ use crate::{TopicPartition, Uuid};
 pub struct Group {
     /// The protocol by which it is coordinated.
     pub kind: GroupKind,
-    /// What the members of a classic group are, such as `consumer` or `connect`.
+    /// The protocol type of a classic group, such as `consumer` or `connect`.
     pub protocol_type: Option<String>,
     /// Its generation or epoch. A group that only stores offsets has none.
     pub epoch: Option<i32>,
@@ -36,7 +36,7 @@ pub enum GroupKind {
 }
 
 impl GroupKind {
-    /// Kafka's name for it, in lower case.
+    /// Returns Kafka's name for the kind, in lower case.
     pub fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",
@@ -59,28 +59,30 @@ pub struct Member {
     pub instance_id: Option<String>,
 }
 
-/// How far a group has come in one partition.
+/// A group's committed position in one partition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CommittedOffset {
     /// The offset that the group would read next.
     pub offset: i64,
-    /// The leader epoch of the last record that it read, if it gave one.
+    /// The leader epoch of the last record that the group read, if the commit included it.
     pub leader_epoch: Option<i32>,
-    /// The text that it committed with the offset.
+    /// The metadata string of the commit.
     pub metadata: String,
-    /// When it committed, in epoch milliseconds.
+    /// The time of the commit, in epoch milliseconds.
     pub commit_timestamp: i64,
-    /// The id that the topic had then. Kafka stores it from 4.1 on.
+    /// The topic id at the time of the commit. Kafka stores it since 4.1.
     pub topic_id: Option<Uuid>,
-    /// Where the partition's log ends, if it is among the files and its end is not damaged.
+    /// The partition's end offset, if the partition is among the files and its end is not damaged.
     pub end_offset: Option<i64>,
 }
 
 impl CommittedOffset {
-    /// How many offsets the group has yet to read. It is negative if this replica was behind.
+    /// Returns how many offsets the group has yet to read. It is negative if this replica was
+    /// behind.
     ///
-    /// A negative offset, usually -1, means to Kafka that nothing is committed. It has no lag.
+    /// Returns `None` if the end offset is unknown, or if the committed offset is negative. Kafka
+    /// uses -1 to mean that nothing is committed.
     pub fn lag(&self) -> Option<i64> {
         self.end_offset.filter(|_| self.offset >= 0)?.checked_sub(self.offset)
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::partitions::{Found, Loaded, sorted_groups};
+use super::partitions::{FoundGroup, LoadedPartition, sorted_groups};
 use crate::replay::Walk;
 use crate::{ReplayError, ReplayErrorKind};
 
@@ -13,7 +13,7 @@ use crate::{ReplayError, ReplayErrorKind};
 /// according to the metadata log.
 pub(super) fn remove_moved_groups(
     walk: &mut Walk,
-    partitions: &mut [Loaded],
+    partitions: &mut [LoadedPartition],
     count: Option<usize>,
 ) {
     // A metadata log that does not know one of these partitions is out of date.
@@ -21,7 +21,7 @@ pub(super) fn remove_moved_groups(
     let homes =
         count.filter(|&count| covers(count)).map_or_else(|| infer(partitions), Homes::ByHash);
 
-    for Loaded { number, path, table } in partitions {
+    for LoadedPartition { number, path, table } in partitions {
         let is_away = |id: &str| match &homes {
             Homes::ByHash(count) => Some(home_of(id, *count)) != *number,
             Homes::Listed(homes) => homes.get(id).is_some_and(|home| home != number),
@@ -41,28 +41,30 @@ enum Homes {
     Listed(HashMap<String, Option<usize>>),
 }
 
-/// With no metadata log, only a group that is in several partitions shows that the topic has grown.
-fn infer(partitions: &[Loaded]) -> Homes {
+/// Infers the homes without a metadata log. Only a group that is in several partitions then shows
+/// that the topic has grown.
+fn infer(partitions: &[LoadedPartition]) -> Homes {
     let groups = sorted_groups(partitions);
-    let moved = || groups.chunk_by(|a, b| a.0 == b.0).filter(|places| places.len() > 1);
+    let moved = || groups.chunk_by(|a, b| a.0 == b.0).filter(|copies| copies.len() > 1);
 
-    // A broker may hold any few of the partitions. Their count is taken for the topic's only if
-    // no number is missing, and it explains where every moved group is.
+    // A broker may have any subset of the partitions. Their count is used as the topic's only if no
+    // number is missing and the count explains where every moved group is.
     let count = partitions.len();
     let numbers: HashSet<_> = partitions.iter().map(|partition| partition.number).collect();
-    let is_home = |&(id, partition, _): &Found<'_>| partition.number == Some(home_of(id, count));
+    let is_home =
+        |&(id, partition, _): &FoundGroup<'_>| partition.number == Some(home_of(id, count));
     if moved().next().is_some()
         && (0..count).all(|number| numbers.contains(&Some(number)))
-        && moved().all(|places| places.iter().any(is_home))
+        && moved().all(|copies| copies.iter().any(is_home))
     {
         return Homes::ByHash(count);
     }
-    // The last record would mislead, since the old coordinator goes on to expire the group.
-    let reached_last = |places: &[Found<'_>]| {
-        let &(id, partition, _) = places.iter().max_by_key(|(_, _, group)| group.first_written)?;
+    // Compare first records: the old coordinator later writes records that expire the group.
+    let latest_home = |copies: &[FoundGroup<'_>]| {
+        let &(id, partition, _) = copies.iter().max_by_key(|(_, _, group)| group.first_written)?;
         Some((id.into(), partition.number))
     };
-    Homes::Listed(moved().filter_map(reached_last).collect())
+    Homes::Listed(moved().filter_map(latest_home).collect())
 }
 
 /// Java's `String.hashCode`, made positive as Kafka's `Utils.abs` does, modulo `count`.

@@ -1,11 +1,11 @@
 //! Groups, their members and their committed offsets, from `__consumer_offsets`.
 
+mod checkpoints;
 mod coordinator;
 mod disks;
 mod ends;
 mod group;
 mod home;
-mod marks;
 mod partitions;
 mod table;
 
@@ -13,14 +13,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use disks::Disks;
-use ends::Ends;
+use ends::EndOffsets;
 pub use group::{CommittedOffset, Group, GroupKind, Member};
-use partitions::{Loaded, sorted_groups};
+use partitions::{LoadedPartition, sorted_groups};
 
 use crate::replay::Walk;
 use crate::{InternalTopic, Replay, ReplayError, ReplayOptions, TopicPartition};
 
-/// All the groups in some logs, in a fraction of the memory that [`read`] takes.
+/// The groups in some logs, stored in a fraction of the memory that [`read`] takes.
 ///
 /// ```
 /// use kafka_records_metadata::{ReplayOptions, groups::Groups};
@@ -32,18 +32,19 @@ use crate::{InternalTopic, Replay, ReplayError, ReplayOptions, TopicPartition};
 /// ```
 #[derive(Debug)]
 pub struct Groups {
-    partitions: Vec<Loaded>,
-    ends: Ends,
+    partitions: Vec<LoadedPartition>,
+    ends: EndOffsets,
 }
 
 impl Groups {
     /// Replays the partitions of `__consumer_offsets` at or under `path`.
     ///
     /// - An offset committed in a transaction counts once the transaction has committed.
-    /// - Of several replicas, the one with the newest leader epoch counts, and then the longest.
-    /// - If the topic has been given more partitions, a group's records in its old one are left out.
+    /// - Of several replicas, the one with the newest leader epoch is used, and then the longest.
+    /// - If partitions were added to the topic, a group's records in its old partition are left
+    ///   out.
     /// - Directories of different clusters are refused.
-    /// - [`Replay::problems`] says which groups may be absent, and which figures may be old.
+    /// - [`Replay::problems`] says which groups may be missing, and which offsets may be stale.
     pub fn read(
         path: impl AsRef<Path>,
         options: ReplayOptions,
@@ -56,19 +57,19 @@ impl Groups {
         let count = layout.as_ref().map(|layout| layout.count);
         disks.note_absent(&mut walk, path, count);
 
-        let mut partitions = partitions::load(&mut walk, &disks.marks, logs)?;
+        let mut partitions = partitions::load(&mut walk, &disks.checkpoints, logs)?;
         home::remove_moved_groups(&mut walk, &mut partitions, count);
 
-        let mut groups = Self { partitions, ends: Ends::default() };
+        let mut groups = Self { partitions, ends: EndOffsets::default() };
         let committed = groups.iter().flat_map(|(_, group)| group.offsets.into_keys());
-        groups.ends = Ends::read(&mut walk, &disks, committed);
+        groups.ends = EndOffsets::read(&mut walk, &disks, committed);
         if let Some(layout) = layout {
             layout.note_out_of_sync(&mut walk, path, groups.sources());
         }
         Ok(walk.finish(groups, None))
     }
 
-    /// The partitions that the figures come from.
+    /// Returns the partitions that the committed offsets and end offsets come from.
     fn sources(&self) -> impl Iterator<Item = TopicPartition> {
         let numbers = self.partitions.iter().filter_map(|it| it.number?.try_into().ok());
         let homes =
@@ -76,7 +77,7 @@ impl Groups {
         homes.chain(self.ends.partitions().cloned())
     }
 
-    /// Each group with its id, in the order of the ids. A [`Group`] is built when it is reached.
+    /// Returns each group with its id, sorted by id. Each [`Group`] is built on demand.
     pub fn iter(&self) -> impl Iterator<Item = (&str, Group)> {
         let groups = sorted_groups(&self.partitions).into_iter();
         groups.filter(|(_, home, stored)| home.table.exists(stored)).map(|(id, home, stored)| {
@@ -89,7 +90,7 @@ impl Groups {
     }
 }
 
-/// Like [`Groups::read`], and gives the groups as a map by id.
+/// Like [`Groups::read`], but returns the groups as a map by id.
 ///
 /// ```
 /// use kafka_records_metadata::{ReplayOptions, TopicPartition, groups};

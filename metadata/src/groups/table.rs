@@ -1,6 +1,6 @@
 //! The groups of one partition of `__consumer_offsets`, stored compactly.
 //!
-//! A map of its own would cost each group a kilobyte for its first entry. So all groups share one
+//! A separate map for each group would cost a kilobyte for its first entry. So all groups share one
 //! map of members and one of offsets, and repeated names are stored once.
 
 use std::borrow::Borrow;
@@ -12,7 +12,7 @@ use crate::{TopicPartition, Uuid};
 
 #[derive(Debug, Default)]
 pub(super) struct Table {
-    /// A deleted group stays, so that its number does.
+    /// A deleted group is kept, so that its number stays the same.
     pub(super) groups: BTreeMap<Box<str>, StoredGroup>,
     /// By the group's number and the member id.
     pub(super) members: BTreeMap<(u32, Box<str>), StoredMember>,
@@ -73,7 +73,7 @@ pub(super) struct StoredCommit {
 }
 
 impl Table {
-    /// The group with this id. One that is new has the state [`GroupState::Deleted`].
+    /// Returns the group with this id. A new one is created in the state [`GroupState::Deleted`].
     pub(super) fn group_mut(&mut self, id: &str, timestamp: i64) -> Option<&mut StoredGroup> {
         if !self.groups.contains_key(id) {
             let (number, state) = (self.groups.len().try_into().ok()?, GroupState::Deleted);
@@ -100,8 +100,8 @@ impl Table {
         records.filter_map(|(key, record)| Some((key, record.commit.as_ref()?)))
     }
 
-    /// A group that only stored offsets ends with the last of them. Coordinators before Kafka 4.0
-    /// write no tombstone for it.
+    /// Returns whether the group exists. A group that only stored offsets ends when its last offset
+    /// is deleted: coordinators before Kafka 4.0 write no tombstone for it.
     pub(super) fn exists(&self, group: &StoredGroup) -> bool {
         match group.state {
             GroupState::Deleted => false,
@@ -110,7 +110,7 @@ impl Table {
         }
     }
 
-    /// The group in full, but for its end offsets.
+    /// Builds the full [`Group`], except for its end offsets.
     pub(super) fn expand(&self, stored: &StoredGroup) -> Group {
         let mut group = Group::default();
         if let GroupState::Managed { kind, epoch, protocol_type } = stored.state {
@@ -146,7 +146,7 @@ impl Table {
     }
 }
 
-/// Stands for a value in an [`Interner`].
+/// The number of a value in an [`Interner`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Interned(u32);
 

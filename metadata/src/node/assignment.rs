@@ -1,11 +1,11 @@
-//! What the metadata log says of one of a node's partitions.
+//! The metadata log's entry for one of a node's partitions.
 
 use kafka_records::log::PartitionName;
 
 use crate::Uuid;
 use crate::cluster::{Cluster, ConfigResource};
 
-/// A partition that the metadata log gives to a node.
+/// A partition that the metadata log assigns to a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
     topic_id: Uuid,
@@ -27,17 +27,18 @@ impl Assignment {
         })
     }
 
-    /// The id that the partition's `partition.metadata` must hold.
+    /// Returns the topic id that the partition's `partition.metadata` must contain.
     pub fn topic_id(&self) -> Uuid {
         self.topic_id
     }
 
-    /// Whether the topic has `remote.storage.enable`.
+    /// Returns whether the topic has `remote.storage.enable` set to true.
     pub fn is_tiered(&self) -> bool {
         self.is_tiered
     }
 
-    /// The other brokers that were in sync when this node last heard from the controller.
+    /// Returns the ids of the other brokers that were in sync when this node last heard from the
+    /// controller.
     pub fn others_in_sync(&self) -> &[i32] {
         &self.others_in_sync
     }

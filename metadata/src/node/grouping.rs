@@ -1,4 +1,4 @@
-//! Which of some log directories are the disks of one node.
+//! Determines which log directories belong to the same node.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::OnceLock;
@@ -13,11 +13,11 @@ pub(super) fn group(dirs: impl IntoIterator<Item = LogDir>, options: ReplayOptio
     let mut seen = HashSet::new();
     let is_new = |dir: &LogDir| seen.insert(dir.path().canonicalize().unwrap_or(dir.path().into()));
     let mut by_id = split_by(dirs.into_iter().filter(is_new).map(Disk::new), Disk::node_id);
-    let nameless = by_id.remove(&None).unwrap_or_default();
+    let without_id = by_id.remove(&None).unwrap_or_default();
     let (alone, orphans): (Vec<_>, Vec<_>) =
-        nameless.into_iter().partition(|disk| disk.has_metadata_log);
+        without_id.into_iter().partition(|disk| disk.has_metadata_log);
 
-    let groups = by_id.into_values().flat_map(tell_apart).chain(singly(alone));
+    let groups = by_id.into_values().flat_map(separate_nodes).chain(one_group_each(alone));
     let mut nodes: Vec<_> = groups
         .map(|mut disks| {
             disks.sort_by_key(|disk| !disk.has_metadata_log);
@@ -25,15 +25,16 @@ pub(super) fn group(dirs: impl IntoIterator<Item = LogDir>, options: ReplayOptio
         })
         .collect();
     for orphan in orphans {
-        if let Some(node) = nodes.iter_mut().find(|node| is_missing_from(node, &orphan)) {
+        if let Some(node) = nodes.iter_mut().find(|node| belongs_to(node, &orphan)) {
             node.disks.push(orphan);
         }
     }
     nodes
 }
 
-/// Disks with one node id can be from several clusters, or copies that were made at several times.
-fn tell_apart(disks: Vec<Disk>) -> Vec<Vec<Disk>> {
+/// Separates disks that share a node id but are from different clusters, or are copies made at
+/// different times.
+fn separate_nodes(disks: Vec<Disk>) -> Vec<Vec<Disk>> {
     let metadata_logs = |disks: &[Disk]| disks.iter().filter(|disk| disk.has_metadata_log).count();
     if metadata_logs(&disks) == 1 && disks.iter().all(Disk::is_kraft) {
         return vec![disks];
@@ -43,27 +44,27 @@ fn tell_apart(disks: Vec<Disk>) -> Vec<Vec<Disk>> {
         if cluster.is_some() && metadata_logs(&disks) <= 1 {
             groups.push(disks);
         } else {
-            groups.extend(singly(disks));
+            groups.extend(one_group_each(disks));
         }
     }
     groups
 }
 
-/// Whether a directory with no identity is a disk of `node`: a broker has used it, and it holds
-/// partitions of the node's that none of its other disks has.
-fn is_missing_from(node: &Node, orphan: &Disk) -> bool {
+/// Returns whether a directory without `meta.properties` is a disk of `node`: a broker has used it,
+/// and all its partitions are assigned to the node and absent from the node's other disks.
+fn belongs_to(node: &Node, orphan: &Disk) -> bool {
     let kinds =
         [CheckpointKind::RecoveryPoint, CheckpointKind::HighWatermark, CheckpointKind::LogStart];
     if !kinds.iter().any(|kind| orphan.path_of(kind.file_name()).exists()) {
         return false;
     }
-    let held: HashSet<_> =
+    let present: HashSet<_> =
         node.disks().flat_map(LogDir::current_partitions).map(|dir| dir.name()).collect();
     let mut partitions = orphan.dir.current_partitions().peekable();
     partitions.peek().is_some()
         && partitions.all(|dir| {
             let assigned = node.assignment(dir.name()).map(|it| it.topic_id().to_string());
-            !held.contains(dir.name())
+            !present.contains(dir.name())
                 && assigned.is_some()
                 && stored_topic_id(dir).ok().flatten() == assigned
         })
@@ -80,6 +81,6 @@ fn split_by<Key: Ord>(
     groups
 }
 
-fn singly(disks: Vec<Disk>) -> impl Iterator<Item = Vec<Disk>> {
+fn one_group_each(disks: Vec<Disk>) -> impl Iterator<Item = Vec<Disk>> {
     disks.into_iter().map(|disk| vec![disk])
 }

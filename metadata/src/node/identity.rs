@@ -1,4 +1,4 @@
-//! The `meta.properties` of a node's disks, against each other.
+//! Compares the `meta.properties` files of a node's disks.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use kafka_records::log::{Fault, FaultKind};
 
 use super::{Disk, META_PROPERTIES};
 
-/// The first disk is believed, since it holds the metadata log if any does.
+/// Compares each disk with the first, which has the metadata log if any disk does.
 pub(super) fn check(disks: &[Disk], report: &mut dyn FnMut(Fault)) {
     let Some(first) = disks.first() else { return };
     let first_path = first.dir.path().display();
@@ -15,9 +15,10 @@ pub(super) fn check(disks: &[Disk], report: &mut dyn FnMut(Fault)) {
         let mut fault = |kind, message: String| {
             report(Fault::new(kind, &disk.path_of(META_PROPERTIES), message));
         };
-        // Beside a metadata log, and in a file that is spoilt, one disk shows it alone.
+        // `LogDir::verify` reports a corrupt file, and a missing one beside a metadata log.
         if !disk.has_metadata_log && disk.dir.meta_properties().is_ok_and(|it| it.is_none()) {
-            let message = format!("there is no such file, on a disk of the node at {first_path}");
+            let message =
+                format!("there is no such file, but this disk belongs to the node at {first_path}");
             fault(FaultKind::Identity, message);
         }
         if let (Some(own), Some(wanted)) = (disk.cluster_id(), first.cluster_id())

@@ -12,13 +12,13 @@ use crate::{ReplayError, ReplayErrorKind as Kind, ReplayOptions};
 pub(super) struct View {
     pub(super) path: PathBuf,
     pub(super) node_id: i32,
-    /// `None` if the node would not get as far as its partitions.
+    /// `None` if the node would fail before it loads its partitions.
     pub(super) cluster: Option<Cluster>,
-    /// Kafka replays across a gap without a word.
+    /// Kafka silently replays across a gap.
     pub(super) has_gap: bool,
-    /// An empty log says nothing of which partitions are the node's.
+    /// An empty log does not show which partitions belong to the node.
     pub(super) is_empty: bool,
-    /// What only a replay shows. Damaged files are found by verifying the log.
+    /// The faults that only a replay finds. Verifying the log finds damaged files.
     pub(super) faults: Vec<Fault>,
 }
 
@@ -26,7 +26,7 @@ impl View {
     pub(super) fn replay(disk: &Disk, options: ReplayOptions) -> Option<Self> {
         let node_id = disk.node_id().filter(|_| disk.has_metadata_log && disk.is_kraft())?;
         let path = disk.path_of(METADATA_LOG);
-        let options = options.accept_cut_log();
+        let options = options.accept_truncated_log();
         let mut replayed = Cluster::read(&path, options);
         let has_gap = replayed.as_ref().is_err_and(is_gap);
         if has_gap {
@@ -37,20 +37,21 @@ impl View {
             Ok(replay) => (Some(replay.view), replay.problems),
             Err(error) => (None, vec![error]),
         };
-        // Past damaged bytes, records seem to contradict each other that never did.
-        let is_cut_short = has_gap && problems.iter().any(|it| !is_gap(it) && !is_refused(it));
-        let mut faults = Vec::from_iter(match problems.iter().find(|it| is_refused(it)) {
-            Some(first) if !is_cut_short => Some(refusal(first)),
+        // After skipped damage, valid records can seem to contradict each other.
+        let has_skipped_damage =
+            has_gap && problems.iter().any(|it| !is_gap(it) && !is_rejected_record(it));
+        let mut faults = Vec::from_iter(match problems.iter().find(|it| is_rejected_record(it)) {
+            Some(first) if !has_skipped_damage => Some(replay_fault(first)),
             _ => None,
         });
-        let cluster = cluster.filter(|_| faults.is_empty() && !is_cut_short);
+        let cluster = cluster.filter(|_| faults.is_empty() && !has_skipped_damage);
         if cluster.is_none() && faults.is_empty() {
-            faults.push(unchecked(&path));
+            faults.push(not_checked_note(&path));
         }
         Some(Self { path, node_id, cluster, has_gap, is_empty, faults })
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    pub(super) fn is_complete(&self) -> bool {
         self.cluster.is_some() && !self.has_gap && !self.is_empty
     }
 
@@ -59,7 +60,7 @@ impl View {
     }
 }
 
-/// Whether records are missing from within the log, with no bad bytes in their place.
+/// Returns whether records are missing from within the log, with no corrupt bytes in their place.
 fn is_gap(problem: &ReplayError) -> bool {
     match problem.kind() {
         Kind::Missing { first, .. } => *first > 0,
@@ -68,18 +69,18 @@ fn is_gap(problem: &ReplayError) -> bool {
     }
 }
 
-/// Whether this is an intact record that Kafka cannot apply.
-fn is_refused(problem: &ReplayError) -> bool {
+/// Returns whether the problem is an intact record that Kafka cannot apply.
+fn is_rejected_record(problem: &ReplayError) -> bool {
     matches!(problem.kind(), Kind::Contradiction { .. } | Kind::Record { .. })
         && problem.is_damage()
 }
 
-fn refusal(problem: &ReplayError) -> Fault {
+fn replay_fault(problem: &ReplayError) -> Fault {
     let (text, prefix) = (problem.to_string(), format!("{}: ", problem.path().display()));
     Fault::new(FaultKind::Replay, problem.path(), text.strip_prefix(&prefix).unwrap_or(&text))
 }
 
-fn unchecked(path: &Path) -> Fault {
+fn not_checked_note(path: &Path) -> Fault {
     let message = "it cannot be replayed, so the partitions are not checked against it";
     Fault::new(FaultKind::Ignored, path, message)
 }

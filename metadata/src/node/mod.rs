@@ -1,4 +1,4 @@
-//! A node's disks, judged by the metadata on them and against each other.
+//! Checks a node's log directories against its metadata log and each other.
 
 mod assignment;
 mod grouping;
@@ -34,7 +34,7 @@ const META_PROPERTIES: &str = "meta.properties";
 /// ```
 #[derive(Debug)]
 pub struct Node {
-    /// The one with the metadata log is first.
+    /// The disk with the metadata log is first.
     disks: Vec<Disk>,
     options: ReplayOptions,
     view: OnceLock<Option<View>>,
@@ -49,22 +49,23 @@ struct Disk {
 }
 
 impl Node {
-    /// Sorts log directories into nodes, by the ids in their `meta.properties`.
+    /// Groups log directories into nodes, by the ids in their `meta.properties`.
     ///
-    /// A node has one metadata log, so two directories that each hold one are never taken for its
-    /// disks. A folder that belongs to no node, such as somebody's copy of some partitions, is left
-    /// out. The limits of `options` apply when a metadata log is replayed.
+    /// A node has one metadata log, so two directories that each have one are never put in the same
+    /// node. A directory that belongs to no node, such as a copy of some partitions, is left out.
+    /// The limits in `options` apply when a metadata log is replayed.
     pub fn group(dirs: impl IntoIterator<Item = LogDir>, options: ReplayOptions) -> Vec<Self> {
         grouping::group(dirs, options.skip_damage(false))
     }
 
-    /// Its log directories.
+    /// Returns the node's log directories.
     pub fn disks(&self) -> impl Iterator<Item = &LogDir> {
         self.disks.iter().map(|disk| &disk.dir)
     }
 
-    /// Reports what [`LogDir::verify`] cannot see on one disk alone: ids or partitions that clash
-    /// across the disks, a metadata log that does not replay, and partitions that it contradicts.
+    /// Reports the faults that [`LogDir::verify`] cannot find on a single disk: ids or partitions
+    /// that conflict across disks, a metadata log that cannot be replayed, and partitions that
+    /// contradict the metadata log.
     pub fn verify(&self, mut report: impl FnMut(Fault)) {
         identity::check(&self.disks, &mut report);
         let view = self.view();
@@ -72,10 +73,10 @@ impl Node {
         replicas::check(&self.disks, view, &mut report);
     }
 
-    /// What the metadata log says of a partition. It is `None` if the partition is not this node's,
-    /// or if there is no metadata log that replays whole. The log is replayed once.
+    /// Returns the metadata log's entry for a partition, or `None` if the partition is not assigned
+    /// to this node or no metadata log can be replayed completely. The replay is cached.
     pub fn assignment(&self, name: &PartitionName) -> Option<Assignment> {
-        self.view().filter(|view| view.is_whole())?.assignment(name)
+        self.view().filter(|view| view.is_complete())?.assignment(name)
     }
 
     fn view(&self) -> Option<&View> {
@@ -101,7 +102,8 @@ impl Disk {
         self.identity.as_ref()?.cluster_id()
     }
 
-    /// A broker that is being migrated from ZooKeeper has a metadata log, and does not obey it yet.
+    /// A broker that is being migrated from ZooKeeper has a metadata log, but does not follow it
+    /// yet.
     fn is_kraft(&self) -> bool {
         self.identity.as_ref().is_some_and(|identity| identity.version() > 0)
     }

@@ -1,4 +1,4 @@
-//! The partitions on a node's disks, against its metadata log and each other.
+//! Checks the partitions on a node's disks against its metadata log and each other.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -22,12 +22,12 @@ pub(super) fn check(disks: &[Disk], view: Option<&View>, report: &mut dyn FnMut(
         for dir in disk.dir.partitions().iter().filter(|dir| is_loaded(dir.name())) {
             if let Some(view) = view.filter(|_| dir.name().state() == PartitionState::Current) {
                 let assignment = view.assignment(dir.name());
-                // One disk shows a missing or a spoilt topic id alone.
+                // `LogDir::verify` reports a missing or corrupt topic id.
                 let Ok(Some(id)) = stored_topic_id(dir) else { continue };
                 if let Some(reason) =
-                    reason_to_set_aside(dir.name(), &id, assignment.as_ref(), view.node_id)
+                    stray_reason(dir.name(), &id, assignment.as_ref(), view.node_id)
                 {
-                    strays.extend(holds_records(dir).then_some((dir, reason)));
+                    strays.extend(has_records(dir).then_some((dir, reason)));
                     continue;
                 }
                 if assignment.is_some_and(|it| it.is_tiered()) {
@@ -39,13 +39,13 @@ pub(super) fn check(disks: &[Disk], view: Option<&View>, report: &mut dyn FnMut(
     }
     loaded.into_values().for_each(|copies| report_duplicates(copies, report));
     let Some(view) = view else { return };
-    if view.is_whole() {
+    if view.is_complete() {
         for (dir, reason) in strays {
             report(Fault::new(FaultKind::Stray, dir.path(), reason));
         }
         report_missing(disks, view, report);
     } else if let Some((dir, _)) = strays.first() {
-        // The partitions are not at fault, so the cure must not be sought there.
+        // The metadata log is at fault, so the report must not point at the partitions.
         let (count, first) = (strays.len(), dir.name());
         let cause = if view.is_empty { "with no records" } else { "with its gap" };
         let message = format_args!(
@@ -61,14 +61,14 @@ fn is_loaded(name: &PartitionName) -> bool {
 }
 
 pub(super) fn stored_topic_id(dir: &PartitionDir) -> Result<Option<String>, Error> {
-    // Reading a pipe of this name could block for ever.
+    // Reading a named pipe could block forever.
     let path = dir.path().join("partition.metadata");
     let stored = path.is_file().then(|| PartitionMetadata::read(path)).transpose()?;
     Ok(stored.map(|stored| stored.topic_id().into()))
 }
 
-/// As in Kafka's `LogManager.isStrayReplica`.
-fn reason_to_set_aside(
+/// Returns why a broker would treat the partition as stray, as `LogManager.isStrayReplica` does.
+fn stray_reason(
     name: &PartitionName,
     stored: &str,
     assignment: Option<&Assignment>,
@@ -81,13 +81,14 @@ fn reason_to_set_aside(
     }
 }
 
-/// Nothing is lost with an empty log.
-fn holds_records(dir: &PartitionDir) -> bool {
+/// Returns whether the partition has any data. An empty stray partition loses nothing.
+fn has_records(dir: &PartitionDir) -> bool {
     let has_bytes = |log: Partition| log.segments().iter().any(|it| it.size().is_ok_and(|n| n > 0));
     dir.open().is_ok_and(has_bytes)
 }
 
-/// The remote log manager deletes each remote segment whose epochs the leader does not know.
+/// Reports tiered offsets that have no leader epoch. The remote log manager deletes each remote
+/// segment whose epochs the leader does not know.
 fn check_remote_epochs(
     disk: &Disk,
     dir: &PartitionDir,
@@ -102,26 +103,27 @@ fn check_remote_epochs(
     if last < first {
         return None;
     }
-    // Retention trims the epochs at once, and the log start's checkpoint only a while later.
+    // Retention trims the epochs at once, but updates the log start checkpoint later.
     let may_have_expired = known_from.is_some_and(|known| known <= local_start)
         && !(log_start.is_some() && disk.was_stopped_cleanly());
-    let (kind, doubt) = match may_have_expired {
+    let (kind, consequence) = match may_have_expired {
         true => (FaultKind::LeaderEpoch, "; a broker deletes any remote segments that hold them"),
         false => (FaultKind::RemoteEpochs, ""),
     };
-    let message =
-        format_args!("the topic is tiered, and offsets {first} to {last} have no epoch{doubt}");
+    let message = format_args!(
+        "the topic is tiered, and offsets {first} to {last} have no epoch{consequence}"
+    );
     Some(Fault::new(kind, &dir.path().join("leader-epoch-checkpoint"), message))
 }
 
-/// Reports all but the best copy: that of the newest leader, and then the longest.
+/// Reports every copy but the best: the one with the newest leader epoch, and then the longest.
 fn report_duplicates(mut copies: Vec<&PartitionDir>, report: &mut dyn FnMut(Fault)) {
     if copies.len() < 2 {
         return;
     }
     copies.sort_by_cached_key(|dir| {
         let end = dir.open().and_then(|log| LogEnd::read(&log)).ok();
-        let progress = end.map(|end| (end.leader_epoch, end.sound_offset));
+        let progress = end.map(|end| (end.leader_epoch, end.valid_end));
         Reverse((progress, dir.path().ends_with(dir.name().to_string())))
     });
     let [best, others @ ..] = &copies[..] else { return };
@@ -132,21 +134,22 @@ fn report_duplicates(mut copies: Vec<&PartitionDir>, report: &mut dyn FnMut(Faul
     }
 }
 
-/// After a clean stop the controller trusts the node to have what it had, and lets it lead.
+/// Reports partitions that have disappeared. After a clean stop the controller assumes that the
+/// node still has its data, and lets it lead.
 fn report_missing(disks: &[Disk], view: &View, report: &mut dyn FnMut(Fault)) {
-    let held: HashSet<_> =
+    let present: HashSet<_> =
         disks.iter().flat_map(|disk| disk.dir.current_partitions()).map(|it| it.name()).collect();
     for disk in disks.iter().filter(|disk| disk.was_stopped_cleanly()) {
         let flushed = disk.dir.checkpoint(CheckpointKind::RecoveryPoint).unwrap_or_default();
         for (topic, partition, end) in flushed.iter().filter(|&(_, _, end)| end > 0) {
-            let folder = format!("{topic}-{partition}");
-            if let Some(name) = PartitionName::parse(&folder).filter(|it| !held.contains(it))
+            let dir_name = format!("{topic}-{partition}");
+            if let Some(name) = PartitionName::parse(&dir_name).filter(|it| !present.contains(it))
                 && view.assignment(&name).is_some_and(|it| it.others_in_sync().is_empty())
             {
                 let message = format_args!(
                     "the partition is gone; it reached offset {end}, and no other replica is in sync"
                 );
-                report(Fault::new(FaultKind::MissingReplica, &disk.path_of(&folder), message));
+                report(Fault::new(FaultKind::MissingReplica, &disk.path_of(&dir_name), message));
             }
         }
     }

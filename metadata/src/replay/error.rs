@@ -1,4 +1,4 @@
-//! What can stop a replay, or leave its view in doubt.
+//! The problems that stop a replay, or that make its view unreliable.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -7,10 +7,10 @@ use kafka_records::log;
 
 use crate::{InternalTopic, MessageError, MessageErrorKind, TopicPartition};
 
-/// A message names this many partitions at most.
-const NAMED: usize = 5;
+/// The maximum number of partitions that a message lists.
+const MAX_LISTED: usize = 5;
 
-/// Something that stopped a replay, or that it went past.
+/// A problem that stopped a replay, or that the replay skipped.
 #[derive(Debug)]
 pub struct ReplayError {
     path: PathBuf,
@@ -23,14 +23,14 @@ pub struct ReplayError {
 pub enum ReplayErrorKind {
     /// A file or a batch could not be read.
     Log(log::Error),
-    /// The path holds no log of this topic.
+    /// The path contains no log of this topic.
     NotFound(InternalTopic),
-    /// The path holds the metadata logs of several nodes: these.
+    /// The path contains the metadata logs of several nodes, at these paths.
     Ambiguous(Vec<PathBuf>),
-    /// The offset asked for lies before the oldest state that the files can give.
+    /// The requested offset is before the oldest state that the files contain.
     #[non_exhaustive]
     TooEarly {
-        /// The lowest offset that can be asked for.
+        /// The lowest offset that can be requested.
         earliest: i64,
     },
     /// Records that the view needs are in no segment and no snapshot.
@@ -38,20 +38,20 @@ pub enum ReplayErrorKind {
     Missing {
         /// The first offset that is missing.
         first: i64,
-        /// The last.
+        /// The last offset that is missing.
         last: i64,
     },
-    /// A snapshot ends without its footer, so it may be cut short.
+    /// A snapshot has no footer, so it may be truncated.
     NoFooter,
     /// A record does not decode.
     #[non_exhaustive]
     Record {
         /// The record's offset.
         offset: i64,
-        /// Why not.
+        /// The decoding error.
         error: MessageError,
     },
-    /// A record does not fit those before it, as when it changes a topic that does not exist.
+    /// A record contradicts earlier ones, for example by changing a topic that does not exist.
     #[non_exhaustive]
     Contradiction {
         /// The record's offset.
@@ -59,31 +59,32 @@ pub enum ReplayErrorKind {
         /// The record's type.
         type_name: &'static str,
     },
-    /// The path holds directories of different clusters.
+    /// The path contains directories of different clusters.
     #[non_exhaustive]
     MixedClusters {
         /// A directory whose cluster is not that of [`ReplayError::path`].
         other: PathBuf,
     },
-    /// A partition of `__consumer_offsets` holds groups that moved to another when the topic was
-    /// given more partitions. Kafka no longer uses these records, and they are left out.
+    /// A partition of `__consumer_offsets` contains groups that moved to another partition when the
+    /// topic grew. Kafka no longer uses these records, so they are left out.
     #[non_exhaustive]
     MovedGroups {
-        /// How many groups.
+        /// The number of groups that moved.
         count: usize,
     },
-    /// The log directories hold only some partitions of `__consumer_offsets`, and so some groups.
+    /// The log directories contain only some partitions of `__consumer_offsets`, so some groups may
+    /// be missing.
     #[non_exhaustive]
     AbsentPartitions {
-        /// How many they hold.
+        /// The number of partitions found.
         found: usize,
-        /// How many the topic has.
-        count: usize,
+        /// The number of partitions that the topic has.
+        total: usize,
     },
-    /// Offsets or end offsets come from replicas that are out of sync, and may be old.
+    /// Committed offsets or end offsets come from replicas that are out of sync, and may be stale.
     #[non_exhaustive]
     OutOfSync {
-        /// The partitions of which no replica among the files is in sync, in order.
+        /// The partitions that have no in-sync replica among the files, sorted.
         partitions: Vec<TopicPartition>,
     },
 }
@@ -93,17 +94,18 @@ impl ReplayError {
         Self { path: path.into(), kind }
     }
 
-    /// The file or directory concerned.
+    /// Returns the file or directory that has the problem.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// What is wrong.
+    /// Returns the kind of problem.
     pub fn kind(&self) -> &ReplayErrorKind {
         &self.kind
     }
 
-    /// Whether the files are at fault, rather than the request, the system or this crate's age.
+    /// Returns whether the files are damaged. Other problems come from the request, a limit, the
+    /// operating system, or a record type that this crate does not know.
     pub fn is_damage(&self) -> bool {
         use ReplayErrorKind as Kind;
         match &self.kind {
@@ -165,15 +167,15 @@ impl fmt::Display for ReplayError {
                 "{path}: old records of {count} group(s) are left out, since the topic has grown \
                  and they now belong to another partition"
             ),
-            Kind::AbsentPartitions { found, count } => write!(
+            Kind::AbsentPartitions { found, total } => write!(
                 f,
-                "{path}: holds {found} of the {count} partitions of __consumer_offsets; the groups \
+                "{path}: holds {found} of the {total} partitions of __consumer_offsets; the groups \
                  of the others are not shown"
             ),
             Kind::OutOfSync { partitions } => {
                 write!(f, "{path}: figures may be old, since no replica here is in sync for")?;
-                partitions.iter().take(NAMED).try_for_each(|name| write!(f, " {name}"))?;
-                match partitions.len().saturating_sub(NAMED) {
+                partitions.iter().take(MAX_LISTED).try_for_each(|name| write!(f, " {name}"))?;
+                match partitions.len().saturating_sub(MAX_LISTED) {
                     0 => Ok(()),
                     more => write!(f, " and {more} more"),
                 }

@@ -1,4 +1,5 @@
-//! Typed access to decoded fields. Each is `None` if the field is null or not in this version.
+//! Typed access to decoded fields. Each getter returns `None` if the field is null or not in this
+//! version.
 
 use crate::{Struct, Uuid, Value};
 

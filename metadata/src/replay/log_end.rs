@@ -1,4 +1,4 @@
-//! How a log ends: at which offset, under which leader, and whether anything is lost there.
+//! The end of a log: its offset, its leader epoch, and whether records are lost there.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -6,8 +6,8 @@ use std::io::{Read, Seek, SeekFrom};
 use kafka_records::BatchHeader;
 use kafka_records::log::{Error, FaultKind, Partition, ReadOptions};
 
-/// The last segments are checked in full while they fit in this many bytes. Damage further back
-/// cannot change the end offset, and finding it would mean reading the whole disk.
+/// The last segments are checked in full, up to this many bytes in total. Earlier damage cannot
+/// change the end offset, and finding it would mean reading the whole disk.
 const CHECKED_SIZE: u64 = 1 << 20;
 
 /// The end of one replica's log.
@@ -15,9 +15,9 @@ const CHECKED_SIZE: u64 = 1 << 20;
 pub(crate) struct LogEnd {
     /// The newest leader epoch that the replica knows, or -1.
     pub(crate) leader_epoch: i32,
-    /// The offset after the last sound batch.
-    pub(crate) sound_offset: i64,
-    /// The offset that the log is known to have reached, counting what is lost.
+    /// The offset after the last valid batch.
+    pub(crate) valid_end: i64,
+    /// The offset that the log is known to have reached, including lost records.
     reached_offset: i64,
     is_damaged: bool,
     /// Missing segments, and damage near the end. The rest of the log is not read.
@@ -25,12 +25,12 @@ pub(crate) struct LogEnd {
 }
 
 impl LogEnd {
-    /// It fails only if files cannot be read, so that nothing is known.
+    /// Reads the end of a log. Fails only if its files cannot be read.
     pub(crate) fn read(log: &Partition) -> Result<Self, Error> {
         let offset = log.end_offset()?;
         let mut end = Self {
             leader_epoch: epoch_at(log, offset),
-            sound_offset: offset,
+            valid_end: offset,
             reached_offset: offset,
             is_damaged: false,
             faults: Vec::new(),
@@ -60,7 +60,7 @@ impl LogEnd {
     fn add_fault(&mut self, error: Error) {
         let lost = error.fault().lost_offsets();
         let last_lost = lost.and_then(|lost| lost.last());
-        self.is_damaged |= last_lost.is_none_or(|last| last >= self.sound_offset);
+        self.is_damaged |= last_lost.is_none_or(|last| last >= self.valid_end);
         if let Some(lost) = lost.filter(|_| !is_torn_last_batch(&error)) {
             let reached = lost.known_end().unwrap_or(lost.first().saturating_add(1));
             self.reached_offset = self.reached_offset.max(reached);
@@ -68,8 +68,9 @@ impl LogEnd {
         self.faults.push(error);
     }
 
-    /// Takes in a `fault` that files outside the log show, which prove that it `reached` an offset.
-    pub(crate) fn fall_short(&mut self, log: &Partition, fault: Error, reached: i64) {
+    /// Adds a `fault` found in files outside the log, which prove that the log had `reached` an
+    /// offset.
+    pub(crate) fn add_shortfall(&mut self, log: &Partition, fault: Error, reached: i64) {
         if !self.is_damaged || reached > self.reached_offset {
             self.faults.push(fault);
         }
@@ -78,15 +79,17 @@ impl LogEnd {
         self.leader_epoch = self.leader_epoch.max(epoch_at(log, self.reached_offset));
     }
 
-    /// The end offset, unless damage leaves it in doubt.
+    /// Returns the end offset, or `None` if damage makes it uncertain.
     pub(crate) fn offset(&self) -> Option<i64> {
-        (!self.is_damaged).then_some(self.sound_offset)
+        (!self.is_damaged).then_some(self.valid_end)
     }
 
-    /// Of several replicas, the one with the highest rank is right. A newer leader overrules a
-    /// longer log. Lost records count, since a replica that never had them is out of date.
+    /// Returns the replica's rank; the highest is the best. A newer leader epoch beats a longer
+    /// log. Lost records count towards the length, since a replica that never had them is out of
+    /// date.
     ///
-    /// A replica that has lost its epochs with its records may have had the `newest` of them all.
+    /// A replica that lost its epochs along with its records is assumed to have had the `newest`
+    /// epoch.
     pub(crate) fn rank(&self, newest: i32) -> (i32, i64, bool) {
         let is_unknown = self.is_damaged && self.leader_epoch < 0;
         let epoch = if is_unknown { newest } else { self.leader_epoch };
@@ -94,13 +97,14 @@ impl LogEnd {
     }
 }
 
-/// A new leader notes its epoch before it writes a batch. The batches make up for a file that is
-/// unreadable, and Kafka drops the entries that lie beyond the log.
+/// Returns the epoch at `offset` from the checkpoint, or -1. A new leader records its epoch there
+/// before it writes a batch. Kafka drops the entries beyond the log's end. If the file is
+/// unreadable, the caller uses the epochs of the batches.
 fn epoch_at(log: &Partition, offset: i64) -> i32 {
     log.leader_epochs().ok().flatten().and_then(|epochs| epochs.epoch_at(offset)).unwrap_or(-1)
 }
 
-/// The base offset of the earliest segment that is checked in full.
+/// Returns the base offset of the earliest segment that is checked in full.
 fn first_checked(log: &Partition) -> i64 {
     let fitting = log.segments().iter().rev().scan(CHECKED_SIZE, |left, segment| {
         *left = left.checked_sub(segment.size().ok()?)?;
@@ -109,8 +113,8 @@ fn first_checked(log: &Partition) -> i64 {
     fitting.last().unwrap_or(i64::MAX)
 }
 
-/// Whether a file ends within a batch, and no later batch is known to have existed. A crash
-/// leaves this behind. A copy that was cut short does not, if an index or a snapshot came with it.
+/// Returns whether a file ends within a batch and no later batch is known to have existed, as after
+/// a crash. A truncated copy differs: an index or a snapshot may show later batches.
 pub(super) fn is_torn_last_batch(error: &Error) -> bool {
     let lost = error.fault().lost_offsets();
     let is_one_batch = |(first, end): (i64, i64)| {

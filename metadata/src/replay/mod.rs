@@ -1,4 +1,4 @@
-//! What the cluster view and the groups view share: finding a topic's logs and walking them.
+//! Finds and reads a topic's logs, for the cluster view and the groups view.
 
 mod error;
 mod fields;
@@ -31,38 +31,38 @@ use crate::{InternalTopic, MessageError, MessageErrorKind};
 pub struct ReplayOptions {
     read: ReadOptions,
     skip_damage: bool,
-    accept_cut_log: bool,
+    accept_truncated_log: bool,
 }
 
 impl ReplayOptions {
-    /// Both limits are 256 MiB, and damage is an error.
+    /// Returns the defaults: both size limits are 256 MiB, and damage is an error.
     pub const fn new() -> Self {
-        Self { read: ReadOptions::new(), skip_damage: false, accept_cut_log: false }
+        Self { read: ReadOptions::new(), skip_damage: false, accept_truncated_log: false }
     }
 
-    /// The largest batch, in bytes as stored, that is loaded into memory.
+    /// Sets the size of the largest batch that is loaded, in bytes as stored.
     pub const fn max_batch_size(self, bytes: usize) -> Self {
         Self { read: self.read.max_batch_size(bytes), ..self }
     }
 
-    /// The most that one batch may decompress to.
+    /// Sets the maximum decompressed size of one batch.
     pub const fn max_decompressed_size(self, bytes: usize) -> Self {
         Self { read: self.read.max_decompressed_size(bytes), ..self }
     }
 
-    /// Whether to go past damage, batches beyond a limit and files that cannot be read, and list
-    /// them in [`Replay::problems`]. The view may then be wrong.
+    /// Sets whether to skip damage, batches over a limit and unreadable files, and list them in
+    /// [`Replay::problems`]. The view may then be wrong.
     pub const fn skip_damage(self, skip_damage: bool) -> Self {
         Self { skip_damage, ..self }
     }
 
-    /// Ends a log at a torn batch however much is lost after it, as a starting node does.
-    pub(crate) const fn accept_cut_log(self) -> Self {
-        Self { accept_cut_log: true, ..self }
+    /// Ends a log at a torn batch even if later records are lost, as a starting node does.
+    pub(crate) const fn accept_truncated_log(self) -> Self {
+        Self { accept_truncated_log: true, ..self }
     }
 }
 
-/// A view, with what was passed over to build it.
+/// A view, and the problems that were skipped to build it.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Replay<T> {
@@ -70,21 +70,22 @@ pub struct Replay<T> {
     pub view: T,
     /// The offset of the last record that the view reflects, if it comes from one log.
     pub last_offset: Option<i64>,
-    /// What was passed over: a torn last batch, a bad snapshot that the log makes up for, records
-    /// that contradict earlier ones, the first record of each unknown type or version, groups that
-    /// have moved, partitions that are absent or out of sync, damage in another replica or in a
-    /// partition whose lag is measured, and whatever was [skipped](ReplayOptions::skip_damage).
+    /// The problems that did not stop the replay: a torn last batch, a damaged snapshot that the
+    /// log replaces, records that contradict earlier ones, the first record of each unknown type or
+    /// version, groups that have moved, partitions that are absent or out of sync, damage in
+    /// another replica or in a partition whose lag is measured, and everything that was
+    /// [skipped](ReplayOptions::skip_damage).
     pub problems: Vec<ReplayError>,
 }
 
-/// Walks logs, and decides which problems end the replay.
+/// Reads logs, and decides which problems end the replay.
 pub(crate) struct Walk {
     options: ReplayOptions,
     problems: Vec<ReplayError>,
     unknown: HashSet<MessageErrorKind>,
 }
 
-/// Whether to go on to the next record.
+/// Whether to continue with the next record.
 pub(crate) type Step = Result<ControlFlow<()>, ReplayError>;
 
 impl Walk {
@@ -92,7 +93,7 @@ impl Walk {
         Self { options, problems: Vec::new(), unknown: HashSet::new() }
     }
 
-    /// A walk with the same limits that stops at any damage.
+    /// Returns a walk with the same limits that stops at any damage.
     pub(crate) fn strict(&self) -> Self {
         Self { unknown: self.unknown.clone(), ..Self::new(self.options.skip_damage(false)) }
     }
@@ -101,7 +102,7 @@ impl Walk {
         self.options
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, other: Self) {
         self.problems.extend(other.problems);
         self.unknown.extend(other.unknown);
     }
@@ -110,7 +111,7 @@ impl Walk {
         Replay { view, last_offset, problems: self.problems }
     }
 
-    /// Lists a problem that the replay can always go past.
+    /// Records a problem that never stops the replay.
     pub(crate) fn note(&mut self, problem: ReplayError) {
         self.problems.push(problem);
     }
@@ -119,7 +120,7 @@ impl Walk {
         self.options.skip_damage
     }
 
-    /// Lists data that cannot be read if such is being skipped. Otherwise it is the error.
+    /// Records the problem if damage is being skipped, and otherwise returns it as the error.
     pub(crate) fn skip(&mut self, problem: ReplayError) -> Result<(), ReplayError> {
         if self.is_skipping() {
             self.note(problem);
@@ -128,26 +129,27 @@ impl Walk {
         Err(problem)
     }
 
-    /// The logs of `topic` under `path`. One that cannot be opened is skipped only if another can.
+    /// Opens the logs of `topic` under `path`. One that fails to open can be skipped only if
+    /// another opens.
     pub(crate) fn logs_of(
         &mut self,
         topic: InternalTopic,
         path: &Path,
     ) -> Result<Vec<Partition>, ReplayError> {
         let found = find_logs(topic, path)?;
-        let can_go_on = found.iter().any(Result::is_ok);
+        let has_readable_log = found.iter().any(Result::is_ok);
         let mut logs = Vec::new();
         for opened in found {
             match opened {
                 Ok(log) => logs.push(log),
-                Err(error) if can_go_on => self.skip(error.into())?,
+                Err(error) if has_readable_log => self.skip(error.into())?,
                 Err(error) => return Err(error.into()),
             }
         }
         Ok(logs)
     }
 
-    /// The decoded message, or `None` if the record is to be passed over.
+    /// Returns the decoded message, or `None` if the record is skipped.
     pub(crate) fn decoded<T>(
         &mut self,
         path: &Path,
@@ -183,7 +185,7 @@ impl Walk {
             let entry = match reader.next_batch() {
                 Ok(Some(entry)) => entry,
                 Ok(None) => return Ok(()),
-                // A crash leaves one, and Kafka itself cuts it off at its next start.
+                // A crash leaves a torn batch, and Kafka truncates it at its next start.
                 Err(error) if self.ends_log(&error, partition) => {
                     self.note(error.into());
                     return Ok(());
@@ -194,7 +196,7 @@ impl Walk {
                     continue;
                 }
             };
-            // A batch counts whole or not at all.
+            // A batch is applied completely or not at all.
             let checked = entry.records(&mut decompressor).and_then(|records| {
                 records.clone().try_for_each(|record| record.map(drop)).map(|()| records)
             });
@@ -215,12 +217,12 @@ impl Walk {
         let last = partition.segments().last();
         error.kind() == FaultKind::TornTail
             && last.is_some_and(|last| last.path() == error.path())
-            && (self.options.accept_cut_log || is_torn_last_batch(error))
+            && (self.options.accept_truncated_log || is_torn_last_batch(error))
     }
 }
 
-/// The logs of `topic` at or under `path`, each of which may fail to open. A file or a partition's
-/// directory that is given directly is taken to be one, unless it is named after another topic.
+/// Finds and opens the logs of `topic` at or under `path`. A file or partition directory that is
+/// given directly counts as one, unless it is named after another topic.
 fn find_logs(
     topic: InternalTopic,
     path: &Path,
@@ -256,17 +258,17 @@ fn find_logs(
     Ok(logs)
 }
 
-/// The directory that a partition's files are in, as a path that has a name and a parent.
+/// Returns the absolute path of the directory that contains a partition's files.
 pub(crate) fn directory_of(partition: &Partition) -> PathBuf {
-    let mut path = named(partition.path());
+    let mut path = absolute_path(partition.path());
     if !path.is_dir() {
         path.pop();
     }
     path
 }
 
-/// The same place as a path that has a name and a parent, which `.` has not.
-pub(crate) fn named(given: &Path) -> PathBuf {
+/// Returns an absolute path that has a file name and a parent, which `.` does not have.
+pub(crate) fn absolute_path(given: &Path) -> PathBuf {
     let has_name = given.file_name().is_some();
     let resolved = if has_name { std::path::absolute(given) } else { given.canonicalize() };
     resolved.unwrap_or_else(|_| given.into())

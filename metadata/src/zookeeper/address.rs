@@ -6,7 +6,7 @@ use super::{Error, ErrorKind, Path};
 
 const DEFAULT_PORT: u16 = 2181;
 
-/// The servers of an ensemble, and the node below which a cluster lives.
+/// The servers of an ensemble, and the cluster's chroot.
 #[derive(Clone, Debug)]
 pub(super) struct Address {
     text: String,
@@ -25,17 +25,17 @@ impl Address {
             chroot: Path::new(format!("/{chroot}")),
         };
         for server in servers.split(',').map(str::trim).filter(|server| !server.is_empty()) {
-            let no_server = || address.invalid(format_args!("{server:?} is no host and port"));
+            let no_server = || address.invalid(format_args!("{server:?} is not a host and port"));
             address.servers.push(parse_server(server).ok_or_else(no_server)?);
         }
         if address.servers.is_empty() {
-            return Err(address.invalid("it names no server"));
+            return Err(address.invalid("it lists no server"));
         }
         Ok(address)
     }
 
-    /// The form that `zookeeper-client` takes. It would split a chroot at a comma, so the chroot is
-    /// here only to be validated: each request sets the real one.
+    /// Formats the address for `zookeeper-client`. That crate would split a chroot at a comma, so
+    /// the chroot is included only for validation: each request sets the real one.
     pub(super) fn for_client(&self) -> String {
         let servers = self.servers.iter().map(|(host, port)| format!("[{host}]:{port}"));
         Vec::from_iter(servers).join(",") + &self.chroot.as_str().replace(',', "_")

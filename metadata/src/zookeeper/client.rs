@@ -1,4 +1,4 @@
-//! The start and the end of a client.
+//! Opens and closes a client.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::address::Address;
 use super::session::Session;
 use super::{Error, Latency, Options, Path};
 
-/// A ZooKeeper session that knows Kafka's nodes.
+/// A ZooKeeper session that reads and writes Kafka's nodes.
 ///
 /// Clones share the session, which ends when the last of them is dropped or closed.
 #[derive(Clone, Debug)]
@@ -22,16 +22,16 @@ pub(super) struct Shared {
     pub(super) session: Session,
     pub(super) chroot: Path,
     pub(super) options: Options,
-    /// Set for good once a request for several nodes has failed.
+    /// Set permanently once a request for several nodes has failed.
     pub(super) reads_singly: AtomicBool,
 }
 
 impl Client {
     /// Starts a session at an address such as `zk1:2181,zk2:2181/kafka`, and writes nothing.
     ///
-    /// The address is Kafka's `zookeeper.connect`: the port is 2181 unless given, and the chroot is
-    /// optional. It does not wait for a server to start, unless there is an
-    /// [`Options::connection_timeout`].
+    /// The address is Kafka's `zookeeper.connect`: the default port is 2181, and the chroot is
+    /// optional. The call waits for a server to start only if [`Options::connection_timeout`] is
+    /// set.
     pub async fn connect(address: &str, options: Options) -> Result<Self, Error> {
         let address = Address::parse(address)?;
         let chroot = address.chroot.clone();
@@ -42,15 +42,15 @@ impl Client {
         Self(Arc::new(Shared { session, chroot, options, reads_singly: AtomicBool::new(false) }))
     }
 
-    /// How long the session's responses have taken so far.
+    /// Returns a histogram of the session's response times so far.
     pub fn latency(&self) -> Latency {
         self.0.session.latency()
     }
 
     /// Drops this client and, if it has no clones left, waits until the session has ended.
     ///
-    /// Call it before the process exits, or ephemeral nodes may stay for a session timeout. It
-    /// waits no longer than a request would.
+    /// Call it before the process exits, or ephemeral nodes may remain until the session times out.
+    /// It waits for at most the request timeout.
     pub async fn close(self) {
         let Some(Shared { session, options, .. }) = Arc::into_inner(self.0) else { return };
         let mut states = session.states.clone();
@@ -60,8 +60,8 @@ impl Client {
         select(pin!(ended), Timer::after(options.request_timeout)).await;
     }
 
-    /// The same session without its chroot.
-    pub(super) fn unrooted(&self) -> Self {
+    /// Returns a client for the same session, without the chroot.
+    pub(super) fn without_chroot(&self) -> Self {
         Self::new(self.0.session.clone(), Path::new("/"), self.0.options.clone())
     }
 }

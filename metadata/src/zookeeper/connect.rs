@@ -1,4 +1,4 @@
-//! Finding a server for a new session, or for one whose connection has failed for good.
+//! Finds a server for a new session, or for a session whose connection cannot be restored.
 
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -13,9 +13,10 @@ use super::{Error, ErrorKind, Options};
 /// The pause after every server has been tried once.
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
 
-/// `zookeeper-client` starts its login before the server has confirmed the session. A busy server
-/// that uses Netty, as all with TLS do, may answer the two in the wrong order, and the attempt then
-/// fails like one on a closed port. So a client with a login tries the servers this often.
+/// How many times a client with a login tries the servers. `zookeeper-client` starts its login
+/// before the server has confirmed the session. A busy server that uses Netty, as all TLS servers
+/// do, may answer the two in the wrong order, and the attempt then fails as if the port were
+/// closed.
 const ROUNDS_WITH_LOGIN: u32 = 20;
 
 /// Tries each server once or, with a connection timeout, until that has passed.
@@ -53,8 +54,8 @@ pub(super) async fn existing_session(
     options: &Options,
 ) -> Result<zk::Client, zk::Error> {
     let client = connect(options.connector().with_session(session), address, options).await?;
-    // This server may be behind the last one. The call sends the request, and the server answers
-    // in order, so every later read waits until it has caught up.
+    // This server may be behind the previous one. `sync` sends its request at once and the server
+    // answers in order, so every later read waits until the server has caught up.
     drop(client.sync("/"));
     Ok(client)
 }
@@ -77,7 +78,7 @@ async fn connect(
 async fn find_tls_failure(address: &Address, options: &Options) -> Option<Error> {
     #[cfg(feature = "zookeeper-tls")]
     if let Some(tls) = &options.tls {
-        // As long as a silent server is waited for when connecting.
+        // The same timeout as for a silent server during a connection attempt.
         return within(options.session_timeout * 2 / 5, tls.find_failure(address)).await;
     }
     None

@@ -1,19 +1,19 @@
-//! The election of a controller, and the writes that only it may make.
+//! Controller election, and the writes that only the controller may make.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
 use zookeeper_client::CreateMode;
 
-use super::error::unless;
+use super::error::none_on;
 use super::transaction::{Fence, UNFENCED, Write};
 use super::{Assignment, Client, Error, ErrorKind, PartitionState, Path, Reassignments, payload};
 use crate::TopicPartition;
 
-/// One broker's time as the controller. It keeps the session open, as a clone of the client does.
+/// One broker's term as the controller. Like a clone of the client, it keeps the session open.
 ///
-/// Each write is made only if no election has taken place since, and fails with
-/// [`ErrorKind::Deposed`] otherwise.
+/// Each write fails with [`ErrorKind::Deposed`] if another election has taken place since the term
+/// began.
 ///
 /// ```no_run
 /// # use kafka_records_metadata::TopicPartition;
@@ -39,55 +39,60 @@ pub struct ControllerTerm {
 }
 
 impl Client {
-    /// Makes broker `id` the controller and raises the epoch, in one step, unless there is one.
+    /// Makes broker `id` the controller and increments the epoch atomically, unless there is
+    /// already a controller.
     ///
-    /// `None` means that another holds the office; watch [`Path::CONTROLLER`] to learn when it
-    /// falls vacant. If this session already holds it for `id`, the running term is returned.
+    /// Returns `None` if another broker or session is the controller; watch [`Path::CONTROLLER`] to
+    /// learn when it leaves. If this session is already the controller as `id`, returns the current
+    /// term.
     pub async fn become_controller(&self, id: i32) -> Result<Option<ControllerTerm>, Error> {
         let (epoch_path, data) = (Path::CONTROLLER_EPOCH, payload::encode_controller(id));
         loop {
-            // In this order, the epoch is never older than the holder that it is compared with.
-            let holder = self.node(&Path::CONTROLLER).await?;
+            // Read in this order, the epoch is never older than the controller that it is compared
+            // with.
+            let controller = self.node(&Path::CONTROLLER).await?;
             let Some(epoch_node) = self.node(&epoch_path).await? else {
-                self.ensure(UNFENCED, &epoch_path, b"0").await?;
+                self.create_if_absent(UNFENCED, &epoch_path, b"0").await?;
                 continue;
             };
             let epoch =
                 payload::decode_number(&epoch_node).map_err(|error| error.at(&epoch_path))?;
-            if let Some(holder) = holder {
-                // One transaction id on both nodes proves that no election has followed ours.
-                let won = self.owns(&holder)
-                    && holder.created_zxid == epoch_node.modified_zxid
-                    && payload::decode_controller(&holder) == Ok(id);
+            if let Some(controller) = controller {
+                // The same transaction id on both nodes proves that no election has followed ours.
+                let won = self.owns(&controller)
+                    && controller.created_zxid == epoch_node.modified_zxid
+                    && payload::decode_controller(&controller) == Ok(id);
                 let version = epoch_node.version;
                 return Ok(won.then(|| ControllerTerm { client: self.clone(), epoch, version }));
             }
-            let used_up = || Error::invalid_payload("the epoch cannot rise").at(&epoch_path);
-            let next = payload::encode_number(epoch.checked_add(1).ok_or_else(used_up)?);
-            let office = Path::CONTROLLER;
+            let overflow = || Error::invalid_payload("the epoch cannot rise").at(&epoch_path);
+            let next = payload::encode_number(epoch.checked_add(1).ok_or_else(overflow)?);
+            let controller_path = Path::CONTROLLER;
             let steps = vec![
-                (office.clone(), Write::Create(data.clone(), CreateMode::Ephemeral)),
+                (controller_path.clone(), Write::Create(data.clone(), CreateMode::Ephemeral)),
                 (epoch_path.clone(), Write::Set(next, Some(epoch_node.version))),
             ];
-            let election = self.commit("elect", &office, steps);
-            // A retry can fail on its own first attempt, so the nodes decide who has won.
-            unless(ErrorKind::VersionConflict, unless(ErrorKind::AlreadyExists, election.await))?;
+            let election = self.commit("elect", &controller_path, steps);
+            // A retry can fail because its first attempt succeeded, so read the nodes to see who
+            // won.
+            none_on(ErrorKind::VersionConflict, none_on(ErrorKind::AlreadyExists, election.await))?;
         }
     }
 }
 
 impl ControllerTerm {
-    /// The controller epoch that the election set.
+    /// Returns the controller epoch that the election set.
     pub fn epoch(&self) -> i32 {
         self.epoch
     }
 
-    /// The version of `/controller_epoch` that each write checks, for [`Client::resume_term`].
+    /// Returns the version of `/controller_epoch` that each write checks. [`Client::resume_term`]
+    /// takes it.
     pub fn version(&self) -> i32 {
         self.version
     }
 
-    /// Gives partitions of existing topics their first state, marked with this controller's epoch.
+    /// Creates the first state of partitions of existing topics, with this controller's epoch.
     ///
     /// The writes are pipelined, and each has its own outcome: [`ErrorKind::AlreadyExists`] if the
     /// partition has a different state. A new state has partition epoch 0.
@@ -99,14 +104,14 @@ impl ControllerTerm {
         let (client, fence) = (&self.client, self.fence());
         let topics: BTreeSet<&str> = states.keys().map(|partition| &*partition.topic).collect();
         let parents = client.pipeline(topics.into_iter().map(|topic| async move {
-            (topic, client.ensure(fence, &Path::partitions(topic), &[]).await)
+            (topic, client.create_if_absent(fence, &Path::partitions(topic), &[]).await)
         }));
         let parents = &parents.collect::<BTreeMap<_, _>>().await;
         let outcomes = client.pipeline(states.iter().map(|(partition, state)| async move {
             let create = async {
                 parents.get(&*partition.topic).cloned().transpose()?;
-                client.ensure(fence, &Path::partition(partition), &[]).await?;
-                let data = payload::encode_state(&self.marked(state));
+                client.create_if_absent(fence, &Path::partition(partition), &[]).await?;
+                let data = payload::encode_state(&self.with_own_epoch(state));
                 client.create(fence, &Path::partition_state(partition), &data).await
             };
             (partition.clone(), create.await)
@@ -116,15 +121,16 @@ impl ControllerTerm {
 
     /// Stores new leaders and in-sync replicas, marked with this controller's epoch.
     ///
-    /// The writes are pipelined, and each has its own outcome: the new partition epoch, or
-    /// [`ErrorKind::VersionConflict`] if the given one is not current. Then read and decide again.
+    /// The writes are pipelined, and each has its own result: the new partition epoch, or
+    /// [`ErrorKind::VersionConflict`] if the given epoch is not current. After a conflict, read the
+    /// state again and retry.
     #[must_use = "each write has its own outcome"]
     pub async fn update_partition_states(
         &self,
         states: &BTreeMap<TopicPartition, PartitionState>,
     ) -> BTreeMap<TopicPartition, Result<i32, Error>> {
         let outcomes = self.client.pipeline(states.iter().map(|(partition, state)| async move {
-            let state = self.marked(state);
+            let state = self.with_own_epoch(state);
             (partition.clone(), self.client.update_state(self.fence(), partition, &state).await)
         }));
         outcomes.collect().await
@@ -142,7 +148,7 @@ impl ControllerTerm {
         self.client.put(self.fence(), &Path::REASSIGNMENTS, &data).await
     }
 
-    /// Deletes the pending reassignments, which makes room for a new request.
+    /// Deletes the pending reassignments, so that a new request can be made.
     pub async fn delete_reassignments(&self) -> Result<(), Error> {
         self.client.delete(self.fence(), &Path::REASSIGNMENTS).await
     }
@@ -152,9 +158,9 @@ impl ControllerTerm {
         self.client.delete_tree(self.fence(), path).await
     }
 
-    /// Gives up the office. A successor, if there already is one, keeps it.
+    /// Resigns as the controller. If a successor has already been elected, it is not affected.
     pub async fn resign(self) -> Result<(), Error> {
-        unless(ErrorKind::Deposed, self.client.delete(self.fence(), &Path::CONTROLLER).await)
+        none_on(ErrorKind::Deposed, self.client.delete(self.fence(), &Path::CONTROLLER).await)
             .map(drop)
     }
 
@@ -162,7 +168,7 @@ impl ControllerTerm {
         Fence(Some(self.version))
     }
 
-    fn marked(&self, state: &PartitionState) -> PartitionState {
+    fn with_own_epoch(&self, state: &PartitionState) -> PartitionState {
         PartitionState { controller_epoch: self.epoch, ..state.clone() }
     }
 }

@@ -1,11 +1,11 @@
-//! The controller epoch outside an election, and the return to a term that has begun.
+//! Reads and sets the controller epoch outside an election, and resumes a term.
 
 use zookeeper_client::{self as zk, CreateMode};
 
 use super::transaction::{UNFENCED, Write};
 use super::{Client, ControllerTerm, Error, ErrorKind, Node, Path, payload};
 
-/// The controller epoch, with the version of the node that holds it.
+/// The controller epoch, with the version of its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ControllerEpoch {
@@ -15,10 +15,10 @@ pub struct ControllerEpoch {
     pub version: i32,
 }
 
-/// The controller epoch. [`become_controller`](Self::become_controller) creates and raises it
-/// without these calls.
+/// Direct access to the controller epoch. [`become_controller`](Self::become_controller) creates
+/// and increments it without these calls.
 impl Client {
-    /// The epoch of the latest controller, and the version of its node.
+    /// Returns the epoch of the latest controller, and the version of its node.
     pub async fn versioned_controller_epoch(&self) -> Result<Option<ControllerEpoch>, Error> {
         let decode = |node: &Node| {
             Ok(ControllerEpoch { epoch: payload::decode_number(node)?, version: node.version })
@@ -28,26 +28,29 @@ impl Client {
 
     /// Creates `/controller_epoch`, at version 0, or fails with [`ErrorKind::AlreadyExists`].
     ///
-    /// Like [`set_controller_epoch`](Self::set_controller_epoch), it fails after a lost answer.
+    /// Like [`set_controller_epoch`](Self::set_controller_epoch), it also fails if the response to
+    /// its first attempt was lost.
     pub async fn create_controller_epoch(&self, epoch: i32) -> Result<(), Error> {
         let create = Write::Create(payload::encode_number(epoch), CreateMode::Persistent);
         self.write(UNFENCED, &Path::CONTROLLER_EPOCH, create).await.map(drop)
     }
 
-    /// Sets the epoch if its node has `version`, and returns the new version. That ends the term
-    /// of the present controller.
+    /// Sets the epoch if its node has `version`, and returns the new version. This ends the current
+    /// controller's term.
     ///
-    /// It fails with [`ErrorKind::VersionConflict`] if another has set the epoch first. It also
-    /// does so after a lost answer, since the other could have set the same number. Success thus
-    /// means that nobody else got this version.
+    /// It fails with [`ErrorKind::VersionConflict`] if another client has set the epoch first. It
+    /// also fails if the response to its first attempt was lost, since another client could have
+    /// set the same number. So success means that no other client got this version.
     pub async fn set_controller_epoch(&self, epoch: i32, version: i32) -> Result<i32, Error> {
         self.set_node(&Path::CONTROLLER_EPOCH, &payload::encode_number(epoch), Some(version)).await
     }
 
-    /// The term in which `/controller_epoch` has `version`, or else [`ErrorKind::Deposed`].
+    /// Returns the term in which `/controller_epoch` has `version`, or fails with
+    /// [`ErrorKind::Deposed`].
     ///
-    /// It writes nothing, and it does not matter who holds `/controller`. A tool that keeps
-    /// [`ControllerTerm::version`] can go on after a restart, and is still stopped by an election.
+    /// It writes nothing, and does not check who owns `/controller`. A tool that saves
+    /// [`ControllerTerm::version`] can continue after a restart, and is still fenced by a later
+    /// election.
     ///
     /// ```no_run
     /// # use kafka_records_metadata::zookeeper::{Client, Error};
@@ -67,7 +70,7 @@ impl Client {
                 Ok(ControllerTerm { client: self.clone(), epoch: stored.epoch, version })
             }
             _ => {
-                let message = format!("the present term does not have version {version}");
+                let message = format!("the current term does not have version {version}");
                 Err(Error::new(ErrorKind::Deposed, message).at(&path))
             }
         }

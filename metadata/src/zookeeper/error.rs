@@ -1,4 +1,4 @@
-//! What can go wrong, and at which node.
+//! The errors of the ZooKeeper client.
 
 use std::fmt;
 
@@ -20,11 +20,12 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// No server of the address gave a session.
+    /// No server in the address accepted a session.
     Unreachable,
-    /// No answer came in time. A write may or may not have been made.
+    /// No response came in time. A write may or may not have been applied.
     Timeout,
-    /// The session is over and its ephemeral nodes go with it. Only a new client can go on.
+    /// The session has expired, and its ephemeral nodes are deleted. Connect a new client to
+    /// continue.
     SessionExpired,
     /// The server refused the credentials or requires some, or its certificate is not trusted.
     AuthenticationFailed,
@@ -38,7 +39,7 @@ pub enum ErrorKind {
     VersionConflict,
     /// Another controller has been elected since this one.
     Deposed,
-    /// A node's name or data is not what Kafka keeps there.
+    /// A node's name or data is not in Kafka's format.
     InvalidPayload,
     /// An argument is not valid. Nothing was sent.
     InvalidInput,
@@ -50,12 +51,12 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    /// The kind of failure.
+    /// Returns the kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// The node concerned, below the chroot.
+    /// Returns the path of the node that the error is about, relative to the chroot.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_ref()
     }
@@ -116,15 +117,15 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Turns an error of one expected kind into `None`.
-pub(super) fn unless<T>(kind: ErrorKind, result: Result<T, Error>) -> Result<Option<T>, Error> {
+pub(super) fn none_on<T>(kind: ErrorKind, result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.kind == kind => Ok(None),
         result => result.map(Some),
     }
 }
 
-/// Turns the error for a payload that is not JSON into `None`, for the nodes that Kafka then ignores.
-pub(super) fn unless_invalid_json<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+/// Turns the error for invalid JSON into `None`, for the nodes where Kafka ignores it.
+pub(super) fn none_on_invalid_json<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if error.is_invalid_json => Ok(None),
         result => result.map(Some),

@@ -1,4 +1,4 @@
-//! Reading many small nodes with few requests, since a request costs a server far more than a node.
+//! Reads many small nodes in few requests, since a request costs a server far more than a node.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,11 +11,12 @@ use zookeeper_client as zk;
 use super::read::Decode;
 use super::{Client, Error, ErrorKind, Node, Path};
 
-/// Ten such requests stay within the default limit on what is in flight.
+/// Nodes in one request. Ten such requests stay within the default `max_in_flight`.
 const GROUP_SIZE: usize = 50;
 
 impl Client {
-    /// Like [`read_all`](Self::read_all), for nodes so small that a group of them fits one answer.
+    /// Like [`read_all`](Self::read_all), for nodes so small that a group of them fits in one
+    /// response.
     pub(super) async fn read_all_small<K: Clone + Ord + Send + Sync, T: Send>(
         &self,
         keys: &[K],
@@ -41,13 +42,13 @@ impl Client {
         Ok(found)
     }
 
-    /// The node at each path. Whatever goes wrong with a group is left to single requests, which
-    /// retry and say which node is at fault.
+    /// Reads the node at each path. If the grouped request fails, it falls back on single requests,
+    /// which retry and report the node at fault.
     async fn nodes(&self, paths: &[Path]) -> Result<Vec<Option<Node>>, Error> {
         if let Some(first) = paths.first()
             && !self.0.reads_singly.load(Ordering::Relaxed)
         {
-            // Before release 3.6, a server hangs up on such a request, so it must not be retried.
+            // A server before 3.6 closes the connection on this request, so it must not be retried.
             let group: Arc<[Path]> = paths.into();
             let send = move |client, _| {
                 multi_read(client, Arc::clone(&group))

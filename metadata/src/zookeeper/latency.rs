@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// Times that agree in this many leading bits share a bucket, which is then at most 1/32 wide.
+/// Times with this many equal leading bits share a bucket, so a bucket spans at most 1/32 of its
+/// value.
 const SIGNIFICANT_BITS: u32 = 6;
 
-/// How long the responses of a session took, like Kafka's `ZooKeeperRequestLatencyMs`.
+/// A histogram of a session's response times, like Kafka's `ZooKeeperRequestLatencyMs`.
 ///
-/// There is one sample for each response, so a request that is sent twice gives two. As in Kafka,
-/// the loss of the connection counts as a response, and the wait before sending does not count.
+/// There is one sample for each response, so a request that is sent twice adds two. As in Kafka, a
+/// lost connection counts as a response, and the wait before sending is not included.
 ///
 /// ```no_run
 /// # fn example(client: kafka_records_metadata::zookeeper::Client) {
@@ -26,29 +27,32 @@ pub struct Latency {
 }
 
 impl Latency {
-    /// The name from [`Options::latency_name`](super::Options::latency_name).
+    /// Returns the name set by [`Options::latency_name`](super::Options::latency_name).
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The number of responses since the session began.
+    /// Returns the number of responses since the session began.
     pub fn count(&self) -> u64 {
         self.counts.values().sum()
     }
 
-    /// The sum of their times.
+    /// Returns the sum of the response times.
     pub fn sum(&self) -> Duration {
         self.sum
     }
 
-    /// Each bucket that has samples, fastest first: its upper limit and its own number of samples.
+    /// Returns the upper limit and sample count of each non-empty bucket, fastest first. The counts
+    /// are not cumulative.
     pub fn buckets(&self) -> impl Iterator<Item = (Duration, u64)> + '_ {
         self.counts.iter().map(|(&limit, &count)| (Duration::from_micros(limit), count))
     }
 
-    /// The time within which `fraction` of the responses came, or `None` if there were none.
+    /// Returns the time within which `fraction` of the responses came, or `None` if there were
+    /// none.
     ///
-    /// 0 gives the fastest, 0.5 the median and 1 the slowest. It is rounded up by at most 1/32.
+    /// 0 selects the fastest, 0.5 the median and 1 the slowest. The result is rounded up by at most
+    /// 1/32.
     pub fn quantile(&self, fraction: f64) -> Option<Duration> {
         let rank = (fraction.clamp(0.0, 1.0) * self.count() as f64).ceil() as u64;
         let mut seen = 0;

@@ -19,12 +19,12 @@
 //! # }
 //! ```
 //!
-//! - Any executor will do: each session has a thread of its own for its connection.
-//! - An absent node is an empty answer, not an error.
-//! - A request is repeated across lost connections until [`Options::request_timeout`]. A write
-//!   that finds its own result already stored has succeeded.
-//! - Each request ends in a `tracing` event at the debug level, with the fields `operation`,
-//!   `path`, `latency_us`, `attempts` and `error`. [`Client::latency`] gives a histogram.
+//! - It works with any executor, because each session runs its connection on its own thread.
+//! - Reading a node that does not exist returns an empty result, not an error.
+//! - A request is retried across lost connections until [`Options::request_timeout`]. A write
+//!   succeeds if it finds its own result already stored.
+//! - Each request emits a `tracing` event at the debug level, with the fields `operation`, `path`,
+//!   `latency_us`, `attempts` and `error`. [`Client::latency`] returns a histogram.
 
 mod address;
 mod client;

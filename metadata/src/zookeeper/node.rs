@@ -1,9 +1,9 @@
-//! Any node, whatever it holds.
+//! Reads and writes raw nodes.
 
 use futures::TryStreamExt;
 use zookeeper_client::{self as zk, CreateMode};
 
-use super::error::unless;
+use super::error::none_on;
 use super::transaction::{Fence, UNFENCED, Write};
 use super::{Client, Error, ErrorKind, Path};
 
@@ -13,7 +13,7 @@ use super::{Client, Error, ErrorKind, Path};
 pub struct Node {
     /// Its payload, which is empty if it has none.
     pub data: Vec<u8>,
-    /// How often its data has been set.
+    /// Its version: how many times its data has been set.
     pub version: i32,
     /// The id of the transaction that created it. For a broker, this is its epoch.
     pub created_zxid: i64,
@@ -33,7 +33,7 @@ impl Node {
     }
 }
 
-/// Any node. Nothing checks that Kafka can read what these calls write.
+/// Raw access to any node. These calls do not check that Kafka can read the data.
 ///
 /// ```no_run
 /// # use kafka_records_metadata::zookeeper::{Client, Error, Path};
@@ -48,19 +48,19 @@ impl Node {
 /// # }
 /// ```
 impl Client {
-    /// The node at `path`.
+    /// Returns the node at `path`, if it exists.
     pub async fn node(&self, path: &Path) -> Result<Option<Node>, Error> {
         let get = |zk: zk::Client, path: Path| async move { zk.get_data(path.as_str()).await };
-        let found = unless(ErrorKind::NotFound, self.request("get_data", path, get).await)?;
+        let found = none_on(ErrorKind::NotFound, self.request("get_data", path, get).await)?;
         Ok(found.map(|(data, stat)| Node::new(data, stat)))
     }
 
-    /// The names of the children of `path`, sorted.
+    /// Returns the sorted names of the children of `path`.
     pub async fn children(&self, path: &Path) -> Result<Vec<String>, Error> {
         let list =
             |zk: zk::Client, path: Path| async move { zk.list_children(path.as_str()).await };
         let found = self.request("get_children", path, list).await;
-        let mut names = unless(ErrorKind::NotFound, found)?.unwrap_or_default();
+        let mut names = none_on(ErrorKind::NotFound, found)?.unwrap_or_default();
         names.sort_unstable();
         Ok(names)
     }
@@ -69,7 +69,7 @@ impl Client {
     ///
     /// It fails with [`ErrorKind::AlreadyExists`] if the node exists with other data.
     pub async fn create_node(&self, path: &Path, data: &[u8]) -> Result<(), Error> {
-        if unless(ErrorKind::NotFound, self.create(UNFENCED, path, data).await)?.is_none() {
+        if none_on(ErrorKind::NotFound, self.create(UNFENCED, path, data).await)?.is_none() {
             self.create_paths(&[path.parent()]).await?;
             self.create(UNFENCED, path, data).await?;
         }
@@ -78,22 +78,23 @@ impl Client {
 
     /// Creates a node that lasts as long as the session, below an existing parent.
     ///
-    /// If this session already holds the node, it is returned unchanged. If the node is not this
-    /// session's, the call fails with [`ErrorKind::AlreadyExists`].
+    /// If this session already owns the node, it is returned unchanged. If the node exists and is
+    /// not this session's, the call fails with [`ErrorKind::AlreadyExists`].
     pub async fn create_ephemeral(&self, path: &Path, data: &[u8]) -> Result<Node, Error> {
         loop {
             let create = Write::Create(data.into(), CreateMode::Ephemeral);
-            unless(ErrorKind::AlreadyExists, self.write(UNFENCED, path, create).await)?;
-            // If the node is gone, the session that held it has just ended.
+            none_on(ErrorKind::AlreadyExists, self.write(UNFENCED, path, create).await)?;
+            // If the node is gone, the session that owned it has just ended.
             if let Some(node) = self.node(path).await? {
                 return self.require_own(path, node);
             }
         }
     }
 
-    /// Creates a persistent node at `prefix` plus ten rising digits, and returns its path.
+    /// Creates a persistent node named `prefix` plus a ten-digit sequence number, and returns its
+    /// path.
     ///
-    /// The parent must exist. As in Kafka, a retry after a lost answer creates a second node.
+    /// The parent must exist. As in Kafka, a retry after a lost response creates a second node.
     pub async fn create_sequential(&self, prefix: &Path, data: &[u8]) -> Result<Path, Error> {
         let create = Write::Create(data.into(), CreateMode::PersistentSequential);
         match self.write(UNFENCED, prefix, create).await? {
@@ -104,17 +105,18 @@ impl Client {
 
     /// Replaces the data of an existing node, and returns its new version.
     ///
-    /// With a `version`, it fails with [`ErrorKind::VersionConflict`] unless the node has that one.
-    /// It also does so if its first attempt was made and the answer was lost, so read the node then.
+    /// With a `version`, it fails with [`ErrorKind::VersionConflict`] unless the node has that
+    /// version. It also fails if its first attempt was applied but the response was lost, so read
+    /// the node after a conflict.
     pub async fn set_node(
         &self,
         path: &Path,
         data: &[u8],
         version: Option<i32>,
     ) -> Result<i32, Error> {
-        // ZooKeeper would take a version of -1 for "any".
+        // ZooKeeper would treat version -1 as "any version".
         if version.is_some_and(i32::is_negative) {
-            return Err(Error::new(ErrorKind::InvalidInput, "a negative version").at(path));
+            return Err(Error::new(ErrorKind::InvalidInput, "the version is negative").at(path));
         }
         match self.write(UNFENCED, path, Write::Set(data.into(), version)).await? {
             zk::MultiWriteResult::SetData { stat } => Ok(stat.version),
@@ -129,10 +131,10 @@ impl Client {
 }
 
 fn unexpected(result: &zk::MultiWriteResult) -> Error {
-    Error::new(ErrorKind::Other, format!("the server's answer does not fit the write: {result:?}"))
+    Error::new(ErrorKind::Other, format!("unexpected response to the write: {result:?}"))
 }
 
-/// Writes that give the same result when they are repeated, and what they need.
+/// Idempotent writes, and their helpers.
 impl Client {
     pub(super) fn owns(&self, node: &Node) -> bool {
         node.owner == self.0.session.id
@@ -144,20 +146,20 @@ impl Client {
         Some(node).filter(|node| self.owns(node)).ok_or_else(foreign)
     }
 
-    /// Creates a node unless it exists, and tells whether the last attempt did.
-    pub(super) async fn ensure(
+    /// Creates a node unless it exists. Returns whether the last attempt created it.
+    pub(super) async fn create_if_absent(
         &self,
         fence: Fence,
         path: &Path,
         data: &[u8],
     ) -> Result<bool, Error> {
         let create = self.write(fence, path, Write::Create(data.into(), CreateMode::Persistent));
-        Ok(unless(ErrorKind::AlreadyExists, create.await)?.is_some())
+        Ok(none_on(ErrorKind::AlreadyExists, create.await)?.is_some())
     }
 
     /// Creates a node that must not exist with other data.
     pub(super) async fn create(&self, fence: Fence, path: &Path, data: &[u8]) -> Result<(), Error> {
-        while !self.ensure(fence, path, data).await? {
+        while !self.create_if_absent(fence, path, data).await? {
             match self.node(path).await? {
                 Some(node) if node.data == data => break,
                 Some(_) => return Err(Error::other_contents(path)),
@@ -167,12 +169,13 @@ impl Client {
         Ok(())
     }
 
-    /// Looks before it creates, since the parent of an existing node may not be ours to write.
+    /// Creates the missing nodes of each path. It checks first, because this client may not have
+    /// write access to the parent of an existing node.
     pub(super) async fn create_paths(&self, paths: &[Path]) -> Result<(), Error> {
         let stat = |zk: zk::Client, path: Path| async move { zk.check_stat(path.as_str()).await };
-        for path in paths.iter().flat_map(Path::lineage).collect::<Vec<_>>() {
+        for path in paths.iter().flat_map(Path::with_ancestors).collect::<Vec<_>>() {
             if self.request("exists", &path, stat).await?.is_none() {
-                self.ensure(UNFENCED, &path, &[]).await?;
+                self.create_if_absent(UNFENCED, &path, &[]).await?;
             }
         }
         Ok(())
@@ -182,7 +185,8 @@ impl Client {
     pub(super) async fn put(&self, fence: Fence, path: &Path, data: &[u8]) -> Result<(), Error> {
         loop {
             let set = self.write(fence, path, Write::Set(data.into(), None)).await;
-            if unless(ErrorKind::NotFound, set)?.is_some() || self.ensure(fence, path, data).await?
+            if none_on(ErrorKind::NotFound, set)?.is_some()
+                || self.create_if_absent(fence, path, data).await?
             {
                 return Ok(());
             }
@@ -190,7 +194,7 @@ impl Client {
     }
 
     pub(super) async fn delete(&self, fence: Fence, path: &Path) -> Result<(), Error> {
-        unless(ErrorKind::NotFound, self.write(fence, path, Write::Delete).await).map(drop)
+        none_on(ErrorKind::NotFound, self.write(fence, path, Write::Delete).await).map(drop)
     }
 
     /// Deletes nodes that have no children.

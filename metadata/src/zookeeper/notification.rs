@@ -1,14 +1,14 @@
-//! The notes that brokers leave for the controller.
+//! The notifications that brokers leave for the controller.
 
-use super::error::unless_invalid_json;
+use super::error::none_on_invalid_json;
 use super::read::Decode;
 use super::{Client, ControllerTerm, Error, Node, Path, payload};
 use crate::TopicPartition;
 
-/// A note from a broker to the controller, which deletes it after acting on it.
+/// A notification from a broker to the controller, which deletes it after acting on it.
 ///
-/// It only says where to look. One whose first attempt lost its answer is posted twice, as in
-/// Kafka, which does no harm.
+/// It only tells the controller what to read again, so a duplicate is harmless. As in Kafka, a
+/// retry after a lost response posts it twice.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notification<T> {
     path: Path,
@@ -16,12 +16,12 @@ pub struct Notification<T> {
 }
 
 impl<T> Notification<T> {
-    /// Its node.
+    /// Returns the path of the notification's node.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// What it is about.
+    /// Returns the partitions or the broker that the notification is about.
     pub fn subject(&self) -> &T {
         &self.subject
     }
@@ -29,13 +29,13 @@ impl<T> Notification<T> {
 
 /// Notifications. They are listed oldest first.
 impl Client {
-    /// The pending notifications of partitions whose in-sync replicas have changed.
+    /// Returns the pending notifications of partitions whose in-sync replicas have changed.
     pub async fn isr_changes(&self) -> Result<Vec<Notification<Vec<TopicPartition>>>, Error> {
         self.notifications(self.child_paths(&Path::ISR_CHANGES).await?, decode_isr_change).await
     }
 
-    /// The partitions in the ISR notifications with these names, as a watch on
-    /// [`Path::ISR_CHANGES`] gives them.
+    /// Returns the partitions in the named ISR notifications. A watch on [`Path::ISR_CHANGES`]
+    /// yields such names.
     pub async fn isr_change_partitions(
         &self,
         names: &[impl AsRef<str>],
@@ -44,13 +44,13 @@ impl Client {
         Ok(found.into_iter().flat_map(|notification| notification.subject).collect())
     }
 
-    /// The pending notifications of brokers, by id, on which a log directory has failed.
+    /// Returns the pending notifications of failed log directories, each with its broker's id.
     pub async fn log_dir_failures(&self) -> Result<Vec<Notification<i32>>, Error> {
         self.notifications(self.child_paths(&Path::LOG_DIR_FAILURES).await?, decode_failure).await
     }
 
-    /// The brokers in the log directory notifications with these names, as a watch on
-    /// [`Path::LOG_DIR_FAILURES`] gives them.
+    /// Returns the broker ids in the named log directory notifications. A watch on
+    /// [`Path::LOG_DIR_FAILURES`] yields such names.
     pub async fn log_dir_failure_brokers(
         &self,
         names: &[impl AsRef<str>],
@@ -115,11 +115,11 @@ fn paths(parent: &Path, names: &[impl AsRef<str>]) -> Vec<Path> {
     names.iter().map(|name| parent.child(name.as_ref())).collect()
 }
 
-/// One with invalid JSON is listed with no partitions, so that it gets deleted like the others.
+/// A notification with invalid JSON is listed with no partitions, so that it is deleted too.
 fn decode_isr_change(node: &Node) -> Result<Option<Vec<TopicPartition>>, Error> {
-    Ok(Some(unless_invalid_json(payload::decode_partitions(node))?.unwrap_or_default()))
+    Ok(Some(none_on_invalid_json(payload::decode_partitions(node))?.unwrap_or_default()))
 }
 
 fn decode_failure(node: &Node) -> Result<Option<i32>, Error> {
-    unless_invalid_json(payload::decode_log_dir_failure(node))
+    none_on_invalid_json(payload::decode_log_dir_failure(node))
 }

@@ -46,10 +46,10 @@ impl std::fmt::Debug for Login {
 }
 
 /// The protocol has 31 bits of milliseconds for the session timeout.
-const LONGEST_SESSION: Duration = Duration::from_millis(i32::MAX as u64);
+const MAX_SESSION_TIMEOUT: Duration = Duration::from_millis(i32::MAX as u64);
 
 impl Options {
-    /// No login, and the defaults that each setter names.
+    /// Returns the default options, with no login. Each setter documents its default.
     pub const fn new() -> Self {
         Self {
             session_timeout: Duration::from_secs(18),
@@ -65,15 +65,16 @@ impl Options {
         }
     }
 
-    /// How long a session outlives its connection: 18 seconds by default, as in Kafka.
+    /// Sets how long a session outlives its connection, like `zookeeper.session.timeout.ms`. The
+    /// default is 18 seconds, as in Kafka.
     ///
-    /// The server moves it into its own limits. A server that is silent for two fifths of this time
+    /// The server clamps it to its own limits. A server that is silent for two fifths of this time
     /// counts as lost, also while connecting.
     pub fn session_timeout(self, timeout: Duration) -> Self {
-        Self { session_timeout: timeout.min(LONGEST_SESSION), ..self }
+        Self { session_timeout: timeout.min(MAX_SESSION_TIMEOUT), ..self }
     }
 
-    /// How long `connect` keeps trying the servers, like `zookeeper.connection.timeout.ms`.
+    /// Sets how long `connect` keeps trying the servers, like `zookeeper.connection.timeout.ms`.
     ///
     /// By default it tries each server once, within the session timeout. With a login it tries
     /// them several times without a pause, since a busy server can fail an attempt by chance.
@@ -81,12 +82,13 @@ impl Options {
         Self { connection_timeout: Some(timeout), ..self }
     }
 
-    /// How long one request may take with all its retries: 30 seconds by default.
+    /// Sets how long one request may take, including retries. The default is 30 seconds.
     pub fn request_timeout(self, timeout: Duration) -> Self {
         Self { request_timeout: timeout, ..self }
     }
 
-    /// How many requests may await an answer: 500 by default, and at least 1.
+    /// Sets how many requests may await a response, like `zookeeper.max.in.flight.requests`. The
+    /// default is 500, and the minimum is 1.
     ///
     /// The limit covers all calls, clones and watches of the client. Further requests wait their
     /// turn, within their timeout.
@@ -94,15 +96,17 @@ impl Options {
         Self { max_in_flight: requests.max(1), ..self }
     }
 
-    /// The servers' `jute.maxbuffer`: 1,048,575 bytes by default, as in ZooKeeper.
+    /// Sets the size of the largest write, which should be the servers' `jute.maxbuffer`. The
+    /// default is 1,048,575 bytes, as in ZooKeeper.
     ///
     /// A larger write fails with [`ErrorKind::TooLarge`](super::ErrorKind::TooLarge) and is not
-    /// sent. Its size is that of its data and path, and about 100 bytes more.
+    /// sent. A write's size is its data and path plus about 100 bytes.
     pub fn max_request_size(self, bytes: usize) -> Self {
         Self { max_request_size: bytes, ..self }
     }
 
-    /// The name of the client's [`Latency`](super::Latency): `ZooKeeperRequestLatencyMs` by default.
+    /// Sets the name of the client's [`Latency`](super::Latency) histogram. The default is
+    /// `ZooKeeperRequestLatencyMs`.
     pub fn latency_name(self, name: impl Into<String>) -> Self {
         Self { latency_name: Cow::Owned(name.into()), ..self }
     }
@@ -120,8 +124,8 @@ impl Options {
 
     /// Gives new nodes the ACLs of `zookeeper.set.acl=true`, which needs a login. Off by default.
     ///
-    /// Only the creator may then change a node, and only the creator may read the configs of users
-    /// and brokers, which hold secrets.
+    /// Only the creator may then change a node, or read the configs of users and brokers, which
+    /// contain secrets.
     pub fn secure_acls(self, secure: bool) -> Self {
         Self { secure_acls: secure, ..self }
     }

@@ -1,4 +1,4 @@
-//! Where Kafka keeps what.
+//! The paths of Kafka's nodes.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -20,7 +20,7 @@ use crate::cluster::{ConfigResource, PatternType};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(Cow<'static, str>);
 
-/// What Kafka escapes in the names of users, clients and addresses.
+/// The characters that Kafka escapes in the names of users, clients and addresses.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 const DEFAULT_ENTITY: &str = "<default>";
@@ -33,15 +33,15 @@ impl Path {
     pub const BROKERS: Self = Self::fixed("/brokers/ids");
     /// Has a child for each topic.
     pub const TOPICS: Self = Self::fixed("/brokers/topics");
-    /// Holds the cluster id.
+    /// Contains the cluster id.
     pub const CLUSTER_ID: Self = Self::fixed("/cluster/id");
     /// Names the controller, for as long as its session lasts.
     pub const CONTROLLER: Self = Self::fixed("/controller");
-    /// Holds the number of elections so far.
+    /// Contains the controller epoch: the number of elections so far.
     pub const CONTROLLER_EPOCH: Self = Self::fixed("/controller_epoch");
-    /// Holds the reassignments that were asked for and are not yet complete.
+    /// Contains the reassignments that were requested and are not yet complete.
     pub const REASSIGNMENTS: Self = Self::fixed("/admin/reassign_partitions");
-    /// Holds the partitions for which an election of the preferred leader was asked.
+    /// Contains the partitions for which a preferred leader election was requested.
     pub const PREFERRED_ELECTIONS: Self = Self::fixed("/admin/preferred_replica_election");
     /// Has a child for each topic that is to be deleted.
     pub const TOPIC_DELETIONS: Self = Self::fixed("/admin/delete_topics");
@@ -58,8 +58,8 @@ impl Path {
     const BROKER_CONFIGS: Self = Self::fixed("/config/brokers");
     const OLD_CONSUMERS: Self = Self::fixed("/consumers");
 
-    /// What a broker creates when it starts, but for `/latest_producer_id_block`. Kafka needs null
-    /// data there and fails on empty data, which is all that `zookeeper-client` can write.
+    /// The nodes that a broker creates when it starts, except `/latest_producer_id_block`. Kafka
+    /// needs null data there and fails on empty data, but `zookeeper-client` cannot write null.
     pub(super) const TOP_LEVEL: [Self; 13] = [
         Self::OLD_CONSUMERS,
         Self::BROKERS,
@@ -76,7 +76,8 @@ impl Path {
         Self::BROKER_CONFIGS,
     ];
 
-    /// Below each: a node for the resource type, and below that one for the resource's name.
+    /// The roots of the ACLs. Each has a child for each resource type, which has a child for each
+    /// resource name.
     pub(super) const ACL_STORES: [(PatternType, Self); 2] = [
         (PatternType::LITERAL, Self::fixed("/kafka-acl")),
         (PatternType::PREFIXED, Self::fixed("/kafka-acl-extended/prefixed")),
@@ -86,33 +87,33 @@ impl Path {
         Self(Cow::Borrowed(path))
     }
 
-    /// Any path. It begins with a slash; a request for an invalid one fails.
+    /// Creates a path, which must begin with a slash. It is not validated until a request uses it.
     pub fn new(path: impl Into<String>) -> Self {
         Self(Cow::Owned(path.into()))
     }
 
-    /// A broker's registration.
+    /// Returns the path of a broker's registration.
     pub fn broker(id: i32) -> Self {
         Self::BROKERS.child(&id.to_string())
     }
 
-    /// A topic's replica assignment.
+    /// Returns the path of a topic's replica assignment.
     pub fn topic(name: &str) -> Self {
         Self::TOPICS.child(name)
     }
 
-    /// A partition's leader and in-sync replicas.
+    /// Returns the path of a partition's leader and in-sync replicas.
     pub fn partition_state(partition: &TopicPartition) -> Self {
         Self::partition(partition).child("state")
     }
 
-    /// The child of this node with that name. A slash in the name is escaped as `%2F`.
+    /// Returns the path of the child called `name`. A slash in the name is escaped as `%2F`.
     #[must_use]
     pub fn child(&self, name: &str) -> Self {
         Self::new(format!("{}/{}", self.0.trim_end_matches('/'), name.replace('/', "%2F")))
     }
 
-    /// The path as text.
+    /// Returns the path as a string.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -155,7 +156,7 @@ impl Path {
         }
     }
 
-    /// The names that follow `ancestor` in this path.
+    /// Returns the names that follow `ancestor` in this path.
     pub(super) fn below(&self, ancestor: &Self) -> Vec<&str> {
         self.0.strip_prefix(ancestor.as_str()).unwrap_or_default().split('/').skip(1).collect()
     }
@@ -184,11 +185,12 @@ impl Path {
     }
 
     pub(super) fn parent(&self) -> Self {
-        self.lineage().into_iter().nth_back(1).unwrap_or(Self::fixed("/"))
+        self.with_ancestors().into_iter().nth_back(1).unwrap_or(Self::fixed("/"))
     }
 
-    /// The nodes from the top down to this one, the root left out.
-    pub(super) fn lineage(&self) -> Vec<Self> {
+    /// Returns this path's ancestors from the top down, and then the path itself. The root is left
+    /// out.
+    pub(super) fn with_ancestors(&self) -> Vec<Self> {
         let ends = self.0.match_indices('/').map(|(index, _)| index).chain([self.0.len()]);
         ends.filter_map(|end| self.0.get(..end))
             .filter(|path| path.len() > 1)
@@ -196,14 +198,15 @@ impl Path {
             .collect()
     }
 
-    /// Whether a secure cluster hides this node from all but its creator.
+    /// Returns whether a secure cluster hides this node from all but its creator.
     pub(super) fn is_secret(&self) -> bool {
         [Self::USER_CONFIGS, Self::BROKER_CONFIGS, Self::fixed("/delegation_token")]
             .iter()
             .any(|root| self.0.starts_with(root.as_str()))
     }
 
-    /// Whether a secure cluster leaves this node open, for consumers that write there themselves.
+    /// Returns whether a secure cluster leaves this node writable, for old consumers that write
+    /// there.
     pub(super) fn is_always_open(&self) -> bool {
         *self == Self::OLD_CONSUMERS
     }
@@ -246,8 +249,8 @@ mod tests {
     }
 
     #[test]
-    fn the_lineage_runs_from_the_top() {
-        assert_eq!(Path::new("/a/b").lineage(), [Path::new("/a"), Path::new("/a/b")]);
-        assert_eq!(Path::new("/").lineage(), []);
+    fn ancestors_are_listed_from_the_top() {
+        assert_eq!(Path::new("/a/b").with_ancestors(), [Path::new("/a"), Path::new("/a/b")]);
+        assert_eq!(Path::new("/").with_ancestors(), []);
     }
 }

@@ -5,37 +5,37 @@ use std::slice;
 
 use futures::{TryStreamExt, future};
 
-use super::error::{unless, unless_invalid_json};
+use super::error::{none_on, none_on_invalid_json};
 use super::{
     Assignment, Client, Error, ErrorKind, Node, PartitionState, Path, Reassignments, payload,
 };
 use crate::TopicPartition;
 use crate::cluster::{Broker, Config, ConfigResource};
 
-/// Makes a value of a node's payload.
+/// Decodes a node's payload.
 pub(super) type Decode<T> = fn(&Node) -> Result<T, Error>;
 
 /// Reads. A call that takes many names pipelines its requests, and leaves out what does not exist.
 ///
-/// As in Kafka, a node with invalid JSON counts as empty, unless it is a broker's, the cluster id,
-/// the controller epoch or the features. [`view`](Self::view) names such nodes.
+/// As in Kafka, a node with invalid JSON counts as empty, except for a broker, the cluster id, the
+/// controller epoch and the features. [`view`](Self::view) lists the nodes that count as empty.
 impl Client {
-    /// The cluster id.
+    /// Returns the cluster id.
     pub async fn cluster_id(&self) -> Result<Option<String>, Error> {
         self.read(&Path::CLUSTER_ID, payload::decode_cluster_id).await
     }
 
-    /// The id of the controller, if there is one at present.
+    /// Returns the id of the current controller, if there is one.
     pub async fn controller_id(&self) -> Result<Option<i32>, Error> {
         Ok(self.controller_if_json().await?.flatten())
     }
 
-    /// The epoch of the latest controller.
+    /// Returns the epoch of the latest controller.
     pub async fn controller_epoch(&self) -> Result<Option<i32>, Error> {
         self.read(&Path::CONTROLLER_EPOCH, payload::decode_number).await
     }
 
-    /// The ids of the live brokers, in ascending order.
+    /// Returns the ids of the live brokers, in ascending order.
     pub async fn broker_ids(&self) -> Result<Vec<i32>, Error> {
         let mut ids = Vec::new();
         for name in self.children(&Path::BROKERS).await? {
@@ -47,28 +47,28 @@ impl Client {
         Ok(ids)
     }
 
-    /// One broker, if it is live.
+    /// Returns one broker, if it is live.
     pub async fn broker(&self, id: i32) -> Result<Option<Broker>, Error> {
         self.read(&Path::broker(id), payload::decode_broker).await
     }
 
-    /// The live brokers, by id.
+    /// Returns the live brokers, by id.
     pub async fn brokers(&self) -> Result<BTreeMap<i32, Broker>, Error> {
         self.read_all(self.broker_ids().await?, |&id| Path::broker(id), payload::decode_broker)
             .await
     }
 
-    /// The names of all topics, sorted. Those that await deletion are among them.
+    /// Returns the sorted names of all topics, including those that await deletion.
     pub async fn topics(&self) -> Result<Vec<String>, Error> {
         self.children(&Path::TOPICS).await
     }
 
-    /// The replica assignment of one topic, and with it its id.
+    /// Returns the replica assignment and id of one topic.
     pub async fn assignment(&self, topic: &str) -> Result<Option<Assignment>, Error> {
         Ok(self.assignments(&[topic]).await?.into_values().next())
     }
 
-    /// The replica assignment of each topic, and with it its id.
+    /// Returns the replica assignment and id of each topic.
     pub async fn assignments(
         &self,
         topics: &[impl AsRef<str>],
@@ -78,19 +78,20 @@ impl Client {
         Ok(found.map(|(name, assignment)| (name, assignment.unwrap_or_default())).collect())
     }
 
-    /// The partitions of a topic, in order.
+    /// Returns the partitions of a topic, in order.
     pub async fn partitions(&self, topic: &str) -> Result<Vec<TopicPartition>, Error> {
         let numbers = self.assignment(topic).await?.unwrap_or_default().replicas.into_keys();
         Ok(numbers.map(|number| TopicPartition::new(topic, number)).collect())
     }
 
-    /// The number of a topic's partitions, or `None` if it has none.
+    /// Returns the number of a topic's partitions, or `None` if it has none.
     pub async fn partition_count(&self, topic: &str) -> Result<Option<usize>, Error> {
         let count = self.assignment(topic).await?.map(|assignment| assignment.partition_count());
         Ok(count.filter(|&count| count > 0))
     }
 
-    /// The state of one partition. It has none until a controller has given it its first leader.
+    /// Returns the state of one partition. There is none until a controller has elected its first
+    /// leader.
     pub async fn partition_state(
         &self,
         partition: &TopicPartition,
@@ -98,7 +99,7 @@ impl Client {
         Ok(self.partition_states(slice::from_ref(partition)).await?.into_values().next())
     }
 
-    /// The state of each partition that has one.
+    /// Returns the state of each partition that has one.
     pub async fn partition_states(
         &self,
         partitions: &[TopicPartition],
@@ -107,7 +108,7 @@ impl Client {
         Ok(found.filter_map(|(partition, state)| Some((partition, state?))).collect())
     }
 
-    /// The node of each partition's state with its version, whatever the node holds.
+    /// Returns each partition's state node with its version, without decoding it.
     pub async fn raw_partition_states(
         &self,
         partitions: &[TopicPartition],
@@ -115,13 +116,14 @@ impl Client {
         self.read_all_small(partitions, Path::partition_state, |node| Ok(node.clone())).await
     }
 
-    /// The dynamic config of one resource. [`ConfigResource::Other`] names any type of entity.
+    /// Returns the dynamic config of one resource. [`ConfigResource::Other`] names any type of
+    /// entity.
     pub async fn config(&self, resource: &ConfigResource) -> Result<Config, Error> {
-        let decode = |node: &Node| unless_invalid_json(payload::decode_config(node));
+        let decode = |node: &Node| none_on_invalid_json(payload::decode_config(node));
         Ok(self.read(&Path::config(resource), decode).await?.flatten().unwrap_or_default())
     }
 
-    /// The dynamic config of each resource. That of a resource with no node is empty.
+    /// Returns the dynamic config of each resource. A resource with no node has an empty config.
     pub async fn configs(
         &self,
         resources: &[ConfigResource],
@@ -133,32 +135,32 @@ impl Client {
         configs.try_collect().await
     }
 
-    /// The reassignments that were asked for through ZooKeeper and are not yet complete.
+    /// Returns the reassignments that were requested through ZooKeeper and are not yet complete.
     ///
-    /// Those asked for through the admin API show only in a topic's [`Assignment`].
+    /// Reassignments requested through the admin API appear only in a topic's [`Assignment`].
     pub async fn reassignments(&self) -> Result<Reassignments, Error> {
         // Here Kafka also ignores JSON of the wrong shape.
         let decode =
-            |node: &Node| unless(ErrorKind::InvalidPayload, payload::decode_reassignments(node));
+            |node: &Node| none_on(ErrorKind::InvalidPayload, payload::decode_reassignments(node));
         Ok(self.read(&Path::REASSIGNMENTS, decode).await?.flatten().unwrap_or_default())
     }
 
-    /// The partitions that await an election of their preferred leader.
+    /// Returns the partitions that await a preferred leader election.
     pub async fn preferred_elections(&self) -> Result<Vec<TopicPartition>, Error> {
-        let decode = |node: &Node| unless_invalid_json(payload::decode_partitions(node));
+        let decode = |node: &Node| none_on_invalid_json(payload::decode_partitions(node));
         Ok(self.read(&Path::PREFERRED_ELECTIONS, decode).await?.flatten().unwrap_or_default())
     }
 
-    /// The topics that await deletion, sorted.
+    /// Returns the sorted names of the topics that await deletion.
     pub async fn topic_deletions(&self) -> Result<Vec<String>, Error> {
         self.children(&Path::TOPIC_DELETIONS).await
     }
 }
 
-/// Reads that give `None` as the value of a node with invalid JSON.
+/// Reads that return `None` as the value of a node with invalid JSON.
 impl Client {
     pub(super) async fn controller_if_json(&self) -> Result<Option<Option<i32>>, Error> {
-        self.read(&Path::CONTROLLER, |node| unless_invalid_json(payload::decode_controller(node)))
+        self.read(&Path::CONTROLLER, |node| none_on_invalid_json(payload::decode_controller(node)))
             .await
     }
 
@@ -166,7 +168,7 @@ impl Client {
         &self,
         topics: Vec<String>,
     ) -> Result<BTreeMap<String, Option<Assignment>>, Error> {
-        let decode = |node: &Node| unless_invalid_json(payload::decode_assignment(node));
+        let decode = |node: &Node| none_on_invalid_json(payload::decode_assignment(node));
         self.read_all(topics, |name: &String| Path::topic(name), decode).await
     }
 
@@ -174,7 +176,7 @@ impl Client {
         &self,
         partitions: &[TopicPartition],
     ) -> Result<BTreeMap<TopicPartition, Option<PartitionState>>, Error> {
-        let decode = |node: &Node| unless_invalid_json(payload::decode_state(node));
+        let decode = |node: &Node| none_on_invalid_json(payload::decode_state(node));
         self.read_all_small(partitions, Path::partition_state, decode).await
     }
 }

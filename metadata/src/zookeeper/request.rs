@@ -12,7 +12,8 @@ use zookeeper_client as zk;
 
 use super::{Client, Error, ErrorKind, Path};
 
-/// Keeps a request that the server answers by hanging up from being repeated at full speed.
+/// The pause between retries, so that a request that makes the server disconnect is not repeated at
+/// full speed.
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 impl Client {
@@ -42,7 +43,7 @@ impl Client {
                     send(client, path)
                 };
                 match self.0.session.send_once(&self.0.chroot, attempt).await {
-                    Err(error) if is_about_the_connection(&error) => {}
+                    Err(error) if is_connection_error(&error) => {}
                     answer => return answer,
                 }
                 Timer::after(RETRY_PAUSE).await;
@@ -66,7 +67,7 @@ impl Client {
         result.map_err(|error| error.at(path))
     }
 
-    /// Runs as many of `requests` at once as may be in flight, and gives their answers in order.
+    /// Runs up to `max_in_flight` requests at once, and yields their results in order.
     pub(super) fn pipeline<'a, T: Send + 'a>(
         &self,
         requests: impl Iterator<Item: Future<Output = T> + Send + 'a> + Send + 'a,
@@ -75,10 +76,11 @@ impl Client {
     }
 }
 
-/// Such an error is worth a retry: only the session's thread knows whether the session is over.
-fn is_about_the_connection(error: &zk::Error) -> bool {
+/// Returns whether the error is worth a retry. Only the session's thread knows whether the session
+/// has ended.
+fn is_connection_error(error: &zk::Error) -> bool {
     use zk::Error::*;
-    // `Custom` is how the failure of a socket arrives.
+    // A socket error arrives as `Custom`.
     matches!(
         error,
         ConnectionLoss

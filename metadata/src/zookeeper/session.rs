@@ -1,7 +1,7 @@
 //! The thread that serves a session: it sends the requests and follows the connection's state.
 //!
-//! A thread of its own frees callers from any one runtime, and keeps heartbeats going while theirs
-//! is busy. A caller that stops polling a request cannot hold up the others either.
+//! A dedicated thread makes callers independent of any runtime, and keeps heartbeats going while
+//! their runtime is busy. A caller that stops polling a request cannot block the others either.
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError, mpsc as std_mpsc};
@@ -67,7 +67,7 @@ impl Session {
         self.latency.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Why no request can succeed any more, once the session has ended.
+    /// Returns the error for all further requests, once the session has ended.
     pub(super) fn final_error(&self) -> Option<zk::Error> {
         match *self.states.borrow() {
             ConnectionState::AuthenticationFailed => Some(zk::Error::AuthFailed),
@@ -96,7 +96,7 @@ impl Session {
             let start = Instant::now();
             let result = match client.chroot(chroot) {
                 Ok(client) => send(client).await,
-                Err(_) => Err(zk::Error::BadArguments(&"the chroot is no valid path")),
+                Err(_) => Err(zk::Error::BadArguments(&"the chroot is not a valid path")),
             };
             if !matches!(result, Err(zk::Error::BadArguments(_))) {
                 latency.lock().unwrap_or_else(PoisonError::into_inner).record(start.elapsed());
@@ -109,7 +109,8 @@ impl Session {
     }
 }
 
-/// `zookeeper-client` would queue the request, and send it even after it had timed out.
+/// Waits for a connection. Otherwise `zookeeper-client` would queue the request, and send it even
+/// after it had timed out.
 async fn wait_while_disconnected(client: &zk::Client) {
     let mut states = client.state_watcher();
     while states.state() == zk::SessionState::Disconnected {
@@ -147,8 +148,8 @@ fn run(address: &Address, options: &Options, report: oneshot::Sender<Result<Sess
             _ => return publish(ConnectionState::Expired),
         }
         // When `zookeeper-client` reconnects, it renews its watches before its login is complete,
-        // and a server that requires a login refuses that. The session is still alive, so a new
-        // client with no watches takes it over. Each watch has fired, and sets itself again.
+        // and a server that requires a login rejects that. The session is still alive, so a new
+        // client with no watches takes it over. Each watch has fired, and registers itself again.
         client = match block_on(connect::existing_session(session, address, options)) {
             Ok(client) => client,
             Err(zk::Error::AuthFailed) => return publish(ConnectionState::AuthenticationFailed),

@@ -1,4 +1,4 @@
-//! The certificates for a TLS connection, and the reason why a handshake has failed.
+//! TLS certificates, and the diagnosis of a failed handshake.
 
 use std::sync::Arc;
 use std::{fmt, io};
@@ -47,7 +47,7 @@ impl Tls {
 
     /// Adds the client's certificate chain and its unencrypted key, which most servers require.
     ///
-    /// Both are PEM texts, and may be the same text.
+    /// Both are PEM text. If one file contains both, pass its text twice.
     pub fn identity(self, certificates: &str, key: &str) -> Result<Self, Error> {
         Self { identity: Some((without_bom(certificates), without_bom(key))), ..self }.checked()
     }
@@ -90,14 +90,14 @@ impl Tls {
         }
     }
 
-    /// Why TLS fails with one of the servers, if it does. `zookeeper-client` only logs the reason,
-    /// so this makes a handshake of its own.
+    /// Returns why TLS fails with one of the servers, if it does. `zookeeper-client` only logs the
+    /// reason, so this makes its own handshake.
     pub(super) async fn find_failure(&self, address: &Address) -> Option<Error> {
         let connector = &TlsConnector::from(Arc::new(self.config().ok()?));
         let failures = address.servers.iter().map(|(host, port)| {
             let failure = async move {
                 let socket = TcpStream::connect((host.as_str(), *port)).await.map_err(drop)?;
-                let error = greet(connector, host, socket).await.err().ok_or(())?;
+                let error = probe(connector, host, socket).await.err().ok_or(())?;
                 Ok::<_, ()>(self.explain(&format!("{host}:{port}"), &error))
             };
             failure.boxed()
@@ -123,11 +123,12 @@ impl Tls {
     }
 }
 
-/// In TLS 1.3 a server refuses a client only after the handshake, so this also asks "are you OK?".
-async fn greet(connector: &TlsConnector, host: &str, socket: TcpStream) -> io::Result<()> {
+/// Makes a handshake and sends `ruok`, because in TLS 1.3 a server rejects a client only after the
+/// handshake.
+async fn probe(connector: &TlsConnector, host: &str, socket: TcpStream) -> io::Result<()> {
     let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
     let mut stream = connector.connect(name, socket).await?;
-    // If the server has hung up already, its reason is still there to be read.
+    // If the server has already closed the connection, its alert can still be read.
     if stream.write_all(b"ruok").await.is_ok() {
         let _ = stream.flush().await;
     }

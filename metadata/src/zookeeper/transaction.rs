@@ -6,7 +6,8 @@ use zookeeper_client as zk;
 
 use super::{Client, Error, ErrorKind, Path};
 
-/// One step of a transaction. With a version, it is taken only if the node still has that version.
+/// One operation of a transaction. With a version, it applies only if the node still has that
+/// version.
 pub(super) enum Write {
     Check(i32),
     Create(Vec<u8>, zk::CreateMode),
@@ -23,11 +24,11 @@ pub(super) const UNFENCED: Fence = Fence(None);
 /// The size of an integer on the wire, and of the length in front of a string, bytes or a list.
 const INT: usize = 4;
 const REQUEST_HEADER: usize = 2 * INT;
-/// What stands before each step of a transaction, and after the last.
+/// The size of the header before each operation of a transaction, and after the last.
 const STEP_HEADER: usize = 2 * INT + 1;
 
 impl Client {
-    /// Makes one change. A retry may fail on the work of its own first attempt.
+    /// Makes one change. A retry may fail because its own first attempt was applied.
     pub(super) async fn write(
         &self,
         fence: Fence,
@@ -45,7 +46,7 @@ impl Client {
             .await
     }
 
-    /// Takes all the steps or none, and returns the result of the last. Errors name `path`.
+    /// Applies all the operations or none, and returns the result of the last. Errors name `path`.
     pub(super) async fn commit(
         &self,
         operation: &'static str,
@@ -53,7 +54,7 @@ impl Client {
         steps: Vec<(Path, Write)>,
     ) -> Result<zk::MultiWriteResult, Error> {
         let transaction = Transaction { steps, secure_acls: self.0.options.secure_acls };
-        // A server hangs up on a larger request without a word, and would do so on each retry.
+        // A server silently disconnects on a larger request, and would do so on each retry.
         let (size, limit) = (transaction.size(&self.0.chroot), self.0.options.max_request_size);
         if size > limit {
             let message = format!(
@@ -77,7 +78,7 @@ struct Transaction {
 }
 
 impl Transaction {
-    /// The result of the last step, or `None` if a check has failed.
+    /// Returns the result of the last operation, or `None` if a version check failed.
     async fn send(
         self: Arc<Self>,
         client: zk::Client,
@@ -103,7 +104,7 @@ impl Transaction {
         }
     }
 
-    /// The length of the request, which is what a server compares with its `jute.maxbuffer`.
+    /// Returns the length of the request, which a server compares with its `jute.maxbuffer`.
     fn size(&self, chroot: &Path) -> usize {
         let chroot = chroot.as_str().trim_end_matches('/');
         let steps = self.steps.iter().map(|(path, write)| {

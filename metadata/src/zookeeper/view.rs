@@ -1,26 +1,26 @@
-//! The whole cluster in one call.
+//! Reads the whole cluster in one call.
 
 use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
 
-use super::error::{unless, unless_invalid_json};
+use super::error::{none_on, none_on_invalid_json};
 use super::read::Decode;
 use super::{Client, Error, ErrorKind, PartitionState, Path, payload};
 use crate::TopicPartition;
 use crate::cluster::{Cluster, Controller, Partition, ResourceType, Topic};
 
-/// What [`Client::view`] found.
+/// The result of [`Client::view`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct View {
     /// The cluster, in the same form as for KRaft.
     pub cluster: Cluster,
-    /// The nodes of configs and ACLs that this client may not read, and that the cluster lacks.
+    /// The config and ACL nodes that this client may not read. They are missing from `cluster`.
     ///
     /// A secure cluster hides the configs of users and brokers from all but its own login.
     pub hidden: Vec<Path>,
-    /// The nodes with invalid JSON. Kafka takes them as empty, and so does the view.
+    /// The nodes with invalid JSON. Kafka treats them as empty, and so does the view.
     pub invalid: Vec<Path>,
 }
 
@@ -53,7 +53,7 @@ impl Client {
     }
 }
 
-/// Goes down the tree level by level, and notes the nodes that it leaves out.
+/// Reads the tree level by level, and records the nodes that it leaves out.
 struct Walk<'a> {
     client: &'a Client,
     hidden: Vec<Path>,
@@ -151,7 +151,7 @@ impl Walk<'_> {
         let client = self.client;
         let read = |path| async move {
             let found = client.read(&path, decode).await;
-            Ok(unless_invalid_json(found)?.map(Option::unwrap_or_default))
+            Ok(none_on_invalid_json(found)?.map(Option::unwrap_or_default))
         };
         let mut values = Vec::new();
         for (path, found) in self.visit(paths, read).await? {
@@ -172,7 +172,7 @@ impl Walk<'_> {
                 paths.into_iter().map(move |path| {
                     let answer = request(path.clone());
                     async move {
-                        unless(ErrorKind::NotAuthorized, answer.await).map(|found| (path, found))
+                        none_on(ErrorKind::NotAuthorized, answer.await).map(|found| (path, found))
                     }
                 }),
             );

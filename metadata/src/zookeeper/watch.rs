@@ -8,10 +8,10 @@ use std::task::{Context, Poll};
 use futures::stream::{self, BoxStream, Stream, StreamExt};
 use zookeeper_client as zk;
 
-use super::error::unless;
+use super::error::none_on;
 use super::{Client, ConnectionState, Error, ErrorKind, Node, Path};
 
-/// Gives the present value of something, and then its value after each change.
+/// A stream that yields the current value, and then the value after each change.
 ///
 /// Changes in quick succession may show as one, but the last is never missed, even across a lost
 /// connection. After a lost connection, the same value may come again.
@@ -33,7 +33,7 @@ use super::{Client, ConnectionState, Error, ErrorKind, Node, Path};
 pub struct Watch<T>(BoxStream<'static, T>);
 
 impl<T> Watch<T> {
-    /// The next value, or `None` at the end. Nothing is lost if this future is dropped.
+    /// Returns the next value, or `None` at the end. Dropping this future loses no value.
     pub async fn next(&mut self) -> Option<T> {
         self.0.next().await
     }
@@ -57,7 +57,7 @@ impl<T> fmt::Debug for Watch<T> {
     }
 }
 
-/// A value, and what fires when it changes.
+/// A value, and the watcher that fires when it changes.
 type Watched<T> = (T, zk::OneshotWatcher);
 
 enum Step {
@@ -66,7 +66,8 @@ enum Step {
     End,
 }
 
-/// Watches. That of a node goes on after [`ErrorKind::Timeout`], and ends after any other error.
+/// Watches. A watch on a node continues after [`ErrorKind::Timeout`], and ends after any other
+/// error.
 impl Client {
     /// Watches a node being created, changed and deleted.
     pub fn watch_node(&self, path: Path) -> Watch<Result<Option<Node>, Error>> {
@@ -95,7 +96,7 @@ impl Client {
         })
     }
 
-    /// Watches the state of the connection, up to a final one.
+    /// Watches the state of the connection, until it reaches a final state.
     pub fn watch_connection(&self) -> Watch<ConnectionState> {
         let start = (self.0.session.states.clone(), None::<ConnectionState>);
         Watch::new(stream::unfold(start, |(mut states, last)| async move {
@@ -108,8 +109,8 @@ impl Client {
         }))
     }
 
-    /// ZooKeeper's lasting watches miss what happens while the connection is down, so this sets a
-    /// single-use watch with each read.
+    /// Sets a one-time watch with each read, because ZooKeeper's persistent watches miss the
+    /// changes made while the connection is down.
     fn watch<T: Send + 'static, F>(
         &self,
         path: Path,
@@ -144,7 +145,7 @@ impl Client {
         present: impl Fn() -> F,
     ) -> Result<Watched<T>, Error> {
         loop {
-            if let Some(watched) = unless(ErrorKind::NotFound, present().await)? {
+            if let Some(watched) = none_on(ErrorKind::NotFound, present().await)? {
                 return Ok(watched);
             }
             let exists = |zk: zk::Client, path: Path| async move {

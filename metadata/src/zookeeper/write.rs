@@ -1,6 +1,6 @@
-//! What brokers and admin tools write.
+//! The writes that brokers and admin tools make.
 
-use super::error::unless;
+use super::error::none_on;
 use super::transaction::{Fence, UNFENCED, Write};
 use super::{
     Assignment, Client, Error, ErrorKind, Node, PartitionState, Path, Reassignments, payload,
@@ -8,24 +8,25 @@ use super::{
 use crate::cluster::{Broker, Config, ConfigResource};
 use crate::{TopicPartition, Uuid};
 
-const LONGEST_TOPIC_NAME: usize = 249;
+const MAX_TOPIC_NAME_LENGTH: usize = 249;
 
 /// Writes that need no controller.
 impl Client {
-    /// Creates what is missing of the chroot and of the nodes that a broker creates as it starts.
+    /// Creates the chroot and the nodes that a broker creates at startup, if they are missing.
     ///
-    /// The other writes count on these nodes.
+    /// The other writes need these nodes, so call this first on an empty server.
     pub async fn create_top_level_paths(&self) -> Result<(), Error> {
-        self.unrooted().create_paths(std::slice::from_ref(&self.0.chroot)).await?;
+        self.without_chroot().create_paths(std::slice::from_ref(&self.0.chroot)).await?;
         self.create_paths(&Path::TOP_LEVEL).await
     }
 
-    /// Creates what is missing of the nodes under which Kafka's authorizer keeps its ACLs.
+    /// Creates the nodes under which Kafka's authorizer keeps its ACLs, if they are missing.
     pub async fn create_acl_paths(&self) -> Result<(), Error> {
         self.create_paths(&Path::acl_paths()).await
     }
 
-    /// The cluster id. If there is none yet, a random one is stored; of racing clients one wins.
+    /// Returns the cluster id, storing a random one first if there is none. Racing clients all get
+    /// the same id.
     pub async fn get_or_create_cluster_id(&self) -> Result<String, Error> {
         loop {
             let id = Uuid::from_bytes(::uuid::Uuid::new_v4().into_bytes()).to_string();
@@ -43,14 +44,14 @@ impl Client {
                 return Ok(stored);
             }
             let data = payload::encode_cluster_id(id);
-            unless(ErrorKind::AlreadyExists, self.create_node(&Path::CLUSTER_ID, &data).await)?;
+            none_on(ErrorKind::AlreadyExists, self.create_node(&Path::CLUSTER_ID, &data).await)?;
         }
     }
 
     /// Registers a broker's endpoints and rack for as long as the session lasts; returns its epoch.
     ///
-    /// It fails with [`ErrorKind::AlreadyExists`] while another session holds the id. If this one
-    /// does, the registration is updated.
+    /// It fails with [`ErrorKind::AlreadyExists`] while another session has registered the id. If
+    /// this session has, the registration is updated.
     ///
     /// ```no_run
     /// # use kafka_records_metadata::zookeeper::{Client, Error};
@@ -79,16 +80,16 @@ impl Client {
         self.update_registration(&path, &node, &data).await
     }
 
-    /// Creates a topic's node, upon which the controller gives its partitions their leaders.
+    /// Creates a topic's node. The controller then elects leaders for its partitions.
     ///
     /// It fails with [`ErrorKind::AlreadyExists`] if the topic exists with another assignment.
     pub async fn create_topic(&self, name: &str, assignment: &Assignment) -> Result<(), Error> {
         check_topic_name(name)?;
         let (path, data) = (Path::topic(name), payload::encode_assignment(assignment)?);
-        if self.ensure(UNFENCED, &path, &data).await? {
+        if self.create_if_absent(UNFENCED, &path, &data).await? {
             return Ok(());
         }
-        // Between two attempts the controller may have given the topic an id.
+        // The controller may have assigned a topic id between two attempts.
         let stored = self.assignment(name).await?.unwrap_or_default();
         let same_id = assignment.topic_id.is_none_or(|id| stored.topic_id == Some(id));
         if same_id && stored.replicas == assignment.replicas {
@@ -98,7 +99,8 @@ impl Client {
         }
     }
 
-    /// Replaces the dynamic config of a resource and notifies the brokers. Nothing validates it.
+    /// Replaces the dynamic config of a resource and notifies the brokers. The config is not
+    /// validated.
     pub async fn set_config(
         &self,
         resource: &ConfigResource,
@@ -150,7 +152,7 @@ impl Client {
         state: &PartitionState,
     ) -> Result<i32, Error> {
         let (path, data) = (Path::partition_state(partition), payload::encode_state(state));
-        // ZooKeeper would take a version of -1 for "any".
+        // ZooKeeper would treat version -1 as "any version".
         if state.partition_epoch < 0 {
             return Err(Error::new(ErrorKind::InvalidInput, "a negative partition epoch").at(&path));
         }
@@ -170,11 +172,11 @@ impl Client {
 fn check_topic_name(name: &str) -> Result<(), Error> {
     let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     if matches!(name, "" | "." | "..")
-        || name.len() > LONGEST_TOPIC_NAME
+        || name.len() > MAX_TOPIC_NAME_LENGTH
         || !name.bytes().all(is_legal)
     {
         let message = format!(
-            "{name:?} is no topic name, which has 1 to {LONGEST_TOPIC_NAME} ASCII letters, digits, \
+            "{name:?} is no topic name, which has 1 to {MAX_TOPIC_NAME_LENGTH} ASCII letters, digits, \
              dots, underscores and hyphens, and is not \".\" or \"..\""
         );
         return Err(Error::new(ErrorKind::InvalidInput, message));

@@ -27,7 +27,7 @@ fn metadata_error(value: &[u8]) -> String {
 #[test]
 fn every_release_reads_as_its_own_classes_read_it() {
     for mut sample in samples() {
-        // What Kafka has renamed goes by its newest name.
+        // A field that Kafka has renamed uses its newest name.
         sample.value_json = sample.value_json.replace("lastKnownELR", "lastKnownElr");
         if sample.topic == Some(ConsumerOffsets) && sample.type_id == 0 {
             sample.type_name = "LEGACY_OFFSET_COMMIT".into();

@@ -15,7 +15,7 @@ use crate::{SKIPPING, STRICT, cut};
 
 const OFFSETS: &str = "__consumer_offsets-0";
 
-/// Writes a segment, and gives its path.
+/// Writes a segment, and returns its path.
 fn segment(log_dir: &Path, partition: &str, base: i64, bytes: &[u8]) -> PathBuf {
     let path = log_dir.join(partition).join(format!("{base:020}.log"));
     fs::create_dir_all(log_dir.join(partition)).unwrap();
@@ -61,7 +61,7 @@ fn summary_with(path: &Path, options: ReplayOptions) -> String {
         Kind::Log(error) => error.kind().to_string(),
         Kind::MovedGroups { count, .. } => format!("moved:{count}"),
         Kind::MixedClusters { .. } => "mixed".into(),
-        Kind::AbsentPartitions { found, count, .. } => format!("only:{found}/{count}"),
+        Kind::AbsentPartitions { found, total, .. } => format!("only:{found}/{total}"),
         Kind::OutOfSync { partitions, .. } => {
             format!("old:{}", Vec::from_iter(partitions.iter().map(ToString::to_string)).join(","))
         }
@@ -148,7 +148,7 @@ fn a_newer_leader_epoch_beats_a_longer_replica() {
         write(short, [commits(0..3, 0), commits(3..4, 1)].concat());
         assert_eq!(summary(&brokers), "g=3+1");
 
-        // A leader that has written nothing yet, and then an entry that outlived its records.
+        // A leader that has written nothing yet, and then an epoch entry beyond the log's end.
         write(short, commits(0..4, 0));
         for (start, expected) in [(4, "g=3+6"), (5, "g=8+1")] {
             let file = brokers.path().join(short).join(OFFSETS).join("leader-epoch-checkpoint");

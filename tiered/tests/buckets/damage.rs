@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Checks that a read gives one fault, at `path`, and all the records but those that it calls lost.
+/// Checks that a read reports one fault, at `path`, and returns all the records that the fault does
+/// not list as lost.
 #[track_caller]
 fn only_fault(fixture: &Fixture, paths: &[&str], topic: &str, path: &Path) -> Fault {
     let log = fixture.log(paths, topic);

@@ -7,7 +7,7 @@ use kafka_records_tiered::Search;
 
 use crate::support::*;
 
-/// An object is gone, or only so many halves of it have arrived.
+/// An object is missing, or only this many halves of it have arrived.
 const MISHAPS: [Option<usize>; 3] = [None, Some(0), Some(1)];
 
 fn spoil(fixture: &Fixture, object: &Path, halves: Option<usize>) {

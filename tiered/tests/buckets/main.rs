@@ -1,4 +1,5 @@
-//! Buckets that brokers filled, as they are and rearranged. Kafka's consumer gave the answers.
+//! Buckets that brokers filled, as they are and rearranged. The expected records come from Kafka's
+//! consumer.
 
 mod damage;
 mod downloads;

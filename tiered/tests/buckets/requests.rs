@@ -1,4 +1,4 @@
-//! What is asked of the store, where each call may be a request over a network.
+//! The calls made to the store, each of which may be a network request.
 
 use std::ffi::OsString;
 use std::io;

@@ -82,8 +82,8 @@ impl Fixture {
         self.write(path, manifest.to_string());
     }
 
-    /// Moves the plain copies to where Pinterest's uploader would have put them. Of two with one
-    /// name it would have kept the later, which here is the larger.
+    /// Moves the plain copies to where Pinterest's uploader would have put them. Of two with the
+    /// same name it would have kept the later one, which here is the larger.
     pub(crate) fn pinterest() -> Self {
         let fixture = Self::of("local");
         for topic in TOPICS {
@@ -127,7 +127,8 @@ impl Fixture {
         records.filter(|record| offsets.contains(&offset_of(record))).collect()
     }
 
-    /// Reads a log whole, and checks that splits of several sizes give the same once they are sent.
+    /// Reads a whole log, and checks that serialized splits of several sizes return the same
+    /// records.
     pub(crate) fn scan(&self, log: &Log, offsets: Range<i64>, is_committed: bool) -> Scan {
         let options = ReadOptions::new().log_start_offset(offsets.start).end_offset(offsets.end);
         let whole = Scan::of(log.partition().reader(options.read_committed(is_committed)));
@@ -150,7 +151,7 @@ impl Fixture {
     }
 }
 
-/// What a reader gives when it skips all that it cannot read.
+/// The result of a read that skips everything unreadable.
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
     pub(crate) records: Vec<Value>,
@@ -184,7 +185,7 @@ impl Scan {
         }
     }
 
-    /// The records, of a read that met no fault.
+    /// Returns the records, and asserts that the read met no fault.
     #[track_caller]
     pub(crate) fn whole(self) -> Vec<Value> {
         assert_eq!(self.faults, []);
@@ -205,7 +206,7 @@ pub(crate) fn kinds(faults: &[Fault]) -> Vec<FaultKind> {
     faults.iter().map(Fault::kind).collect()
 }
 
-/// Every fault that verifying a log and its spares finds, less the notes.
+/// Returns every fault, except notes, from verifying a log and its unread copies.
 pub(crate) fn verify(log: &Log) -> Vec<Fault> {
     let mut faults = log.faults().to_vec();
     for partition in log.spares().iter().chain([log.partition()]) {

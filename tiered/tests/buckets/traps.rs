@@ -1,4 +1,4 @@
-//! Sound buckets, in which it is still easy to read the wrong records.
+//! Valid buckets in which it is still easy to read the wrong records.
 
 use std::path::Path;
 

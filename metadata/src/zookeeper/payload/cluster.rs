@@ -87,7 +87,7 @@ pub(crate) fn encode_config_change(entity_path: &str) -> Vec<u8> {
     bytes(json!({ "version": 2, "entity_path": entity_path }))
 }
 
-/// The resource is in the node's path, and is left for the caller to fill in.
+/// Decodes the ACLs of one resource. The caller fills in the resource from the node's path.
 pub(crate) fn decode_acls(node: &Node) -> Result<Vec<Acl>, Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]

@@ -1,4 +1,5 @@
-//! The way in for the fuzz target, since otherwise only a connection reaches the decoders.
+//! The entry point for the fuzz target, since the decoders are otherwise reachable only through a
+//! connection.
 
 use std::fmt::Debug;
 
@@ -9,22 +10,23 @@ use crate::zookeeper::{ErrorKind, Path};
 ///
 /// # Panics
 ///
-/// If what was read means something else once it is written, or a refusal is of the wrong kind.
+/// Panics if a decoded value changes when it is encoded and decoded again, or if an error has the
+/// wrong kind.
 pub fn check_payloads(data: &[u8]) {
-    survives(data, decode_assignment, encode_assignment);
-    survives(data, decode_reassignments, encode_reassignments);
-    survives(data, decode_state, |state| Ok(encode_state(state)));
-    survives(data, decode_partitions, |partitions| Ok(encode_partitions(partitions)));
-    survives(data, decode_config, |config| Ok(encode_config(config)));
-    survives(data, decode_cluster_id, |id| Ok(encode_cluster_id(id)));
-    survives(data, decode_controller, |&id| Ok(encode_controller(id)));
-    survives(data, decode_log_dir_failure, |&id| Ok(encode_log_dir_failure(id)));
+    round_trips(data, decode_assignment, encode_assignment);
+    round_trips(data, decode_reassignments, encode_reassignments);
+    round_trips(data, decode_state, |state| Ok(encode_state(state)));
+    round_trips(data, decode_partitions, |partitions| Ok(encode_partitions(partitions)));
+    round_trips(data, decode_config, |config| Ok(encode_config(config)));
+    round_trips(data, decode_cluster_id, |id| Ok(encode_cluster_id(id)));
+    round_trips(data, decode_controller, |&id| Ok(encode_controller(id)));
+    round_trips(data, decode_log_dir_failure, |&id| Ok(encode_log_dir_failure(id)));
     accepted(decode_features(&node(data)));
     accepted(decode_acls(&node(data)));
 
     // Writing puts the names of listeners in upper case, so only the second copy is a fixed point.
     if let Some(Ok(written)) = accepted(decode_broker(&node(data))).as_ref().map(encode_broker) {
-        assert!(survives(&written, decode_broker, encode_broker));
+        assert!(round_trips(&written, decode_broker, encode_broker));
     }
 
     let path = Path::new(format!("/config/{}", String::from_utf8_lossy(data)));
@@ -36,8 +38,9 @@ pub fn check_payloads(data: &[u8]) {
     }
 }
 
-/// Whether `data` can be read and written again. If so, it must then read the same.
-fn survives<T: Debug + PartialEq>(
+/// Returns whether `data` can be decoded and encoded again, and asserts that the result decodes to
+/// the same value.
+fn round_trips<T: Debug + PartialEq>(
     data: &[u8],
     decode: fn(&Node) -> Result<T, Error>,
     encode: impl Fn(&T) -> Result<Vec<u8>, Error>,

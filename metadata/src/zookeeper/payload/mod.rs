@@ -1,6 +1,6 @@
 //! The data of Kafka's nodes, which is JSON. Every version is read, and the newest is written.
 //!
-//! Versions differ by the fields that they add, so the readers go by the fields that are there.
+//! Versions only add fields, so the decoders look at which fields are present.
 
 mod broker;
 mod cluster;
@@ -35,11 +35,11 @@ fn parse_json(node: &Node) -> Result<Value, Error> {
 fn parse<T: DeserializeOwned>(node: &Node) -> Result<T, Error> {
     match parse_json(node)? {
         object @ Value::Object(_) => T::deserialize(object).map_err(Error::invalid_payload),
-        _ => Err(Error::invalid_payload("the JSON is no object")),
+        _ => Err(Error::invalid_payload("the JSON is not an object")),
     }
 }
 
-/// For the nodes that Kafka also leaves without data.
+/// Parses a node that Kafka may leave without data.
 fn parse_or_default<T: DeserializeOwned + Default>(node: &Node) -> Result<T, Error> {
     if node.data.is_empty() { Ok(T::default()) } else { parse(node) }
 }

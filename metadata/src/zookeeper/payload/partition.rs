@@ -1,4 +1,4 @@
-//! Where partitions are, who leads them, and where they are to go.
+//! The payloads of assignments, partition states and reassignments.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -15,7 +15,7 @@ const NO_LEADER: i32 = -1;
 /// The brokers to which each partition is to move.
 pub type Reassignments = BTreeMap<TopicPartition, Vec<i32>>;
 
-/// The brokers that hold each partition of a topic, by the partition's number.
+/// The replicas of each partition of a topic, by partition number.
 ///
 /// ```
 /// use kafka_records_metadata::zookeeper::Assignment;
@@ -27,29 +27,29 @@ pub type Reassignments = BTreeMap<TopicPartition, Vec<i32>>;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Assignment {
-    /// The topic's id. From Kafka 2.8 on, the controller gives one to a topic that has none.
+    /// The topic id. Since Kafka 2.8, the controller assigns one to a topic that has none.
     pub topic_id: Option<Uuid>,
     /// The replicas of every partition, preferred leader first.
     pub replicas: BTreeMap<i32, Vec<i32>>,
-    /// Those that a reassignment is adding, for the partitions that have any.
+    /// The replicas that a reassignment is adding, for the partitions that have any.
     pub adding_replicas: BTreeMap<i32, Vec<i32>>,
-    /// Those that a reassignment will remove, for the partitions that have any.
+    /// The replicas that a reassignment will remove, for the partitions that have any.
     pub removing_replicas: BTreeMap<i32, Vec<i32>>,
 }
 
 impl Assignment {
-    /// The assignment with these replicas for partitions 0, 1 and so on.
+    /// Creates an assignment with these replicas for partitions 0, 1 and so on.
     pub fn new(replicas: impl IntoIterator<Item = Vec<i32>>) -> Self {
         Self { replicas: (0..=i32::MAX).zip(replicas).collect(), ..Self::default() }
     }
 
-    /// The number of partitions.
+    /// Returns the number of partitions.
     pub fn partition_count(&self) -> usize {
         self.replicas.len()
     }
 }
 
-/// Who leads a partition, and who is in sync.
+/// A partition's leader and in-sync replicas.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PartitionState {
@@ -57,18 +57,18 @@ pub struct PartitionState {
     pub leader: Option<i32>,
     /// The replicas that are in sync.
     pub isr: Vec<i32>,
-    /// Rises with each election.
+    /// Increases with each leader election.
     pub leader_epoch: i32,
     /// Whether the leader is still recovering from an unclean election.
     pub recovering: bool,
     /// The epoch of the controller that last decided on this state.
     pub controller_epoch: i32,
-    /// The version of the node. An update carries that of the state which it replaces.
+    /// The version of the node. In an update, it is the version of the state to replace.
     pub partition_epoch: i32,
 }
 
 impl PartitionState {
-    /// A partition's first state, with all epochs 0.
+    /// Creates a partition's first state, with all epochs 0.
     pub fn new(leader: i32, isr: Vec<i32>) -> Self {
         Self { leader: Some(leader), isr, ..Self::default() }
     }
@@ -184,7 +184,7 @@ pub(crate) fn encode_partitions(partitions: &[TopicPartition]) -> Vec<u8> {
     encode_list(partitions.iter().map(entry).collect())
 }
 
-/// In this node alone, Kafka refuses a field that it does not know, even `log_dirs`.
+/// Only in this node does Kafka reject an unknown field, even `log_dirs`.
 pub(crate) fn decode_reassignments(node: &Node) -> Result<Reassignments, Error> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]

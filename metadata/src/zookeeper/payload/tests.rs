@@ -1,4 +1,4 @@
-//! The older versions of each payload, which no test with a recent Kafka meets, and bad input.
+//! Tests of invalid payloads, and of old versions that a recent Kafka never writes.
 
 use super::*;
 use crate::cluster::{Broker, Endpoint};

@@ -1,7 +1,7 @@
-//! What must end a scan however deep in the log layer it happens: Ctrl-C, or a failed request.
+//! Cancels a scan on Ctrl-C or a failed request, however deep in the log layer it is.
 //!
-//! The log layer takes an index that it cannot read for a missing one, so an error alone might
-//! never come out. Once the watch has stopped, every later read fails too.
+//! The log layer treats an unreadable index as a missing one, so a single error might never
+//! surface. After a cancellation, every later read fails too.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, resume_unwind};
@@ -12,47 +12,48 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-/// Looking for a signal takes the GIL, which another thread may be slow to give up.
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// Checking for a signal takes the GIL, which another thread may be slow to release.
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
-pub(crate) struct Watch {
+pub(crate) struct Cancellation {
     cause: AssertUnwindSafe<OnceLock<PyErr>>,
-    last_look: Mutex<Instant>,
+    last_check: Mutex<Instant>,
 }
 
-impl Watch {
+impl Cancellation {
     pub(crate) fn new() -> Self {
-        Self { cause: AssertUnwindSafe(OnceLock::new()), last_look: Instant::now().into() }
+        Self { cause: AssertUnwindSafe(OnceLock::new()), last_check: Instant::now().into() }
     }
 
-    /// Gives the error with which to unwind the log layer.
+    /// Cancels the scan, and returns an error that makes the log layer return.
     pub(crate) fn stop(&self, cause: PyErr) -> io::Error {
         drop(self.cause.set(cause));
         stopped()
     }
 
-    /// Fails if it has stopped, or if a signal's handler raises now.
+    /// Fails if the scan has been cancelled, or if a signal handler raises an exception now.
     pub(crate) fn check(&self) -> io::Result<()> {
         if self.cause.get().is_some() {
             return Err(stopped());
         }
-        let mut last_look = self.last_look.lock().unwrap_or_else(PoisonError::into_inner);
-        if last_look.elapsed() < LOOK_EVERY {
+        let mut last_check = self.last_check.lock().unwrap_or_else(PoisonError::into_inner);
+        if last_check.elapsed() < SIGNAL_CHECK_INTERVAL {
             return Ok(());
         }
-        *last_look = Instant::now();
-        drop(last_look);
+        *last_check = Instant::now();
+        drop(last_check);
         self.call(|py| py.check_signals())
     }
 
-    /// Calls Python, and stops if it raises.
+    /// Calls Python, and cancels the scan if the call raises an exception.
     pub(crate) fn call<T>(&self, call: impl FnOnce(Python<'_>) -> PyResult<T>) -> io::Result<T> {
         let result = Python::try_attach(call).ok_or_else(stopped)?;
         result.map_err(|cause| self.stop(cause))
     }
 
-    /// Does `work` without the GIL. If the watch has stopped by then, its result cannot be trusted.
+    /// Runs `work` without the GIL. If the scan was cancelled meanwhile, returns the cause and
+    /// discards the result.
     pub(crate) fn run<T: Send>(
         &self,
         py: Python<'_>,
@@ -62,8 +63,9 @@ impl Watch {
         self.cause.get().map_or(Ok(result), |cause| Err(cause.clone_ref(py)))
     }
 
-    /// The same, for work that waits for threads of its own: only this one can see a signal.
-    pub(crate) fn run_aside<T: Send>(
+    /// Like [`run`](Self::run), for work that waits for its own threads. It runs on another thread,
+    /// because only the calling thread can receive a signal.
+    pub(crate) fn run_on_thread<T: Send>(
         &self,
         py: Python<'_>,
         work: impl Send + FnOnce() -> T,
@@ -72,7 +74,7 @@ impl Watch {
             thread::scope(|scope| {
                 let (alive, ended) = mpsc::channel::<()>();
                 let worker = scope.spawn(move || (work(), drop(alive)).0);
-                while ended.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
+                while ended.recv_timeout(SIGNAL_CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                     drop(self.call(|py| py.check_signals()));
                 }
                 worker.join()
