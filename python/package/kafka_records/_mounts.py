@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 _URL = re.compile(r"([a-z][a-z0-9+]+)://(.*)", re.IGNORECASE | re.DOTALL)
 
-# Spark's jobs name S3 after Hadoop's client.
+# Spark jobs use Hadoop's scheme for S3.
 _SCHEMES = {"s3a": "s3"}
 
 
 @dataclass(frozen=True)
 class Mount:
-    """Serves the paths under `root`, such as `s3://bucket`, from under `base` in a file system.
+    """Maps the paths under `root`, such as `s3://bucket`, to those under `base` in a file system.
 
-    A key is what follows the root. A size of None stands for a directory.
+    A key is a path relative to the root. A size of None means a directory.
     """
 
     root: str
@@ -34,7 +34,7 @@ class Mount:
     def list(self, key: str) -> Sequence[tuple[str, int | None]] | None:
         from pyarrow.fs import FileSelector
 
-        with self.naming(key):
+        with self.path_in_errors(key):
             try:
                 entries = self.filesystem.get_file_info(FileSelector(self.path(key)))
             except (FileNotFoundError, NotADirectoryError):
@@ -44,14 +44,14 @@ class Mount:
     def info(self, key: str) -> tuple[bool, int | None]:
         from pyarrow.fs import FileType
 
-        with self.naming(key):
+        with self.path_in_errors(key):
             entry = self.filesystem.get_file_info(self.path(key))
         return entry.type != FileType.NotFound, _size(entry)
 
     def open(self, key: str, size: int | None) -> tuple[File, int] | None:
-        """Opening takes a request, so if the size is known it is left to the first read."""
+        """Returns the file and its size. If the size is known, the first read opens the file."""
         file = File(self, key)
-        with self.naming(key):
+        with self.path_in_errors(key):
             try:
                 return file, file.opened().size() if size is None else size
             except FileNotFoundError:
@@ -61,8 +61,8 @@ class Mount:
         return posixpath.join(self.base, key) if key else self.base
 
     @contextmanager
-    def naming(self, key: str) -> Iterator[None]:
-        """Says in an error which path it is about."""
+    def path_in_errors(self, key: str) -> Iterator[None]:
+        """Adds the path to any OSError."""
         try:
             yield
         except OSError as error:
@@ -81,7 +81,7 @@ class File:
         return self.native
 
     def read(self, position: int, size: int) -> bytes:
-        with self.mount.naming(self.key):
+        with self.mount.path_in_errors(self.key):
             data: bytes = self.opened().read_at(size, position)
             if len(data) != size:
                 raise OSError(f"only {len(data)} of the {size} bytes at byte {position} arrived")
@@ -93,14 +93,14 @@ def _size(entry: FileInfo) -> int | None:
 
 
 def resolve(paths: Sequence[str], filesystem: FileSystem | None) -> tuple[list[str], list[Mount]]:
-    """The paths as the native code takes them, and the mounts that serve the remote ones.
+    """Returns the paths in the form that the native code needs, and a mount for each remote root.
 
-    The file system serves the URLs among the paths, or all the paths if there is none.
+    `filesystem` is used for the URLs among the paths, or for all paths if none is a URL.
     """
     if filesystem is not None and not hasattr(filesystem, "get_file_info"):
         raise TypeError(
-            f"filesystem must be one of pyarrow.fs, not {filesystem!r}; "
-            "one of fsspec can be wrapped as PyFileSystem(FSSpecHandler(...))"
+            f"filesystem must be a pyarrow.fs.FileSystem, not {filesystem!r}; "
+            "wrap an fsspec file system in PyFileSystem(FSSpecHandler(...))"
         )
     has_url = any(map(_URL.match, paths))
     resolved = []
@@ -123,9 +123,7 @@ def resolve(paths: Sequence[str], filesystem: FileSystem | None) -> tuple[list[s
             resolved.append(str(Path(path).expanduser().absolute()))
             continue
         if ".." in rest.split("/"):
-            raise ValueError(
-                f"{scheme}://{rest}: a path in a file system of pyarrow cannot hold .."
-            )
+            raise ValueError(f"{scheme}://{rest}: a pyarrow.fs path cannot contain '..'")
         mount = Mount(f"{scheme}://{base}", base, remote)
         if mounts.setdefault(mount.root, mount) != mount:
             raise ValueError(f"two paths under {mount.root} need different settings")

@@ -1,4 +1,4 @@
-"""Which logs are read, between which offsets, and in which pieces."""
+"""Plans which logs are read, between which offsets, and in which splits."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ._values import NO_END, NO_START, Time
 
 SPLIT_SIZE = 128 << 20
 
-# Planning in a bucket is mostly waiting.
+# Planning in a bucket mostly waits for requests.
 _REMOTE_THREADS = 32
 
 _T = TypeVar("_T")
@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Bounds:
-    """Where the read of one partition starts and ends. All of them must hold."""
+    """Where the read of one partition starts and ends. All the bounds apply together."""
 
     start: int = NO_START
     end: int = NO_END
@@ -65,8 +65,8 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What the user has named, each of which has to be found."""
+class RequiredNames:
+    """The topics and partitions that the user named. Each must be found."""
 
     topics: Collection[str] = ()
     topic_ids: Collection[str] = ()
@@ -75,8 +75,8 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What all the splits of a scan have in common."""
+class ReadSettings:
+    """The settings that all splits of a scan share."""
 
     mounts: Sequence[Mount]
     columns: Sequence[str]
@@ -85,87 +85,90 @@ class Reading:
     skip_damaged: bool
 
     def stream(self, splits: Iterable[Split], losses: list[Fault], notes: list[Fault]) -> object:
-        pieces = [split._piece for split in splits]
-        taker = losses if self.skip_damaged else None
-        return _native.read(pieces, self.mounts, self.columns, self.to_time, taker, notes)
+        serialized = [split._json for split in splits]
+        skipped = losses if self.skip_damaged else None
+        return _native.read(serialized, self.mounts, self.columns, self.to_time, skipped, notes)
 
 
 @dataclass(frozen=True)
 class Split:
-    """A range of one partition's offsets, which can be pickled and read in another process."""
+    """A range of one partition's offsets, as an Arrow stream.
+
+    It can be pickled and read in another process. Only `Scan.splits` creates one.
+    """
 
     topic: str | None
     partition: int | None
     offsets: range
-    """The last split of a partition may go on to 2**63 - 1."""
+    """The last split of a partition may end at 2**63 - 1."""
     size: int
     """About how many bytes of the log it covers."""
-    _piece: str = field(repr=False)
-    _reading: Reading = field(repr=False, compare=False)
+    _json: str = field(repr=False)
+    _settings: ReadSettings = field(repr=False, compare=False)
     _losses: list[Fault] = field(repr=False, compare=False, default_factory=list)
     _notes: list[Fault] = field(repr=False, compare=False, default_factory=list)
 
     @property
     def losses(self) -> list[Fault]:
-        """The damage that reading it has skipped so far."""
+        """The damage that reads of this split have skipped so far."""
         return list(dict.fromkeys(self._losses))
 
     @property
     def notes(self) -> list[Fault]:
-        """Where an open transaction has ended a read of it early."""
+        """Where a read of this split stopped early at an open transaction."""
         return list(dict.fromkeys(self._notes))
 
     def __arrow_c_schema__(self) -> object:
-        return _native.schema(self._reading.columns)
+        return _native.schema(self._settings.columns)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._reading.stream([self], self._losses, self._notes)
+        return self._settings.stream([self], self._losses, self._notes)
 
 
 class Plan:
-    """Logs, each with the offsets to read. After an error it is of no further use."""
+    """The logs, each with the offsets to read. A plan cannot be used after an error."""
 
     def __init__(
         self,
         paths: Sequence[str],
-        reading: Reading,
+        settings: ReadSettings,
         topics: Iterable[str] | None,
         partitions: Iterable[int] | None,
         bounds_of: Callable[[_native.Log], Bounds | None],
     ) -> None:
-        """A log for which `bounds_of` gives None is left out."""
+        """A log for which `bounds_of` returns None is left out."""
         if not paths:
             raise ValueError("there is no path to read")
-        self._reading = reading
-        self._threads = _REMOTE_THREADS if reading.mounts else 1
+        self._settings = settings
+        self._threads = _REMOTE_THREADS if settings.mounts else 1
         self.losses: list[Fault] = []
         found = _native.find(
             paths,
-            reading.mounts,
+            settings.mounts,
             None if topics is None else list(topics),
             None if partitions is None else list(partitions),
             self._threads,
-            self.losses if reading.skip_damaged else None,
+            self.losses if settings.skip_damaged else None,
         )
         bounds = {log: it for log in found if (it := bounds_of(log)) is not None}
         self.logs = list(bounds)
-        _refuse_namesakes(self.logs)
-        _refuse_overlaps(self.logs)
+        _reject_duplicate_topics(self.logs)
+        _reject_overlaps(self.logs)
         offsets = self._for_each_log(lambda log: bounds[log].offsets_in(log))
         self._offsets = dict(zip(self.logs, offsets, strict=True))
 
-    def require(self, wanted: Wanted) -> None:
-        """What is misspelt, or lies on another broker's disk, must not look empty."""
+    def require(self, required: RequiredNames) -> None:
+        """Raises if a name was not found, so that a typo or a missing disk does not look empty."""
         names = {(log.topic, log.partition) for log in self.logs}
-        if absent := set(wanted.names) - names:
+        if absent := set(required.names) - names:
             topic, number = min(absent)
             raise ValueError(f"found no partition {number} of the topic {topic!r}")
-        if numbers := set(wanted.partitions) - {log.partition for log in self.logs}:
-            of = f" of {' or '.join(map(repr, wanted.topics))}" if wanted.topics else ""
+        if numbers := set(required.partitions) - {log.partition for log in self.logs}:
+            of = f" of {' or '.join(map(repr, required.topics))}" if required.topics else ""
             raise ValueError(f"found no partition {min(numbers)}{of}")
-        if ids := set(wanted.topic_ids) - {log.topic_id for log in self.logs}:
+        if ids := set(required.topic_ids) - {log.topic_id for log in self.logs}:
             raise ValueError(f"found no partition to read with the topic id {min(ids)!r}")
-        if topics := set(wanted.topics) - {log.topic for log in self.logs}:
+        if topics := set(required.topics) - {log.topic for log in self.logs}:
             raise ValueError(f"found no partition to read of the topic {min(topics)!r}")
 
     def notes(self) -> list[Fault]:
@@ -173,11 +176,11 @@ class Plan:
 
     def splits(self, size: int) -> list[Split]:
         def cut(log: _native.Log) -> list[Split]:
-            offsets, reading = self._offsets[log], self._reading
-            pieces = log.splits(offsets.start, offsets.stop, size, reading.read_committed)
+            offsets, settings = self._offsets[log], self._settings
+            serialized = log.splits(offsets.start, offsets.stop, size, settings.read_committed)
             return [
-                Split(log.topic, log.partition, range(max(start, 0), end), length, piece, reading)
-                for piece, start, end, length in pieces
+                Split(log.topic, log.partition, range(max(start, 0), end), length, json, settings)
+                for json, start, end, length in serialized
             ]
 
         return [split for splits in self._for_each_log(cut) for split in splits]
@@ -192,8 +195,8 @@ class Plan:
                 raise
 
 
-def _refuse_namesakes(logs: Iterable[_native.Log]) -> None:
-    """A topic that was made again, or one of another cluster, has the same offsets again."""
+def _reject_duplicate_topics(logs: Iterable[_native.Log]) -> None:
+    """Raises if two topics have one name (recreated, or of two clusters): offsets would repeat."""
     ids: defaultdict[str | None, set[str]] = defaultdict(set)
     diverged = set()
     for log in logs:
@@ -209,8 +212,8 @@ def _refuse_namesakes(logs: Iterable[_native.Log]) -> None:
             diverged.add(name)
 
 
-def _refuse_overlaps(logs: Iterable[_native.Log]) -> None:
-    """Segments that are given as files are no replicas to choose among, and each would be read."""
+def _reject_overlaps(logs: Iterable[_native.Log]) -> None:
+    """Raises if segments given as files overlap. Unlike replicas, all of them would be read."""
     by_name = defaultdict(list)
     for log in logs:
         if log.topic is not None:
@@ -222,6 +225,6 @@ def _refuse_overlaps(logs: Iterable[_native.Log]) -> None:
         for (_, end), (start, _) in pairwise(it for it in spans if it[0] < it[1]):
             if start < end:
                 raise ValueError(
-                    f"two of the paths hold offset {start} of {name}; "
-                    "give the partition's folders, and one replica is read"
+                    f"two of the paths contain offset {start} of {name}; "
+                    "pass the partition directories instead, so that only one replica is read"
                 )

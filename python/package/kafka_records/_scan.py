@@ -1,4 +1,4 @@
-"""`scan`, the way in."""
+"""`scan`, the package's entry point."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn
 
 from . import _mounts, _native, _values
 from ._faults import Fault
-from ._plan import SPLIT_SIZE, Bounds, Plan, Reading, Split, Wanted
+from ._plan import SPLIT_SIZE, Bounds, Plan, ReadSettings, RequiredNames, Split
 from ._values import NO_END, Time
 
 if TYPE_CHECKING:
@@ -38,35 +38,37 @@ def scan(
     A time is a `datetime`, a `date`, ISO 8601 text or epoch milliseconds. With no zone it is UTC.
 
     Args:
-        path: A segment, a partition, a log directory or a bucket, or several. Each is local, or a
-            URL that `pyarrow.fs` knows. Of a partition's replicas one is read.
-        filesystem: Serves the URLs among the paths, or all the paths if there is none.
-        topic: Only these topics. Here and in the next two, one that is not found is an error.
-        topic_id: Only the topics with these ids, for where a name was used twice.
-        partition: Only these partitions.
+        path: A segment, a partition, a log directory or a bucket, or a list of them. Each is a
+            local path or a URL that `pyarrow.fs` supports. One replica of each partition is read.
+        filesystem: The file system for the URLs in `path`, or for all paths if none is a URL.
+        topic: Only these topics. It is an error if one is not found.
+        topic_id: Only the topics with these ids. It is required if two topics have the same name.
+        partition: Only these partitions. It is an error if one is not found.
         from_offset: Start at this offset.
         to_offset: End with this offset (inclusive).
         from_time: Start at the first record at or after this time, as Kafka's lookup does.
-        to_time: Only records at or before this time. Times need not rise, so all are looked at.
-        stop_time: Stop before the first record at or after this time, and read nothing beyond.
-        isolation: Whether aborted and open transactions are read.
-        columns: Some of key, value, topic, partition, offset, timestamp, timestampType and headers.
-        skip_damaged: Go on after damage, and list it in `Scan.losses`.
+        to_time: Only records at or before this time. Timestamps can be out of order, so the
+            log is still read to its end.
+        stop_time: Stop before the first record at or after this time, and read no further.
+        isolation: `read_committed` skips aborted records and stops at the first open transaction.
+        columns: The columns to return, in order. The default is key, value, topic, partition,
+            offset, timestamp, timestampType and headers.
+        skip_damaged: Continue after damage, and list it in `Scan.losses`.
 
     Raises:
-        DamageError: Stored bytes are wrong or missing.
-        OSError: A path cannot be read, or holds no log.
-        ValueError: An argument is wrong.
+        DamageError: Stored bytes are corrupt or missing.
+        OSError: A path cannot be read, or contains no log.
+        ValueError: An argument is invalid.
     """
     paths, mounts = _mounts.resolve(_values.paths(path), filesystem)
-    reading = Reading(
+    settings = ReadSettings(
         mounts,
         _native.COLUMNS if columns is None else _values.names("columns", columns),
         _values.milliseconds("to_time", to_time, round_up=False),
         _values.is_read_committed(isolation),
         _values.flag("skip_damaged", skip_damaged),
     )
-    _native.schema(reading.columns)  # Refuses a wrong name now, and not within some engine.
+    _native.schema(settings.columns)  # Rejects an unknown column now, not later in an engine.
     topics = None if topic is None else _values.names("topic", topic)
     ids = None if topic_id is None else _values.names("topic_id", topic_id)
     partitions = None if partition is None else _values.partitions(partition)
@@ -76,54 +78,57 @@ def scan(
         return bounds if ids is None or log.topic_id in ids else None
 
     def make_plan() -> Plan:
-        plan = Plan(paths, reading, topics, partitions, bounds_of)
-        plan.require(Wanted(topics or (), ids or (), partitions or ()))
+        plan = Plan(paths, settings, topics, partitions, bounds_of)
+        plan.require(RequiredNames(topics or (), ids or (), partitions or ()))
         return plan
 
-    return Scan(make_plan, reading)
+    return Scan(make_plan, settings)
 
 
 class Scan:
-    """The records that `scan` found, by partition and offset. It can be read again and again."""
+    """The result of `scan`: an Arrow stream, in order of partition and offset.
 
-    def __init__(self, make_plan: Callable[[], Plan], reading: Reading) -> None:
+    It can be read any number of times. Only `scan` creates one.
+    """
+
+    def __init__(self, make_plan: Callable[[], Plan], settings: ReadSettings) -> None:
         self._make_plan = make_plan
-        self._reading = reading
+        self._settings = settings
         plan = make_plan()
         self._plan: Plan | None = plan
-        self._whole = plan.splits(NO_END)
+        self._one_split_per_log = plan.splits(NO_END)
         self._losses = list(plan.losses)
         self._notes = plan.notes()
 
     @property
     def losses(self) -> list[Fault]:
-        """The damage that reading it has skipped so far. Each split keeps a list of its own."""
+        """The damage that reads of this scan have skipped so far. Each split has its own list."""
         return list(dict.fromkeys(self._losses))
 
     @property
     def notes(self) -> list[Fault]:
-        """What was left out with no damage: an unfinished upload, offsets past the high watermark,
-        or, once a read has come to it, what an open transaction holds back."""
+        """What was left out for reasons other than damage: an unfinished upload, offsets past the
+        high watermark or, after a read, the records from the first open transaction on."""
         return list(dict.fromkeys(self._notes))
 
     def splits(self, size: int = SPLIT_SIZE) -> list[Split]:
-        """Cuts the scan, in order, into pieces that cover about `size` bytes of a log, or fewer."""
+        """Divides the scan into ordered splits, each covering up to about `size` bytes of a log."""
         size = _values.whole_number("size", size, lowest=1)
-        # A plan that fails is not put back, so that the next call starts afresh.
+        # A plan that fails is discarded, so that the next call makes a new one.
         plan, self._plan = self._plan or self._make_plan(), None
         splits = plan.splits(size)
         self._plan = plan
         return splits
 
     def __arrow_c_schema__(self) -> object:
-        return _native.schema(self._reading.columns)
+        return _native.schema(self._settings.columns)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._reading.stream(self._whole, self._losses, self._notes)
+        return self._settings.stream(self._one_split_per_log, self._losses, self._notes)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Scan cannot be pickled or copied, but its splits() can")
 
     def __repr__(self) -> str:
-        size = sum(split.size for split in self._whole)
-        return f"<Scan partitions={len(self._whole)} size={size}>"
+        size = sum(split.size for split in self._one_split_per_log)
+        return f"<Scan partitions={len(self._one_split_per_log)} size={size}>"

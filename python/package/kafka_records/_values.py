@@ -1,4 +1,4 @@
-"""Arguments as people give them, checked and put in one form."""
+"""Validates the user's arguments and converts each to one type."""
 
 import operator
 import os
@@ -26,7 +26,7 @@ def whole_number(name: str, value: SupportsIndex, lowest: int = 0, highest: int 
 
 
 def flag(name: str, value: object) -> bool:
-    """The text "false" is true to Python."""
+    """Requires a real bool, because the string "false" would count as true."""
     if not isinstance(value, bool):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return value
@@ -57,7 +57,7 @@ def partitions(value: int | Iterable[int]) -> frozenset[int]:
 
 
 def milliseconds(name: str, time: Time | None, *, round_up: bool) -> int | None:
-    """A date stands for its first moment, and a time with no zone is UTC."""
+    """Converts to epoch milliseconds. A date means its midnight, and the default zone is UTC."""
     if time is None:
         return None
     if isinstance(time, str):
@@ -73,10 +73,10 @@ def milliseconds(name: str, time: Time | None, *, round_up: bool) -> int | None:
 
 def _parse_time(name: str, text: str) -> int | datetime:
     try:
-        # ISO 8601 writes a year or a day so, and as milliseconds either would be in 1970.
+        # These are ISO 8601 years and days. As milliseconds, either would be in 1970.
         if text.isdigit() and len(text) in (4, 8):
             raise ValueError
-        # Python 3.10 does not know the Z.
+        # Python 3.10 cannot parse the suffix Z.
         return int(text) if text.isdigit() else datetime.fromisoformat(text.replace("Z", "+00:00"))
     except ValueError:
         raise ValueError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from support.buckets import write_object
 from support.logs import write_long_log
 
-# Each runs in a process of its own, so that the peak is its alone.
+# Each runs in its own process, so that the peak memory is its own.
 _PRELUDE = """
 import collections, pickle, sys, time, pyarrow, pyarrow.fs, kafka_records
 from kafka_records import _mounts

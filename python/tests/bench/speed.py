@@ -44,7 +44,7 @@ def filled_broker(folder: Path, records: int) -> Iterator[Broker]:
 def race(
     records: int, clock: Callable[[], float], contenders: dict[str, Callable[[], object]]
 ) -> None:
-    """They take turns, after one round to warm up. The first is ours, and all must agree."""
+    """Runs the readers in turn after a warm-up round. The first is ours, and all must agree."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     results = set()
     for _ in range(1 + ROUNDS):

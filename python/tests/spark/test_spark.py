@@ -96,7 +96,7 @@ def test_a_dataframe_can_be_filtered_and_used_again(spark: SparkSession, kafka: 
 
 
 def test_conditions_prune(spark: SparkSession, kafka: Broker, tmp_path: Path) -> None:
-    """What must not be read is damaged."""
+    """The data that must be pruned is damaged, so reading it would fail."""
     for partition in range(PARTITIONS):
         name = f"{TOPIC}-{partition}"
         copy = Path(shutil.copytree(kafka.logs / name, tmp_path / name))
@@ -146,8 +146,10 @@ def test_read_committed_with_an_executor_killed_midway(
 
 
 def test_the_example_of_the_manual(spark: SparkSession, tmp_path: Path) -> None:
-    names: dict[str, Any] = {"spark": spark, "OUTPUT": str(tmp_path / "orders")}
-    manual.run_examples(of_spark=True, url=str(TIERED / "aiven/bucket"), names=names)
+    names: dict[str, Any] = {"spark": spark}
+    manual.run_examples(
+        of_spark=True, url=str(TIERED / "aiven/bucket"), output=tmp_path, names=names
+    )
     written = records(
         pq.read_table(tmp_path / "orders", coerce_int96_timestamp_unit="us").sort_by("offset")
     )

@@ -70,7 +70,7 @@ def write_object(
 def write_long_bucket(
     bucket: Path, segments: int, segment_size: int, chunk_size: int, *, is_compressed: bool
 ) -> int:
-    """One partition. Gives the number of records."""
+    """Writes one partition, and returns the number of records."""
     end = 0
     for _ in range(segments):
         start, log, index = end, bytearray(), bytearray()

@@ -55,7 +55,7 @@ def session(folder: Path, jvm_options: list[str], executors: int) -> Iterator[Sp
 
 
 def executors() -> list[psutil.Process]:
-    """Those that this process has started."""
+    """Returns the executors that this process has started."""
     found = []
     for child in psutil.Process().children(recursive=True):
         try:

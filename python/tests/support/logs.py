@@ -68,7 +68,7 @@ def long_segment(start: int, size: int) -> Iterator[tuple[int, bytes]]:
 
 
 def write_long_log(folder: Path, segments: int, segment_size: int) -> int:
-    """Gives the number of records."""
+    """Writes a partition, and returns the number of records."""
     folder.mkdir(parents=True)
     end = 0
     for _ in range(segments):

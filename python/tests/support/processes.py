@@ -29,7 +29,7 @@ def wait_for(what: str, is_done: Callable[[], bool]) -> None:
 
 @contextmanager
 def server(command: Sequence[str], folder: Path, is_ready: Callable[[], bool]) -> Iterator[int]:
-    """Gives its process id. What it prints goes to `output` in the folder."""
+    """Starts a server and yields its process id. Its output goes to `output` in the folder."""
     with (folder / "output").open("wb") as output:
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
     try:

@@ -97,7 +97,7 @@ class Request:
     """HEAD, GET or LIST."""
     path: str
     size: int
-    """Of the answer's body."""
+    """The size of the response's body."""
 
 
 class Proxy(ThreadingHTTPServer):

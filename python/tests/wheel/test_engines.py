@@ -1,4 +1,4 @@
-"""The engines read a scan as it is, and it is a good guest in their process."""
+"""The engines read a scan directly, and the scan releases the GIL and responds to Ctrl-C."""
 
 import subprocess
 import sys

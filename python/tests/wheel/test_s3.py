@@ -118,7 +118,7 @@ def test_a_cut_that_the_client_retries_leaves_the_scan_whole(
 
 @pytest.mark.parametrize("plugin", ["aiven", "local"])
 def test_whichever_request_is_cut_the_scan_is_whole_or_fails(proxy: s3.Proxy, plugin: str) -> None:
-    """Even with damage skipped, and where the log layer would do without the file."""
+    """A failed request is an error even with skip_damaged, and even for an optional file."""
     filesystem = proxy.endpoint.filesystem(attempts=1)
     rows = tiered_answer(TIERED / plugin / "answers/orders-0.committed.jsonl")[140:]
     paths = [f"s3://{s3.BUCKET}/{plugin}", str(TIERED / plugin / "broker-3")]
@@ -167,7 +167,7 @@ def test_the_examples_of_the_manual(
 ) -> None:
     monkeypatch.chdir(tmp_path)
     names: dict[str, Any] = {}
-    manual.run_examples(of_spark=False, url=endpoint.url("aiven"), names=names)
+    manual.run_examples(of_spark=False, url=endpoint.url("aiven"), output=tmp_path, names=names)
     expected = records(scan(AIVEN / "bucket", topic="orders", isolation="read_committed"))
     assert records(pq.read_table("orders.parquet")) == expected
     assert records(pq.read_table("orders").sort_by("offset")) == expected

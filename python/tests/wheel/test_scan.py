@@ -96,7 +96,7 @@ def test_segments_that_are_given_as_files_never_give_an_offset_twice(tmp_path: P
     found = scan([third, first, copy / second.name])
     assert sorted(offsets(found)) == [row["offset"] for row in ALL_ORDERS]
     for paths in ([ORDERS, second], [second, copy / second.name], [first, second, second]):
-        with pytest.raises(ValueError, match="two of the paths hold offset 208 of orders-0"):
+        with pytest.raises(ValueError, match="two of the paths contain offset 208 of orders-0"):
             scan(paths)
 
 
@@ -188,7 +188,7 @@ def test_a_path_leads_where_a_shell_would_go(
     (tmp_path / "link").symlink_to(PARTITIONS / "clicks-4")
     monkeypatch.setenv("HOME", str(tmp_path))
     assert records(scan("~/link/../orders-0")) == ALL_ORDERS
-    with pytest.raises(ValueError, match=r"cannot hold \.\."):
+    with pytest.raises(ValueError, match=r"cannot contain '\.\.'"):
         scan(tmp_path / "link/../orders-0", filesystem=fs.LocalFileSystem())
     with pytest.raises(ValueError, match="a path is empty"):
         scan("")

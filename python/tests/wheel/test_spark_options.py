@@ -1,18 +1,18 @@
-"""What the Spark source makes of its options. tests/spark holds it against Spark's own."""
+"""How the Spark source parses its options. tests/spark compares it with Spark's own source."""
 
 import json
 
 import pytest
-from kafka_records._plan import Bounds, Plan, Reading
+from kafka_records._plan import Bounds, Plan, ReadSettings
 from kafka_records.spark._options import Options
 from support.logs import PARTITIONS, json_lines
 
 
 def bounds(**options: str) -> dict[str, Bounds]:
     parsed = Options({"path": str(PARTITIONS)} | options)
-    reading = Reading([], parsed.columns, None, False, False)
-    plan = Plan(parsed.paths, reading, parsed.topics, parsed.partitions, parsed.bounds_of)
-    plan.require(parsed.wanted())
+    settings = ReadSettings([], parsed.columns, None, False, False)
+    plan = Plan(parsed.paths, settings, parsed.topics, parsed.partitions, parsed.bounds_of)
+    plan.require(parsed.required())
     return {str(log.topic): it for log in plan.logs if (it := parsed.bounds_of(log))}
 
 

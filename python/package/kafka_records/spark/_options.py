@@ -1,4 +1,4 @@
-"""The options of Spark's Kafka source, and the arguments of `scan`, as a choice of what to read."""
+"""Parses the options of Spark's Kafka source, and the arguments of `scan` given as options."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from .. import _native, _values
-from .._plan import SPLIT_SIZE, Bounds, Wanted
+from .._plan import SPLIT_SIZE, Bounds, RequiredNames
 from .._values import NO_END, NO_START
 
 _T = TypeVar("_T")
 
-# They tune a consumer, of which there is none here.
+# These options tune a consumer, and this source has none.
 _IGNORED = re.compile(
     r"kafka\..*|kafkaconsumer\..*|fetchoffset\..*|groupidprefix|maxrecordsperpartition"
     r"|(min|max)offsetspertrigger|maxtriggerdelay|startingoffsetsbytimestampstrategy"
@@ -30,10 +30,10 @@ ByPartition = dict[tuple[str, int], int]
 
 
 class Options:
-    """All of them are checked at once, so that `load` fails on a wrong one."""
+    """The parsed options. All are validated here, so that `load` fails on an invalid one."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
-        self._left = {_plain(name): (name, value) for name, value in options.items()}
+        self._remaining = {_normalize(name): (name, value) for name, value in options.items()}
         take = self._take
 
         self.paths: list[str] = take("paths", json.loads) or []
@@ -43,15 +43,15 @@ class Options:
 
         self._assigned = take("assign", _assignment)
         self._pattern = take("subscribePattern", re.compile)
-        self._topic_ids = take("topicId", _listed)
-        self.topics = _either(take("subscribe", _listed), take("topic", _listed))
+        self._topic_ids = take("topicId", _comma_list)
+        self.topics = _agreed(take("subscribe", _comma_list), take("topic", _comma_list))
         self.partitions = take(
-            "partition", lambda text: _values.partitions(map(int, _listed(text)))
+            "partition", lambda text: _values.partitions(map(int, _comma_list(text)))
         )
         if self._assigned is not None:
-            self.topics = _either(self.topics, list(self._assigned))
+            self.topics = _agreed(self.topics, list(self._assigned))
             numbers = [number for some in self._assigned.values() for number in some]
-            self.partitions = _either(self.partitions, frozenset(numbers))
+            self.partitions = _agreed(self.partitions, frozenset(numbers))
 
         self._bounds = Bounds.of(
             take("fromOffset", int),
@@ -60,7 +60,8 @@ class Options:
             take("stopTime", str),
         )
         self.to_time = _values.milliseconds("toTime", take("toTime", str), round_up=False)
-        # As in Spark, one time for all overrules a time for each, and that overrules offsets.
+        # As in Spark, a global timestamp overrides per-partition timestamps, and those override
+        # offsets.
         self._start_time = take("startingTimestamp", int)
         self._start_times = take("startingOffsetsByTimestamp", _by_partition) or {}
         self._starts = take("startingOffsets", _offsets("earliest", _EARLIEST, NO_START)) or {}
@@ -74,10 +75,10 @@ class Options:
 
         committed = _values.is_read_committed
         self.read_committed = bool(
-            _either(take("kafka.isolation.level", committed), take("isolation", committed))
+            _agreed(take("kafka.isolation.level", committed), take("isolation", committed))
         )
         has_headers = take("includeHeaders", _boolean)
-        self.columns = take("columns", _listed) or [
+        self.columns = take("columns", _comma_list) or [
             name for name in _native.COLUMNS if has_headers or name != "headers"
         ]
         _native.schema(self.columns)
@@ -87,12 +88,12 @@ class Options:
         self.split_size = take("splitSize", _positive) or SPLIT_SIZE
         self.min_partitions = take("minPartitions", _positive)
 
-        for plain, (name, _) in self._left.items():
-            if not _IGNORED.fullmatch(plain):
+        for normalized, (name, _) in self._remaining.items():
+            if not _IGNORED.fullmatch(normalized):
                 raise ValueError(f"kafka-records has no option {name!r}")
 
     def _take(self, name: str, parse: Callable[[str], _T]) -> _T | None:
-        if (option := self._left.pop(_plain(name), None)) is None:
+        if (option := self._remaining.pop(_normalize(name), None)) is None:
             return None
         try:
             return parse(option[1])
@@ -100,8 +101,8 @@ class Options:
             raise ValueError(f"the option {name} cannot be {option[1]!r}: {error}") from None
 
     def bounds_of(self, log: _native.Log) -> Bounds | None:
-        """None for a log that is not wanted."""
-        if not self._wants(log):
+        """Returns the bounds for a log, or None if the log is not selected."""
+        if not self._selects(log):
             return None
         name = log.topic or "", log.partition or 0
         start, end = self._starts.get(name, NO_START), self._ends.get(name, NO_END)
@@ -126,13 +127,13 @@ class Options:
             self._end_times.get(name) if self._end_time is None else self._end_time,
         )
 
-    def wanted(self) -> Wanted:
-        """A bound for a partition that is not read is most likely misspelt, as Spark assumes."""
+    def required(self) -> RequiredNames:
+        """Returns what must be found. As in Spark, that includes each partition with a bound."""
         assigned = [(topic, it) for topic, some in (self._assigned or {}).items() for it in some]
         names = [*assigned, *self._starts, *self._ends, *self._start_times, *self._end_times]
-        return Wanted(self.topics or (), self._topic_ids or (), self.partitions or (), names)
+        return RequiredNames(self.topics or (), self._topic_ids or (), self.partitions or (), names)
 
-    def _wants(self, log: _native.Log) -> bool:
+    def _selects(self, log: _native.Log) -> bool:
         topic = log.topic or ""
         if self._pattern and (topic in _INTERNAL_TOPICS or not self._pattern.fullmatch(topic)):
             return False
@@ -141,19 +142,19 @@ class Options:
         return self._topic_ids is None or log.topic_id in self._topic_ids
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-def _either(one: _T | None, other: _T | None) -> _T | None:
+def _agreed(one: _T | None, other: _T | None) -> _T | None:
     if one is not None and other is not None and one != other:
         raise ValueError(f"two options for the same thing disagree: {one!r} and {other!r}")
     return other if one is None else one
 
 
-def _listed(text: str) -> list[str]:
+def _comma_list(text: str) -> list[str]:
     if not (items := [item.strip() for item in text.split(",") if item.strip()]):
-        raise ValueError("it names nothing")
+        raise ValueError("the list is empty")
     return items
 
 
@@ -186,7 +187,7 @@ def _by_partition(text: str) -> ByPartition:
 
 
 def _offsets(word: str, unbounded: int, extreme: int) -> Callable[[str], ByPartition]:
-    """Parses offsets, of which `word` and `unbounded` stand for no bound, which is `extreme`."""
+    """Returns a parser of offsets. `word` and `unbounded` mean no bound, stored as `extreme`."""
 
     def parse(text: str) -> ByPartition:
         if text.strip().lower() == word:
@@ -195,7 +196,7 @@ def _offsets(word: str, unbounded: int, extreme: int) -> Callable[[str], ByParti
             raise ValueError(f"it must be {word} or JSON")
         offsets = _by_partition(text)
         if any(offset < 0 and offset != unbounded for offset in offsets.values()):
-            raise ValueError(f"the only negative offset that it may hold is {unbounded}")
+            raise ValueError(f"the only negative offset allowed is {unbounded}")
         return {name: extreme if it == unbounded else it for name, it in offsets.items()}
 
     return parse

@@ -13,7 +13,7 @@ from pyspark.sql.types import StructType
 
 from .. import _mounts, _native, _values
 from .._faults import Fault
-from .._plan import Bounds, Plan, Reading
+from .._plan import Bounds, Plan, ReadSettings
 from .._values import NO_END
 from ._options import Options
 
@@ -54,7 +54,7 @@ class KafkaRecords(DataSource):
 
 
 class Reader(DataSourceReader):
-    """It goes to every executor, so it keeps no plan."""
+    """Spark sends the reader to every executor, so it does not store the plan."""
 
     def __init__(self, options: Options, columns: list[str]) -> None:
         self.options = options
@@ -67,14 +67,14 @@ class Reader(DataSourceReader):
     def partitions(self) -> list[InputPartition]:
         options = self.options
         paths, mounts = _mounts.resolve(options.paths, None)
-        reading = Reading(
+        settings = ReadSettings(
             mounts, self.columns, options.to_time, options.read_committed, options.skip_damaged
         )
-        plan = Plan(paths, reading, self.topics, self.partition_numbers, self._bounds_of)
+        plan = Plan(paths, settings, self.topics, self.partition_numbers, self._bounds_of)
         if not self.is_narrowed:
-            plan.require(options.wanted())
+            plan.require(options.required())
         elif not plan.logs:
-            # A condition may match nothing, but a misspelt option may not.
+            # A filter may match nothing, but a misspelt option must still raise.
             Reader(options, self.columns).partitions()
         size = options.split_size
         if options.min_partitions:
@@ -88,7 +88,7 @@ class Reader(DataSourceReader):
         return None if bounds is None else bounds & self.bounds
 
     def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
-        # Where there are no splits, Spark makes one up.
+        # If there are no splits, Spark passes an empty partition.
         if partition is None or partition.value is None:
             return
         yield from pa.RecordBatchReader.from_stream(partition.value)
@@ -96,10 +96,10 @@ class Reader(DataSourceReader):
 
 
 class FilteringReader(Reader):
-    """Narrows the read by a query's conditions.
+    """Prunes the read with a query's filters.
 
-    It has to be asked for. Spark 4.1 to 4.3 keep the splits of the last such query for every use of
-    the same DataFrame, so that one with other conditions, or none, would miss rows.
+    It is off by default. Spark 4.1 to 4.3 reuse the splits of the last filtered query for every use
+    of the same DataFrame, so a query with other filters, or none, would miss rows.
     """
 
     def pushFilters(self, filters: list[Filter]) -> list[Filter]:
@@ -108,7 +108,7 @@ class FilteringReader(Reader):
                 self._narrow(
                     ".".join(condition.attribute), type(condition).__name__, condition.value
                 )
-        # A split may hold more than was asked for, so Spark must still apply them all.
+        # A split may contain rows that do not match, so Spark must still apply every filter.
         return filters
 
     def _narrow(self, column: str, comparison: str, value: Any) -> None:
@@ -129,7 +129,7 @@ class FilteringReader(Reader):
             if is_upper:
                 self.bounds &= Bounds(end=max(values) + (comparison != "LessThan"))
         elif column == "timestamp" and is_lower and isinstance(values[0], datetime):
-            # No upper bound follows: an early time can stand anywhere in a log.
+            # An upper bound cannot prune: an early timestamp can be anywhere in a log.
             self.bounds &= Bounds(
                 from_time=_values.milliseconds(column, min(values), round_up=False)
             )
