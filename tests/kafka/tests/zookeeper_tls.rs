@@ -1,6 +1,9 @@
 //! `cluster --zookeeper`, built with TLS, against a server that requires a certificate and a login.
 //!
-//! It is a suite of its own because it replaces the binary that the other suites run.
+//! It is a separate suite because it replaces the binary that the other suites run.
+
+#[path = "zookeeper/page.rs"]
+mod page;
 
 use std::fs;
 use std::path::Path;
@@ -17,7 +20,7 @@ fn openssl(folder: &Path, arguments: &str) {
     stdout_of(Command::new("openssl").args(arguments.split_whitespace()).current_dir(folder));
 }
 
-/// Makes `NAME.pem`, `NAME.key`, and `NAME.both` with the two of them.
+/// Makes `NAME.pem`, `NAME.key`, and `NAME.both` which contains both.
 fn make_certificate(folder: &Path, name: &str, issuer: Option<&str>) {
     let signing = issuer.map_or_else(String::new, |issuer| {
         format!(
@@ -40,11 +43,26 @@ fn make_files(folder: &Path) {
     }
     openssl(folder, "pkey -in client.key -aes128 -passout pass:secret -out encrypted.key");
     openssl(folder, "pkcs12 -export -in client.both -passout pass:secret -out client.p12");
-    openssl(folder, "pkcs12 -in client.p12 -passin pass:secret -noenc -out converted.pem");
     let authority = fs::read_to_string(folder.join("ca.pem")).unwrap();
     fs::write(folder.join("windows.pem"), format!("\u{feff}{}", authority.replace('\n', "\r\n")))
         .unwrap();
     fs::write(folder.join("password"), ZooKeeper::LOGIN.1).unwrap();
+}
+
+/// Runs the page's commands in a directory that has only a broker's stores and the passwords.
+fn run_the_manual(cli: &Command, folder: &Path, address: &str) {
+    let dir = TempDir::with_prefix("manual-").unwrap();
+    let import =
+        "-importcert -noprompt -storetype PKCS12 -storepass secret -keystore truststore.p12";
+    let mut keytool = Command::new("keytool");
+    keytool.args(import.split(' ')).arg("-file").arg(folder.join("ca.pem"));
+    stdout_of(keytool.current_dir(&dir));
+    fs::copy(folder.join("client.p12"), dir.path().join("keystore.p12")).unwrap();
+    fs::write(dir.path().join("store-password.txt"), "secret\n").unwrap();
+    fs::write(dir.path().join("password.txt"), ZooKeeper::LOGIN.1).unwrap();
+
+    let blocks = ("docs/zookeeper.md", "tests/kafka/tests/zookeeper_tls.rs");
+    assert_eq!(page::run_commands(blocks, cli, dir.path(), ("zk1:2182", address)), 3);
 }
 
 /// Stores a config that only the login may read, through the port without TLS.
@@ -87,7 +105,7 @@ fn it_reads_over_tls_or_says_why_it_cannot() {
     let valid = "--ca ca.pem --cert client.both";
     expect(secure, valid, 0, "4711");
     expect(secure, "--ca windows.pem --cert client.pem --key client.key", 0, "4711");
-    expect(secure, "--ca ca.pem --cert converted.pem", 0, "4711");
+    run_the_manual(&binary, folder.path(), secure);
     for (flags, words) in [
         ("--ca ca.pem", "may require a client certificate"),
         ("--ca ca.pem --cert stranger.both", "may not trust the client's certificate"),

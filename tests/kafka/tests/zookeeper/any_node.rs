@@ -65,7 +65,7 @@ fn nodes_are_created_numbered_set_and_deleted() {
     });
 }
 
-/// Makes `write` with ever less data until it is not too large, and returns that much.
+/// Calls `write` with less and less data until it is not too large, and returns that data.
 async fn largest_accepted<F: Future<Output = Result<(), Error>>>(
     write: impl Fn(Vec<u8>) -> F,
 ) -> Result<usize, Error> {

@@ -1,6 +1,6 @@
 //! Three servers that require a login, and whose leader is killed while controllers come and go.
 //!
-//! `ZOOKEEPER_KILLS` says how often: twice unless it is set.
+//! `ZOOKEEPER_KILLS` sets how often. The default is twice.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
@@ -18,7 +18,7 @@ use crate::support::{REQUIRE_LOGIN, kind_of, lead_orders, led_by, orders, ready_
 const PARTITIONS: i32 = 20;
 const WRITES_PER_TERM: usize = 5;
 
-/// What the candidates were told.
+/// The results that the candidates received.
 #[derive(Default)]
 struct History {
     /// The epoch of each election that one of them won.

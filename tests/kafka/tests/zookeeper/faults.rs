@@ -121,7 +121,8 @@ fn an_expired_session_is_reported_and_its_nodes_go() {
     let proxy = Proxy::new(&site);
     run(async {
         let witness = site.client().await;
-        // The test waits this long for the expiry, and a stall as long would bring it on too early.
+        // The test waits this long for the expiry. A stall of the same length would cause it too
+        // early.
         let options =
             patient().session_timeout(Duration::from_secs(30)).connection_timeout(PATIENCE);
         let client = Client::connect(&proxy.address, options).await?;

@@ -169,7 +169,7 @@ fn a_question_about_one_thing_takes_one_request() {
     });
 }
 
-/// Reads 600 states among 700 partitions, and gives the opcodes that the server saw.
+/// Reads 600 states among 700 partitions, and returns the opcodes that the server saw.
 fn read_many_states(site: &Site) -> BTreeSet<i32> {
     let proxy = Proxy::new(site);
     run(async {

@@ -16,10 +16,11 @@ pub const MULTI_READ: i32 = 22;
 
 #[derive(Default)]
 pub struct Traffic {
-    /// Lets each new write reach the server, and then hangs up in place of the answer.
+    /// Lets each new write reach the server, and then disconnects instead of forwarding the
+    /// response.
     pub loses_first_answers: bool,
     pub answers_lost: usize,
-    /// Hangs up on this many connections before it serves one.
+    /// Closes this many connections before it serves one.
     pub turns_away_first: usize,
     pub turned_away: usize,
     pub requests: usize,
@@ -63,7 +64,7 @@ impl Proxy {
         self.traffic.lock().unwrap()
     }
 
-    /// Cuts all connections and hangs up on new ones, or serves again.
+    /// Closes all connections and rejects new ones, or resumes serving.
     pub fn set_down(&self, is_down: bool) {
         let mut traffic = self.traffic();
         traffic.is_down = is_down;
@@ -101,7 +102,8 @@ impl Traffic {
     }
 }
 
-/// Copies frames until either side hangs up or `pass` refuses one. The first is the handshake.
+/// Copies frames until either side disconnects or `pass` rejects one. The first frame is the
+/// handshake.
 fn relay(
     from: &TcpStream,
     to: &TcpStream,

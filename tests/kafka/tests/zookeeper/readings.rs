@@ -14,8 +14,8 @@ const CONFIG: &str = r#"{"version":1,"config":{"retention.ms":"5"}}"#;
 const BROKER: &str = r#"{"version":1,"host":"kafka","port":9092,"jmx_port":-1}"#;
 const STATE_PATH: &str = "/brokers/topics/orders/partitions/0/state";
 
-/// Each path with a sound payload. A case damages one group. The ACL has a group of its own, since
-/// only a whole view shows it.
+/// Each path with a valid payload. A case damages one group. The ACL is in a separate group, since
+/// only a full view shows it.
 const GROUPS: [&[(&str, &str)]; 3] = [
     &[
         ("/controller", r#"{"version":1,"brokerid":10}"#),
