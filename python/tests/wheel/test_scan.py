@@ -155,7 +155,7 @@ def test_a_choice_of_columns() -> None:
         ({"topic": b"orders"}, TypeError, "topic must be a string"),
         ({"partition": b"0"}, TypeError, "partition must be a whole number"),
         ({"to_offset": False}, TypeError, "to_offset must be a whole number"),
-        ({"filesystem": "s3"}, TypeError, "one of pyarrow.fs"),
+        ({"filesystem": "s3"}, TypeError, "a pyarrow.fs.FileSystem"),
         ({"skip_damaged": "false"}, TypeError, "True or False"),
         ({"from_time": "20251009"}, ValueError, "a date like 2026-03-01"),
         ({"columns": ["values"]}, ValueError, 'no column is named "values"'),
