@@ -1,5 +1,7 @@
 //! Batches that a producer sent as values are not batches of the log.
 
+use std::ops::Range;
+
 use kafka_records::log::FaultKind;
 use kafka_records::{BatchOptions, Codec};
 
@@ -38,6 +40,14 @@ fn outers() -> Vec<(String, Vec<u8>)> {
     outers
 }
 
+/// Returns the byte ranges of the batches embedded in `outer`. There must be at least one.
+fn inner_batches(outer: &[u8]) -> Vec<Range<usize>> {
+    let inner = |at: usize| Some(at..at + ranges(&outer[at..]).first()?.end);
+    let found: Vec<_> = (61..outer.len()).filter_map(inner).collect();
+    assert!(!found.is_empty());
+    found
+}
+
 fn assert_only_neighbours_survive(outer: &[u8], after: &[Vec<u8>], context: &str) {
     let before = batch(0..5);
     let mut expected = vec![0];
@@ -48,6 +58,10 @@ fn assert_only_neighbours_survive(outer: &[u8], after: &[Vec<u8>], context: &str
     }
     let (found, faults) = salvage(&bytes);
     assert_eq!((found, faults.len()), (expected, 1), "{context}: {faults:?}");
+    // With no batch after it, only the outer header can give the loss an end.
+    let has_header = outer[..8] == 5_i64.to_be_bytes();
+    let last = if after.is_empty() && !has_header { i64::MAX } else { 9 };
+    assert_eq!(lost(&faults[0]), Some(5..=last), "{context}");
 }
 
 #[test]
@@ -65,7 +79,7 @@ fn a_wrecked_outer_batch_gives_none_up() {
 #[test]
 fn a_length_that_leads_to_one_gives_none_up() {
     for (name, outer) in outers() {
-        for inner in (61..outer.len()).filter(|&at| !ranges(&outer[at..]).is_empty()) {
+        for Range { start: inner, .. } in inner_batches(&outer) {
             let mut wrecked = outer.clone();
             set_length(&mut wrecked, |_| inner as i32 - 12);
             assert_only_neighbours_survive(
@@ -80,8 +94,7 @@ fn a_length_that_leads_to_one_gives_none_up() {
 #[test]
 fn a_torn_outer_batch_gives_none_up() {
     for (name, outer) in outers() {
-        let inner_ends =
-            (61..outer.len()).filter_map(|at| Some(at + ranges(&outer[at..]).first()?.end));
+        let inner_ends = inner_batches(&outer).into_iter().map(|inner| inner.end);
         for len in
             inner_ends.flat_map(|end| [end, end + 1, end + 70]).filter(|&len| len < outer.len())
         {
@@ -91,6 +104,7 @@ fn a_torn_outer_batch_gives_none_up() {
                 (vec![0], vec![FaultKind::TornTail]),
                 "{name}, {len}"
             );
+            assert_eq!(lost(&faults[0]), Some(5..=9), "{name}, {len}");
         }
     }
 }

@@ -72,11 +72,14 @@ fn read_past_damage(dir: &Path) -> (Vec<Vec<u8>>, Vec<Fault>) {
     (batches, faults)
 }
 
-/// Wrecks every batch of a partition in turn, each in the next of `wrecks`.
+/// Damages every `stride`th batch and the last two of each segment, one at a time, cycling through
+/// `wrecks`.
 fn assert_each_batch_is_lost_alone(name: &str, wrecks: &[Wreck], stride: usize) {
     let (scratch, sound) = (Scratch::of(name), all_batches(&partition(name)));
-    let mut victim = 0;
-    for path in files(&scratch.dir, "log") {
+    let base_of = |path: &Path| name_of(path)[..20].parse::<i64>().unwrap();
+    let (logs, mut victim) = (files(&scratch.dir, "log"), 0);
+    assert!(!sound.is_empty());
+    for path in logs.clone() {
         let original = fs::read(&path).unwrap();
         let ranges = ranges(&original);
         for (i, range) in ranges.iter().enumerate() {
@@ -119,9 +122,16 @@ fn assert_each_batch_is_lost_alone(name: &str, wrecks: &[Wreck], stride: usize) 
             };
             let (lost, held) =
                 (lost(fault).unwrap(), wrecked.base_offset().unwrap()..=wrecked.last_offset());
-            let may_be_wider = name == "inventory-1" || victim == sound.len();
-            let covers = lost.contains(held.start()) && lost.contains(held.end());
-            assert!(lost == held || (may_be_wider && covers), "{context}");
+            // Without a usable header, the loss includes any compaction gaps around the batch. The
+            // next batch, the next segment's name or the final snapshot always gives it an end.
+            let parse = |index: usize| Batch::parse(&sound[index]).unwrap();
+            let from = if i > 0 { parse(victim - 2).next_offset() } else { base_of(&path) };
+            let until = match logs.iter().find(|&later| *later > path) {
+                _ if i + 1 < ranges.len() => parse(victim).base_offset().unwrap(),
+                Some(next) => base_of(next),
+                None => Partition::open(partition(name)).unwrap().end_offset().unwrap(),
+            };
+            assert!(lost == held || lost == (from..=until - 1), "{context}");
             edit(&path, |bytes| bytes.clone_from(&original));
         }
     }
@@ -231,7 +241,8 @@ fn no_spelling_of_a_path_puts_the_copy_inside_the_original() {
     let before = entries(&scratch.dir);
     let roundabout = scratch.dir.with_file_name("new").join("../orders-0/copy");
     for out in [scratch.dir.join("copy"), roundabout] {
-        assert!(scratch.open().repair(&out, ALL, |_| {}).is_err(), "{out:?}");
+        let error = scratch.open().repair(&out, ALL, |_| {}).unwrap_err();
+        assert_eq!((error.kind(), error.path()), (FaultKind::Io, &*out));
         assert_eq!(entries(&scratch.dir), before);
     }
 }

@@ -1,14 +1,46 @@
-//! Going on after damage.
+//! Reading continues after damage, and reports exactly which offsets are lost.
 
 use std::fs;
+use std::ops::Range;
 
-use kafka_records::Batch;
-use kafka_records::log::{FaultKind, Reader};
+use kafka_records::log::{Fault, FaultKind, Reader};
+use kafka_records::{Batch, Codec};
 
 use crate::support::*;
 
 fn starts(bytes: &[u8]) -> Vec<usize> {
     ranges(bytes).iter().map(|range| range.start).collect()
+}
+
+/// The first and last lost offset. The last is `None` if the loss has no known end.
+type Loss = (i64, Option<i64>);
+
+fn losses(faults: &[Fault]) -> Vec<Loss> {
+    faults.iter().filter_map(Fault::lost_offsets).map(|lost| (lost.first(), lost.last())).collect()
+}
+
+/// Reads the last offset and the record count from a magic 2 header, without any check.
+fn last_offset_and_count(header: &[u8]) -> (i64, i64) {
+    let int = |at: usize| i64::from(i32::from_be_bytes(*header[at..].first_chunk().unwrap()));
+    (i64::from_be_bytes(*header.first_chunk().unwrap()) + int(23), int(57))
+}
+
+/// Whether the attributes, the key and the value make up a message of magic 0 or 1.
+fn has_legacy_layout(message: &[u8]) -> bool {
+    let skip_field = |at: usize| match i32::from_be_bytes(*message.get(at..)?.first_chunk()?) {
+        -1 => Some(at + 4),
+        length => Some(at + 4 + usize::try_from(length).ok()?),
+    };
+    let end = skip_field(18 + 8 * usize::from(message[16])).and_then(skip_field);
+    message[16] < 2 && message[17] < 16 && end == Some(message.len())
+}
+
+/// Returns the first offset of an undamaged batch, even of a legacy wrapper.
+fn first_offset(bytes: &[u8]) -> i64 {
+    let batch = Batch::parse(bytes).unwrap();
+    batch.base_offset().unwrap_or_else(|| {
+        batch.records(&mut ALL.decompressor()).unwrap().next().unwrap().unwrap().offset()
+    })
 }
 
 #[test]
@@ -28,12 +60,45 @@ fn the_damaged_cases_fail_where_kafka_does() {
     for (case, kind) in cases {
         let dir = corpus("damaged").join(case);
         let described = fs::read_to_string(dir.join("fault.txt")).unwrap();
-        let position = described.split('\t').next().unwrap().parse().ok();
-        let next_offset = json_lines(&dir.join("expected.jsonl")).last().map(|r| offset_of(r) + 1);
+        let position: usize = described.split('\t').next().unwrap().parse().unwrap();
+        let first = offset_of(json_lines(&dir.join("expected.jsonl")).last().unwrap()) + 1;
+        // Only the torn header lacks its last offset.
+        let header = &fs::read(file(&dir, 0, "log")).unwrap()[position..];
+        let last = (case != "torn-header").then(|| last_offset_and_count(header).0);
         let [fault] = &alarms(&dir)[..] else { panic!("{case}: {:?}", alarms(&dir)) };
-        assert_eq!((fault.kind(), fault.position()), (kind, position), "{fault}");
-        assert_eq!(lost(fault).map(|lost| *lost.start()), next_offset, "{fault}");
+        assert_eq!((fault.kind(), fault.position()), (kind, Some(position as u64)), "{fault}");
+        assert_eq!(losses(std::slice::from_ref(fault)), [(first, last)], "{fault}");
         assert_eq!(fault.path(), file(&dir, 0, "log"));
+    }
+}
+
+/// Returns the loss that the bytes determine, once `wreck` has turned `log[victim]` into `damaged`.
+fn determined_loss(log: &[&[u8]], victim: usize, wreck: &str, damaged: &[u8]) -> Loss {
+    let batch = Batch::parse(log[victim]).unwrap();
+    let floor = log[..victim].last().map_or(0, |it| Batch::parse(it).unwrap().next_offset());
+    let next = log.get(victim + 1).map(|it| first_offset(it));
+    let is_header_confirmed = match wreck {
+        "offset negative" | "header of zeros" | "header of ones" | "all noise" => false,
+        // The checksum fails, so only the record count can confirm the last offset.
+        "last byte" | "middle byte" | "checksum" if batch.magic() == 2 => {
+            let (last, count) = last_offset_and_count(damaged);
+            last - first_offset(log[victim]) + 1 == count
+        }
+        // A legacy checksum covers the magic, so only the field lengths can confirm the format.
+        "last byte" | "middle byte" | "checksum" | "magic 7" | "another magic"
+            if batch.magic() < 2 =>
+        {
+            has_legacy_layout(damaged)
+        }
+        // The checksum matches once the length or the magic is corrected.
+        _ => true,
+    };
+    // After a gap, nothing confirms the last batch's offset. A wrapper's header shows no gap.
+    let is_wrapper = batch.magic() < 2 && batch.codec() != Codec::NONE;
+    let is_placed = next.is_some() || is_wrapper || first_offset(log[victim]) == floor;
+    match batch.base_offset().filter(|_| batch.magic() == 2) {
+        _ if !is_header_confirmed || !is_placed => (floor, next.map(|next| next - 1)),
+        base => (base.unwrap_or(floor), Some(batch.last_offset())),
     }
 }
 
@@ -43,7 +108,7 @@ fn only_the_wrecked_batch_is_lost_under_every_magic_and_codec() {
         let whole = fs::read(&files(&corpus("valid").join(case), "log")[0]).unwrap();
         let small: Vec<&[u8]> =
             ranges(&whole).into_iter().map(|r| &whole[r]).filter(|b| b.len() < 1200).collect();
-        // Each batch first, in the middle and last.
+        assert!(small.len() >= 4, "{case} has too few small batches");
         for neighbours in small.windows(4).step_by(4) {
             let sound = neighbours.concat();
             for (victim, range) in ranges(&sound).into_iter().enumerate() {
@@ -54,17 +119,19 @@ fn only_the_wrecked_batch_is_lost_under_every_magic_and_codec() {
                 for (wreck, apply) in WRECKS {
                     let mut bytes = sound.clone();
                     apply(&mut bytes[range.clone()], next_size);
-                    if victim == 3 && bytes[range.clone()].iter().all(|&byte| byte == 0) {
-                        continue; // a zero tail
-                    }
                     let (found, faults) = salvage(&bytes);
                     let context =
                         format!("{case}, offset {last_offset}, {victim}, {wreck}: {faults:?}");
-                    assert_eq!((&found, faults.len()), (&survivors, 1), "{context}");
+                    assert_eq!(found, survivors, "{context}");
+                    if victim == 3 && bytes[range.clone()].iter().all(|&byte| byte == 0) {
+                        assert_eq!(faults, [], "zeros at the end are preallocation: {context}");
+                        continue;
+                    }
+                    assert_eq!(faults.len(), 1, "{context}");
                     assert_eq!(faults[0].position(), Some(range.start as u64), "{context}");
                     assert_eq!(faults[0].size(), Some(range.len() as u64), "{context}");
-                    let is_named = lost(&faults[0]).is_some_and(|lost| lost.contains(&last_offset));
-                    assert!(is_named || (victim, wreck) == (3, "offset negative"), "{context}");
+                    let loss = determined_loss(neighbours, victim, wreck, &bytes[range.clone()]);
+                    assert_eq!(losses(&faults), [loss], "{context}");
                 }
             }
         }
@@ -105,7 +172,13 @@ fn a_file_cut_anywhere_has_a_torn_tail() {
         let rest = &bytes[found.len() * size..];
         if rest.iter().all(|&byte| byte == 0) {
             assert_eq!(faults, [], "{len}");
-        } else if zeros > 0 && len % size > size - 10 {
+            continue;
+        }
+        // The last offset is known once the header has its record count, which confirms it.
+        let first = 5 * found.len() as i64;
+        let last = (len % size >= 61).then_some(first + 4);
+        assert_eq!(losses(&faults), [(first, last)], "{len} and {zeros} zeros");
+        if zeros > 0 && len % size > size - 10 {
             assert_eq!(faults.len(), 1, "{len}");
         } else {
             assert_eq!(kinds(&faults), [FaultKind::TornTail], "{len} and {zeros} zeros");
@@ -119,8 +192,20 @@ fn neighbouring_faults_are_each_reported() {
     for victim in [1, 2, 3, 6] {
         log[victim][80] ^= 1;
     }
-    let losses: Vec<_> = salvage(&log.concat()).1.iter().filter_map(lost).collect();
-    assert_eq!(losses, [5..=9, 10..=14, 15..=19, 30..=34]);
+    let losses: Vec<_> = salvage(&log.concat()).1.iter().map(lost).collect();
+    assert_eq!(losses, [5..=9, 10..=14, 15..=19, 30..=34].map(Some));
+}
+
+/// Returns the ranges of offsets that are missing between the batches at `found` in `sound`.
+fn holes(sound: &[u8], found: &[usize]) -> Vec<Range<i64>> {
+    let (mut holes, mut floor, mut end) = (Vec::new(), 0, 0);
+    for &start in found {
+        let batch = Batch::parse(&sound[start..]).unwrap();
+        holes.extend((start > end).then(|| floor..first_offset(&sound[start..])));
+        (floor, end) = (batch.next_offset(), start + batch.size());
+    }
+    holes.extend((end < sound.len()).then_some(floor..i64::MAX));
+    holes
 }
 
 #[test]
@@ -132,7 +217,10 @@ fn wiped_stretches_cost_the_batches_that_they_touch() {
         wipes.iter().for_each(|wipe| bytes[wipe.clone()].copy_from_slice(&fill[wipe.clone()]));
         let intact =
             ranges(&sound).into_iter().filter(|range| bytes[range.clone()] == sound[range.clone()]);
-        assert_eq!(salvage(&bytes).0, intact.map(|range| range.start).collect::<Vec<_>>());
+        let (found, faults) = salvage(&bytes);
+        assert_eq!(found, intact.map(|range| range.start).collect::<Vec<_>>());
+        let lost = losses(&faults).into_iter().flat_map(|(first, last)| first..=last.unwrap());
+        assert!(lost.eq(holes(&sound, &found).into_iter().flatten()), "{faults:?}");
     }
 }
 
@@ -186,7 +274,7 @@ fn random_stretches_of_real_segments_cost_the_batches_that_they_touch() {
                 _ => bytes[start..end].copy_from_slice(&noise(end - start, seed)),
             }
         }
-        let found = salvage(&bytes).0;
+        let (found, faults) = salvage(&bytes);
         for batch in batches.iter().filter(|&batch| bytes[batch.clone()] == sound[batch.clone()]) {
             assert!(found.contains(&batch.start), "seed {seed}: {batch:?} is lost");
         }
@@ -194,5 +282,20 @@ fn random_stretches_of_real_segments_cost_the_batches_that_they_touch() {
             found.iter().all(|&at| batches.iter().any(|batch| batch.start == at)),
             "seed {seed}"
         );
+        // Each loss lies within a hole, so only one at the end of the file can have no end.
+        let (losses, holes) = (losses(&faults), holes(sound, &found));
+        let losses: Vec<_> =
+            losses.iter().map(|it| it.0..it.1.map_or(i64::MAX, |last| last + 1)).collect();
+        for lost in &losses {
+            let is_in = |hole: &Range<i64>| hole.start <= lost.start && lost.end <= hole.end;
+            assert!(holes.iter().any(is_in), "seed {seed}: {lost:?} is not within {holes:?}");
+        }
+        for range in batches.iter().filter(|batch| !found.contains(&batch.start)) {
+            let batch = Batch::parse(&sound[range.clone()]).unwrap();
+            let mut offsets = batch.base_offset().unwrap()..batch.next_offset();
+            let is_reported = offsets.all(|at| losses.iter().any(|lost| lost.contains(&at)));
+            let is_zero_tail = bytes[range.start..].iter().all(|&byte| byte == 0);
+            assert!(is_reported || is_zero_tail, "seed {seed}: {range:?} is not in {losses:?}");
+        }
     }
 }

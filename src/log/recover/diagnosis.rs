@@ -87,7 +87,10 @@ pub(super) fn diagnose(symptoms: &Symptoms) -> Diagnosis {
             (FaultKind::TornTail, message, Header::Front)
         }
         _ if claimed == Some(end) && frame.magic() <= 2 => {
-            (FaultKind::Crc, "the batch's checksum does not match its bytes".into(), Header::Whole)
+            // Zeros turn any magic into 0, so only its field lengths show that a message is legacy.
+            let is_format_known = !frame.is_legacy() || symptoms.is_plausible;
+            let header = if is_format_known { Header::Whole } else { Header::Front };
+            (FaultKind::Crc, "the batch's checksum does not match its bytes".into(), header)
         }
         _ => {
             let message = format!("{size} bytes hold no sound batch: {}", why_invalid(frame));
@@ -141,6 +144,14 @@ mod tests {
             let found = diagnose(&symptoms(extent));
             assert_eq!((found.kind, found.header), (kind, header), "{extent:?}");
         }
+    }
+
+    #[test]
+    fn a_header_whose_magic_was_zeroed_names_no_offsets() {
+        let whole = symptoms(Extent::Until(100));
+        let zeroed = Symptoms { frame: whole.frame.with_magic(0), is_plausible: false, ..whole };
+        let found = diagnose(&zeroed);
+        assert_eq!((found.kind, found.header), (FaultKind::Crc, Header::Front));
     }
 
     #[test]
