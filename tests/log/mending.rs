@@ -70,7 +70,8 @@ fn a_transaction_with_no_evidence_is_aborted_unless_the_operator_knows_better() 
         assert_eq!(offsets(&mut out.open().reader(COMMITTED)), served);
         assert!(!kinds(&faults).contains(&FaultKind::UnknownOutcome));
     }
-    refusal(&repairer.end_transaction(8, 1, true));
+    let reason = refusal(&repairer.end_transaction(8, 1, true));
+    assert!(reason.contains("producer 8 has no transaction"), "{reason}");
 }
 
 #[test]
@@ -117,7 +118,8 @@ fn a_last_marker_with_a_flipped_bit_is_no_loss_even_after_a_crash() {
 fn the_operator_cannot_commit_what_a_marker_aborts() {
     let log = [transactional(7, 0), marker(7, 1, Marker::abort(0))];
     let scratch = Scratch::with_segments(&[(0, &log)]);
-    refusal(&scratch.open().repairer(ALL).end_transaction(7, 0, true));
+    let reason = refusal(&scratch.open().repairer(ALL).end_transaction(7, 0, true));
+    assert!(reason.contains("is known to be aborted"), "{reason}");
 }
 
 #[test]
@@ -129,6 +131,29 @@ fn two_replicas_damaged_in_different_places_give_a_whole_copy() {
     zero(&theirs, 208, 12_288..13_000);
     assert!(run(&ours.open().repairer(ALL)).unwrap().1.unmended() > 0);
     assert_serves_as_kafka(&ours.open().repairer(ALL).replica(theirs.open()), "orders-0");
+}
+
+#[test]
+fn a_lagging_original_s_index_proves_no_commit_in_a_replica_s_damage() {
+    let log = [
+        transactional(8, 0),
+        marker(8, 1, Marker::abort(0)),
+        batch(2..3),
+        transactional(7, 3),
+        marker(7, 4, Marker::abort(0)),
+        transactional(7, 5),
+        marker(7, 6, Marker::commit(0)),
+    ];
+    // The original has a valid transaction index. It ends at offset 2, in a damaged batch.
+    let ours = run(&Scratch::with_segments(&[(0, &log[..3])]).open().repairer(ALL)).unwrap().0;
+    edit(&ours.file(0, "log"), |bytes| *bytes.last_mut().unwrap() ^= 1);
+    let mut theirs = log;
+    theirs[4] = noise(theirs[4].len(), 3);
+    let theirs = Scratch::with_segments(&[(0, &theirs)]);
+
+    let (out, _, faults) = run(&ours.open().repairer(ALL).replica(theirs.open())).unwrap();
+    assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [2, 5]);
+    assert!(kinds(&faults).contains(&FaultKind::UnknownOutcome), "{faults:?}");
 }
 
 #[test]
@@ -165,7 +190,7 @@ fn a_replica_of_another_log_is_refused() {
     assert!(refusal(&repairer.clone().replica(recreated.open())).contains("topic id"));
 
     let diverged = Scratch::with_segments(&[(0, &batches(0..560))]);
-    refusal(&repairer.replica(diverged.open()));
+    assert!(refusal(&repairer.replica(diverged.open())).contains("the two differ at offset 0"));
 }
 
 #[test]
@@ -174,7 +199,7 @@ fn a_damaged_topic_id_must_come_from_somewhere() {
         (Scratch::of("orders-0"), Partition::open(partition("orders-0")).unwrap());
     let id = original.metadata().unwrap().unwrap();
     let other = PartitionMetadata::parse(OTHER_TOPIC).unwrap();
-    refusal(&scratch.open().repairer(ALL).topic_id(other));
+    assert!(refusal(&scratch.open().repairer(ALL).topic_id(other)).contains("cannot be both"));
 
     fs::write(scratch.dir.join("partition.metadata"), [0; 43]).unwrap();
     let repairer = scratch.open().repairer(ALL);

@@ -36,7 +36,7 @@ pub(super) fn copy<'a>(source: &Source<'a>, layout: Layout<'a, '_>) -> Result<()
     };
     source.walk(&mut |item| match item {
         Item::Batch(entry, _) => copy.keep(&entry),
-        Item::Loss(fault, lost, ..) => copy.lose(fault, lost),
+        Item::Loss(loss) => copy.lose(loss.fault, loss.lost),
         Item::Harmless(fault, _) => {
             copy.layout.report.fault(fault);
             Ok(())

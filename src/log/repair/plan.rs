@@ -7,17 +7,17 @@ use std::time::SystemTime;
 use super::epochs::EpochCheck;
 use super::markers::{Basis, Instruction, LostMarkers, Placement};
 use super::remote::early_aborts;
-use super::source::{Item, Source};
+use super::source::{Item, Loss, Source};
 use super::stage::refusal;
 use crate::Batch;
 use crate::index::TransactionEntry;
 use crate::log::error::Error;
-use crate::log::fault::{Fault, FaultKind, LostOffsets};
+use crate::log::fault::{FaultKind, LostOffsets};
 use crate::log::files::{LeaderEpochs, name};
 use crate::log::options::ReadOptions;
 use crate::log::partition::{Event, Partition, Tracker};
 use crate::log::segment::{Entry, Segment};
-use crate::log::state::Evidence;
+use crate::log::state::{Evidence, Hole};
 
 pub(crate) struct Plan {
     /// The base offsets of the segments, with their modification times.
@@ -87,9 +87,7 @@ impl Plan {
                 observe(&entry.batch());
                 planner.take_batch(&entry, segment)
             }
-            Item::Loss(fault, lost, segment, filled_from) => {
-                planner.take_loss(&fault, lost, segment, filled_from)
-            }
+            Item::Loss(loss) => planner.take_loss(&loss),
             Item::Harmless(_, segment) => {
                 planner.add_segment(segment);
                 Ok(())
@@ -146,13 +144,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn take_loss(
-        &mut self,
-        fault: &Fault,
-        lost: LostOffsets,
-        segment: &Segment,
-        filled_from: Option<i64>,
-    ) -> Result<(), Error> {
+    fn take_loss(&mut self, loss: &Loss<'_>) -> Result<(), Error> {
+        let Loss { ref fault, lost, segment, filled_from, may_be_beyond_original } = *loss;
         // A broker truncates a torn tail by itself.
         if self.partition.home().is_metadata()
             && (fault.kind() != FaultKind::TornTail || segment.is_closed())
@@ -171,6 +164,11 @@ impl Planner<'_> {
         self.track(|tracker, partition, mut events| {
             tracker.take_loss(partition, segment, fault, lost, &mut events)
         });
+        if let Some(last) = lost.last().filter(|_| may_be_beyond_original) {
+            let fault = Some(fault.clone().into());
+            let hole = Hole { first: lost.first(), last, fault, are_aborts_known: false };
+            self.tracker.state.ledger.transactions.add_hole(hole);
+        }
         Ok(())
     }
 

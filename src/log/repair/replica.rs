@@ -15,6 +15,8 @@ pub(super) struct Replica {
     pub(super) shared_until: Option<i64>,
     /// The offset after the original's last intact batch.
     pub(super) original_end: i64,
+    /// The offset after the original's last loss.
+    pub(super) original_lost_until: i64,
     /// Whether the original was compacted, so that its gaps are not losses.
     pub(super) is_original_compacted: bool,
 }
@@ -56,11 +58,8 @@ impl Replica {
             ));
         }
         let mut found = Comparison::default();
-        found.run(
-            IntactBatches::new(original, options),
-            IntactBatches::new(partition, options),
-            epochs,
-        )?;
+        let mut ours = IntactBatches::new(original, options);
+        found.run(&mut ours, IntactBatches::new(partition, options), epochs)?;
         let is_named_alike = original.name().zip(partition.name()).is_none_or(|(ours, theirs)| {
             (ours.topic(), ours.partition()) == (theirs.topic(), theirs.partition())
         });
@@ -79,6 +78,7 @@ impl Replica {
             partition: partition.clone(),
             shared_until: found.divergence.and(found.shared_end),
             original_end: found.original_end,
+            original_lost_until: ours.lost_until,
             is_original_compacted: found.has_compacted_batch || original.home().was_compacted(),
         })
     }
@@ -120,7 +120,7 @@ impl Comparison {
 
     fn run(
         &mut self,
-        mut ours: IntactBatches,
+        ours: &mut IntactBatches,
         mut theirs: IntactBatches,
         epochs: Option<&LeaderEpochs>,
     ) -> Result<(), Error> {

@@ -23,13 +23,21 @@ pub(super) struct Source<'a> {
 pub(super) enum Item<'a> {
     /// A batch and its segment, which may be a replica's.
     Batch(Entry<'a>, &'a Segment),
-    /// Lost offsets that no replica has either.
-    ///
-    /// If they are only a gap in an undamaged replica, the last field is the offset from which that
-    /// replica fills the loss.
-    Loss(Fault, LostOffsets, &'a Segment, Option<i64>),
+    Loss(Loss<'a>),
     /// A fault that loses no record.
     Harmless(Fault, &'a Segment),
+}
+
+/// Lost offsets that no replica has either.
+pub(super) struct Loss<'a> {
+    pub(super) fault: Fault,
+    pub(super) lost: LostOffsets,
+    /// The original's segment in which the fault is.
+    pub(super) segment: &'a Segment,
+    /// If they are only a gap in an undamaged replica, the offset from which that fills the loss.
+    pub(super) filled_from: Option<i64>,
+    /// Whether they may lie beyond the original's end, where its transaction index lists no aborts.
+    pub(super) may_be_beyond_original: bool,
 }
 
 type Visit<'v> = dyn FnMut(Item<'_>) -> Result<(), Error> + 'v;
@@ -130,10 +138,13 @@ impl Filler<'_> {
     ) -> Result<(), Error> {
         let Some(lost) = lost else { return visit(Item::Harmless(fault.clone(), segment)) };
         let Some(replica) = self.replicas.first() else {
-            return visit(Item::Loss(fault.clone(), lost, segment, None));
+            let (fault, filled_from, may_be_beyond_original) = (fault.clone(), None, false);
+            let loss = Loss { fault, lost, segment, filled_from, may_be_beyond_original };
+            return visit(Item::Loss(loss));
         };
         // At the end of a log, more may be lost than the indexes and snapshots show.
-        let is_tail = lost.first() >= replica.original_end;
+        let is_tail = lost.first() >= replica.original_end
+            && lost.end().is_none_or(|end| end >= replica.original_lost_until);
         let from = lost.first().max(self.next);
         let runs = self.find(from..lost.end().filter(|_| !is_tail).unwrap_or(i64::MAX))?;
         let bytes: u64 = runs.iter().map(|run| run.bytes).sum();
@@ -156,7 +167,13 @@ impl Filler<'_> {
             is_repaired = false;
             let fault =
                 fault.clone().losing(Some(rest)).of_one_batch(fault.is_one_batch && rest == lost);
-            visit(Item::Loss(fault, rest, segment, Some(from).filter(|_| first < gaps_until)))
+            visit(Item::Loss(Loss {
+                fault,
+                lost: rest,
+                segment,
+                filled_from: Some(from).filter(|_| first < gaps_until),
+                may_be_beyond_original: rest.end() > lost.known_end(),
+            }))
         };
         let mut at = from;
         for run in &runs {
