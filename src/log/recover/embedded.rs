@@ -7,7 +7,7 @@
 use std::io::{self, Read};
 
 use super::frame::{Frame, HEADER_SIZE, PAGE_SIZE};
-use super::search::Search;
+use super::search::{MAX_TRAILING_ZEROS, Search};
 use crate::varint;
 
 /// A run of valid batches of this many bytes is assumed to be part of the log.
@@ -107,7 +107,9 @@ impl<R: Read> Search<'_, R> {
             && (!(at_end_of_file || followed_by_frame)
                 || Frame::read(self.window, start)?.last_offset() <= outer.last_offset());
         // If the next header is zeroed or crosses a page boundary, damage explains the run's end.
-        let meets_damage = end.next_multiple_of(PAGE_SIZE) - end < HEADER_SIZE as u64
+        // The boundary may also lie in the last batch's trailing zeros, which a new page can match.
+        let meets_damage = end % PAGE_SIZE <= MAX_TRAILING_ZEROS
+            || end.next_multiple_of(PAGE_SIZE) - end < HEADER_SIZE as u64
             || Frame::read(self.window, end)?.is_zeros();
         Ok(if in_value || in_outer || self.is_rest_of_batch(end)? {
             Verdict::Embedded { end }

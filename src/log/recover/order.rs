@@ -44,7 +44,7 @@ pub(super) fn choose(
     if is_produce_payload(findings, bounds) {
         return findings.iter().map(is_valid).collect();
     }
-    let lowest = if is_misnamed(findings, bounds) { 0 } else { bounds.lowest() };
+    let lowest = if is_misnamed(findings, bounds, final_end) { 0 } else { bounds.lowest() };
     let end = bounds.next_base.or(known_end);
     let mut kept = best_chain(findings, lowest, bounds, end, final_end);
     for index in 0..findings.len() {
@@ -74,7 +74,7 @@ fn is_produce_payload(findings: &[Finding], bounds: &Bounds) -> bool {
 ///
 /// The alternatives are that a single batch has a corrupt offset, or that a run which ends in
 /// damage is a stray page.
-fn is_misnamed(findings: &[Finding], bounds: &Bounds) -> bool {
+fn is_misnamed(findings: &[Finding], bounds: &Bounds, final_end: Option<i64>) -> bool {
     let (Some(base), None, [first, rest @ ..]) = (bounds.base_offset, bounds.next_offset, findings)
     else {
         return false;
@@ -83,8 +83,12 @@ fn is_misnamed(findings: &[Finding], bounds: &Bounds) -> bool {
     let mut later = findings.iter().skip_while(|it| it.valid_span().is_some_and(|s| s.last < base));
     let is_stray_run = later.next().is_some_and(|after| after.damage.is_some())
         && later.find_map(Finding::valid_span).is_some_and(|next| next.first >= base);
+    // A second batch after a gap may be corrupt too. It counts only if the offsets rise, and if they
+    // lead to where the broker stopped, which a wrong name does not change.
+    let reaches = |end| findings.iter().any(|it| it.span.map(Span::end) == Some(end));
+    let is_after_gap = |first| (span.end()..base).contains(&first) && final_end.is_none_or(reaches);
     let is_continued = match rest.first().and_then(|next| next.span) {
-        Some(next) => next.first == span.end() || next.first < base,
+        Some(next) => next.first == span.end() || is_after_gap(next.first),
         None => !bounds.in_partition || bounds.next_base == Some(span.end()),
     };
     Some(span.first) >= bounds.previous_end && is_continued && !is_stray_run && !first.is_refuted
@@ -317,6 +321,14 @@ mod tests {
         assert_eq!(verdicts(&findings("3 4 5"), bounds, None), "+++");
         assert_eq!(verdicts(&findings("3 4 5 ? 14"), bounds, None), "----+");
         assert_eq!(verdicts(&findings("3 11 12"), bounds, None), "-++");
+    }
+
+    #[test]
+    fn two_lowered_offsets_do_not_overrule_the_name() {
+        let bounds = Bounds { base_offset: Some(10), in_partition: true, ..Bounds::default() };
+        assert_eq!(verdicts(&findings("8 3 12"), bounds, None), "--+");
+        assert_eq!(verdicts(&findings("2 7"), bounds, Some(12)), "--");
+        assert_eq!(verdicts(&findings("2 7"), bounds, Some(8)), "++");
     }
 
     #[test]

@@ -43,8 +43,11 @@ pub(super) fn refute(findings: &[Finding], bounds: &Bounds, expected: &Expected)
             || (size_of(run) <= PAGE_SIZE && !after.first().is_some_and(is_junk));
         let is_contradicted = discredits_run(run, |it| is_contradicted(it, run, expected));
         // An index that contradicts unsuspicious batches is stale, as from before a compaction.
-        is_index_wrong |= is_contradicted && !is_suspect && !run.iter().any(|it| it.is_indexed);
-        let is_out = is_suspect && is_out_of_range(run, bounds, expected);
+        // Batches with impossible offsets are not the log's, so they say nothing about the index.
+        let is_impossible = is_out_of_range(run, bounds, expected);
+        is_index_wrong |=
+            is_contradicted && !is_suspect && !is_impossible && !run.iter().any(|it| it.is_indexed);
+        let is_out = is_suspect && is_impossible;
         // A run that reaches the next segment's offsets is accepted only if it ends cleanly.
         let is_cut_short = ends_with_break(after, expected) && size_of(run) <= LONGEST_STRAY;
         let overruns = |finding: &Finding| {
@@ -241,6 +244,13 @@ mod tests {
         assert_eq!(verdicts(&log, segment(), &indexed(&[(14, 400)])), "..xxx");
         assert_eq!(verdicts(&log, segment(), &indexed(&[(53, 400)])), ".....");
         assert_eq!(verdicts(&log, segment(), &indexed(&[(10, 150), (14, 350)])), ".....");
+    }
+
+    #[test]
+    fn a_batch_with_an_impossible_offset_does_not_discredit_the_index() {
+        let closed = Bounds { next_base: Some(90), ..segment() };
+        let (log, index) = (findings("10 ? 50 51 ? 9000 60"), indexed(&[(14, 400), (16, 600)]));
+        assert_eq!(verdicts(&log, closed, &index), "..xx...");
     }
 
     #[test]
