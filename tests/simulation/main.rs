@@ -60,15 +60,21 @@ fn every_seed_keeps_the_rules() {
     let stops_at_failure = env::var_os("SIMULATION_TALLY").is_none();
     let tally = campaign::run(first..first + count, threads, stops_at_failure);
     println!("{tally}");
+    assert!(count > 0, "SIMULATION_COUNT must not be 0");
     assert_eq!(tally.failed, 0, "rules were broken");
 }
 
 #[test]
 fn seeds_with_rare_faults_keep_the_rules() {
-    let header_read_while_written = [193_317, 229_598, 718_852];
-    let (seek_to_a_lowered_batch, compressed_page_at_the_front) = ([445_686], [487_656]);
-    let seeds =
-        [&header_read_while_written[..], &seek_to_a_lowered_batch, &compressed_page_at_the_front];
+    let seeds: [&[u64]; 7] = [
+        &[193_317, 229_598, 718_852], // A header is read while it is being written.
+        &[445_686],                   // A seek lands on a batch whose offset was lowered.
+        &[487_656],                   // A page of compressed data is at the start of a file.
+        &[376_428],                   // Two segments in a row are filled from a damaged replica.
+        &[457_839, 989_299],          // A stray page begins in a batch's trailing zeros.
+        &[557_700, 961_282],          // A segment's first two offsets are lowered.
+        &[674_801],                   // A stray page ends within the next batch's offset.
+    ];
     for seed in seeds.concat() {
         let tally = campaign::run(seed..seed + 1, 1, true);
         assert_eq!(tally.failed, 0, "{tally}");

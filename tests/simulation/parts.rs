@@ -191,7 +191,7 @@ fn batches_within_values_are_not_taken_for_the_log() {
 
 #[test]
 fn ranges_of_offsets_give_the_whole_read() {
-    let mut most_ranges = 0;
+    let (mut most_ranges, mut compared) = (0, 0);
     for (seed, _, partition) in cases(crate::seeds(60)) {
         let ranges = partition.offset_ranges(Random::new(seed).pick(&[1_500, 5_000, 20_000]));
         most_ranges = ranges.len().max(most_ranges);
@@ -211,8 +211,9 @@ fn ranges_of_offsets_give_the_whole_read() {
                 let loss = faults.find(|fault| fault.lost_offsets().is_some());
                 assert!(is_silent(&joined) && loss.is_none(), "seed {seed}: {loss:?}");
                 assert_eq!(offsets(&joined), offsets(&whole), "seed {seed}");
+                compared += offsets(&whole).len();
             }
         }
     }
-    assert!(most_ranges > 10);
+    assert!(most_ranges > 10 && compared > 1_000, "{most_ranges} ranges, {compared} offsets");
 }

@@ -157,6 +157,17 @@ fn a_lost_range_that_is_too_long() {
 }
 
 #[test]
+fn a_lost_range_without_the_end_that_the_files_determine() {
+    assert_breaks(Rule::LossBounded, |case, outcome| {
+        let lost = first_loss(case, outcome)?;
+        let base = case.disk.truth.segments.last()?.base;
+        case.disk.log(base).filter(|_| *lost.start() < base)?;
+        *lost = *lost.start()..=i64::MAX;
+        Some(())
+    });
+}
+
+#[test]
 fn an_aborted_record_in_a_read_or_a_copy() {
     assert_breaks(Rule::OnlyCommitted, |case, outcome| {
         outcome.readings[1].batches.push(aborted(case)?);

@@ -143,6 +143,9 @@ impl Judge<'_> {
             }
             let Some(lost) = alarm.lost.as_ref().filter(|_| !alarm.is_doubt) else { continue };
             let (first, last) = (*lost.start(), *lost.end());
+            if last == i64::MAX && !self.is_live && survey.determines_end_after(first) {
+                verdict.breach(Rule::LossBounded, detail);
+            }
             let next_kept = kept.get(kept.partition_point(|&offset| offset < first));
             if next_kept.is_some_and(|&offset| offset <= last) {
                 verdict.breach(Rule::LossTrue, format_args!("{next_kept:?} is kept: {detail}"));

@@ -22,6 +22,8 @@ pub(crate) enum Rule {
     LossCovered,
     /// A lost range has no offset that was kept, or that the log never had.
     LossTrue,
+    /// A lost range has an end if a later segment's name or a clean stop determines one.
+    LossBounded,
     /// Read committed shows nothing of a transaction that was aborted or is open.
     OnlyCommitted,
     /// Read committed ends before the first open transaction.

@@ -203,6 +203,19 @@ impl<'a> Survey<'a> {
         lasts.map(|last| last + 1).chain(self.names()).chain(self.snapshots()).max().unwrap_or(0)
     }
 
+    /// Whether the files give an end to a loss that starts at `first`: by a later segment's name, or
+    /// by the snapshot and the closed indexes that a clean stop leaves.
+    pub(super) fn determines_end_after(&self, first: i64) -> bool {
+        let Some(last) = self.truth.segments.last() else { return false };
+        let is_closed = |extension, written: &[u8]| {
+            self.disk.files.get(&file_name(last.base, extension)).is_some_and(|it| it == written)
+        };
+        let was_stopped = is_closed("index", &last.offset_index)
+            && is_closed("timeindex", &last.time_index)
+            && self.snapshots().any(|offset| offset == self.truth.end);
+        self.names().any(|name| name > first) || (was_stopped && first < self.truth.end)
+    }
+
     /// The offsets of the producer snapshots on disk.
     pub(super) fn snapshots(&self) -> impl Iterator<Item = i64> {
         let exists = |&offset: &i64| self.disk.files.contains_key(&file_name(offset, "snapshot"));

@@ -132,6 +132,7 @@ fn a_follower_that_looks_at_every_step_gets_each_batch_once_and_whole() {
         }
         writer.finish().unwrap();
         run.disk.set_onlooker(None);
+        assert!(!wanted.is_empty(), "seed {seed} wrote nothing");
         assert!(*given.lock().unwrap() == wanted, "seed {seed}");
     }
 }
