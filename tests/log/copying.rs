@@ -128,3 +128,12 @@ fn transactions_without_any_marker_are_refused_unless_allowed() {
     let ended = [transactional(7, 0), marker(7, 1, Marker::commit(0)), transactional(7, 2)];
     assert_eq!(finish(options, &ended), Ok(()));
 }
+
+#[test]
+fn a_flush_does_not_hide_that_a_new_partition_has_no_marker() {
+    let scratch = Scratch::new();
+    let mut writer = writer(&scratch);
+    append(&mut writer, &transactional(7, 0)).unwrap();
+    writer.flush().unwrap();
+    assert_eq!(writer.finish().unwrap_err().kind(), FaultKind::Refused);
+}

@@ -20,4 +20,5 @@ mod scale;
 mod support;
 mod text;
 mod verify;
+mod views;
 mod writing;

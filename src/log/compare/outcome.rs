@@ -67,7 +67,8 @@ pub enum DifferenceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The replicas agree on all records that both have, and end at the same offset.
+    /// The replicas agree on all records that both have, and end at the same offset. One may still
+    /// lack records: see [`ReplicaSummary::unshared_records`].
     Same,
     /// The replicas agree on all records that both have, but one ends earlier.
     Lagging,

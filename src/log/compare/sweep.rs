@@ -45,7 +45,7 @@ impl Partition {
         options: ReadOptions,
         mut report: impl FnMut(Fault),
     ) -> Comparison {
-        compare([self, other], options.limits_only(), &mut report)
+        compare([&self.without_limit(), &other.without_limit()], options.limits_only(), &mut report)
     }
 }
 

@@ -57,9 +57,13 @@ impl Partition {
     }
 
     /// Creates a partition from objects in tiered storage. If `disk` is given, its segments follow
-    /// the objects, and must begin where the objects end. [`RemoteLog`] has an example.
-    pub fn remote(log: RemoteLog, disk: Option<&Self>) -> Self {
-        Self::whole_of(log.into_listing(disk.map(|disk| &*disk.listing)).into())
+    /// the objects. [`RemoteLog`] has an example.
+    ///
+    /// Offsets that lie between two objects, or between the objects and the disk, are reported as
+    /// missing when they are read. Offsets that are out of order or given twice are
+    /// [refused](crate::log::FaultKind::Refused).
+    pub fn remote(log: RemoteLog, disk: Option<&Self>) -> Result<Self, Error> {
+        Ok(Self::whole_of(log.into_listing(disk.map(|disk| &*disk.listing))?.into()))
     }
 
     /// Returns whether the partition includes objects in tiered storage.
@@ -79,7 +83,8 @@ impl Partition {
     }
 
     /// Returns a view of the log that ends before `offset`. Readers that
-    /// [follow](ReadOptions::follow) ignore this limit.
+    /// [follow](ReadOptions::follow) ignore this limit. So do verifying, repairing, rewriting and
+    /// comparing, which always cover whole files.
     ///
     /// Unlike with [`ReadOptions::end_offset`], a transaction whose marker is beyond the limit
     /// counts as open, as it does for a consumer at the high watermark.
@@ -95,6 +100,10 @@ impl Partition {
     #[must_use]
     pub fn below(&self, offset: i64) -> Self {
         Self { limit: self.limit.min(offset), ..self.clone() }
+    }
+
+    pub(crate) fn without_limit(&self) -> Self {
+        Self { limit: i64::MAX, ..self.clone() }
     }
 
     pub(super) fn whole_of(listing: Arc<Listing>) -> Self {

@@ -1,5 +1,7 @@
 //! A partition whose earlier segments, or all of them, are in a bucket.
 
+use alloc::format;
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -7,6 +9,7 @@ use std::path::PathBuf;
 
 use super::listing::{Bucket, Listing, SnapshotFile};
 use super::missing::Missing;
+use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
 use crate::log::files::PartitionMetadata;
 use crate::log::files::name::{self, PartitionName};
@@ -19,13 +22,13 @@ use crate::log::segment::{Home, Remote, RemoteSegment, RemoteStore, Segment};
 /// yourself to support another layout.
 ///
 /// ```
-/// use kafka_records::log::{Partition, RemoteLog, RemoteSegment, RemoteStore};
+/// use kafka_records::log::{Error, Partition, RemoteLog, RemoteSegment, RemoteStore};
 /// use std::sync::Arc;
 ///
-/// fn two_that_overlap(store: Arc<dyn RemoteStore>) -> Partition {
-///     let mut log = RemoteLog::new(store, "orders/0".into());
-///     log.segments.push(RemoteSegment::new("orders/0/0-to-500".into(), 0..400));
-///     log.segments.push(RemoteSegment::new("orders/0/400-to-900".into(), 400..900));
+/// fn two_that_overlap(store: Arc<dyn RemoteStore>) -> Result<Partition, Error> {
+///     let mut log = RemoteLog::new(store, "orders/0");
+///     log.segments.push(RemoteSegment::new("orders/0/0-to-500", 0..400));
+///     log.segments.push(RemoteSegment::new("orders/0/400-to-900", 400..900));
 ///     Partition::remote(log, None)
 /// }
 /// ```
@@ -43,18 +46,49 @@ pub struct RemoteLog {
     pub metadata: Option<PartitionMetadata>,
     /// The segments, sorted by offset. Their offset ranges must not overlap.
     pub segments: Vec<RemoteSegment>,
-    /// The offset ranges that cannot be read, in order, each with the fault that a reader reports
-    /// for it. A range whose end is unknown ends at `i64::MAX`.
-    pub gaps: Vec<(Range<i64>, Fault)>,
+    gaps: Vec<(Range<i64>, Fault)>,
 }
 
 impl RemoteLog {
     /// Creates a log with no name and no objects.
-    pub fn new(store: Arc<dyn RemoteStore>, path: PathBuf) -> Self {
+    pub fn new(store: Arc<dyn RemoteStore>, path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
         Self { store, path, name: None, metadata: None, segments: Vec::new(), gaps: Vec::new() }
     }
 
-    pub(super) fn into_listing(self, disk: Option<&Listing>) -> Listing {
+    /// Adds offsets that cannot be read, with the fault that a reader reports for them. If their
+    /// end is unknown, use `i64::MAX`.
+    pub fn add_gap(&mut self, offsets: Range<i64>, fault: Fault) {
+        self.gaps.push((offsets, fault));
+    }
+
+    /// Checks that the offsets rise, and makes a gap of every hole. A transaction's marker may lie
+    /// in a hole, so a reader that did not know of it could return aborted records.
+    fn add_undeclared_gaps(&mut self, disk_start: Option<i64>) -> Result<(), Error> {
+        let refusal = |message| Err(Fault::new(FaultKind::Refused, &self.path, message).into());
+        if !self.segments.is_sorted_by_key(|segment| segment.offsets.start) {
+            return refusal(String::from("the remote segments are not sorted by offset"));
+        }
+        let segments = self.segments.iter().map(|segment| segment.offsets.clone());
+        let mut ranges: Vec<_> = segments.chain(self.gaps.iter().map(|it| it.0.clone())).collect();
+        ranges.sort_by_key(|offsets| offsets.start);
+        for (index, offsets) in ranges.iter().enumerate() {
+            let next = ranges.get(index + 1).map(|next| next.start);
+            if let Some(start) = next.or(disk_start).filter(|&start| start < offsets.end) {
+                return refusal(format!("offset {start} is in two segments or gaps"));
+            }
+            if let Some(next) = next.filter(|&next| next > offsets.end) {
+                let message = "no remote segment contains these offsets";
+                let fault = Fault::new(FaultKind::MissingRecords, &self.path, message);
+                self.gaps.push((offsets.end..next, fault));
+            }
+        }
+        self.gaps.sort_by_key(|(offsets, _)| offsets.start);
+        Ok(())
+    }
+
+    pub(super) fn into_listing(mut self, disk: Option<&Listing>) -> Result<Listing, Error> {
+        self.add_undeclared_gaps(disk.and_then(|disk| disk.segments.first()?.base_offset()))?;
         let Self { store, path, name, metadata, segments, gaps } = self;
         let home = Arc::new(Home { store: store.clone(), name, checkpoints: None });
         let mut listing = Listing::empty(&path, true, home.clone());
@@ -81,10 +115,10 @@ impl RemoteLog {
             listing.segments.push(segment);
         }
         listing.missing.extend(gaps.into_iter().map(|(offsets, fault)| gap(&home, offsets, fault)));
-        match disk {
+        Ok(match disk {
             Some(disk) => Bucket::Before { objects: listing.into(), end }.join(disk.clone()),
             None => Listing { bucket: Some(Bucket::Alone(metadata)), ..listing },
-        }
+        })
     }
 }
 

@@ -296,7 +296,8 @@ impl Tracker {
     /// Takes the snapshot at the end of the log into account.
     pub(crate) fn reach_end(&mut self, partition: &Partition, events: &mut impl FnMut(Event)) {
         let last_base = partition.segments().last().map_or(0, Segment::base);
-        self.move_to(partition, last_base.max(self.state.next_offset()), events);
+        let end = last_base.min(partition.limit).max(self.state.next_offset());
+        self.move_to(partition, end, events);
     }
 
     /// Advances to `offset`, across offsets that have no batch.

@@ -28,7 +28,7 @@ impl Partition {
     /// Returns a [`Rewriter`], which copies the partition with only the changes that you request.
     pub fn rewriter(&self, options: ReadOptions) -> Rewriter {
         Rewriter {
-            partition: self.clone(),
+            partition: self.without_limit(),
             options: options.limits_only(),
             keys: Vec::new(),
             offsets: Vec::new(),

@@ -16,7 +16,8 @@ use super::traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
 /// A [`Store`] in memory, for tests and fuzzing. Clones share the same files.
 ///
 /// As on Unix, an open file stays readable after it is removed. The clock is simulated:
-/// [`sleep`](Store::sleep) advances it and returns at once.
+/// [`sleep`](Store::sleep) advances it and returns at once. It starts in 1970, so until it is
+/// advanced, `verify` notes that ordinary timestamps lie in the future.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -185,7 +186,7 @@ impl Store for MemoryStore {
     fn lock_dir(&self, path: &Path) -> io::Result<Box<dyn Lock>> {
         let node = self.find(path)?;
         if core::mem::replace(&mut lock(&node.0).is_locked, true) {
-            return Err(ErrorKind::WouldBlock.into());
+            return Err(io::Error::new(ErrorKind::WouldBlock, "another writer has locked it"));
         }
         Ok(Box::new(Locked(node)))
     }

@@ -14,6 +14,9 @@ use std::time::SystemTime;
 /// anything else that can list directories and read files by position.
 ///
 /// A path that does not exist must return an error of kind [`NotFound`](io::ErrorKind::NotFound).
+/// Paths are built from the one that you open, and the parent of a bare name is `.`. So a store
+/// must treat `./name` and `name` as the same file, or it hides a log directory's checkpoints.
+///
 /// The methods that write or lock fail by default. Implement only those that you need:
 ///
 /// - Reading and verifying need `list`, `info` and `open`.

@@ -68,8 +68,7 @@ impl PartitionWriter {
     /// lose a record. It takes two syncs, and two more in a new leader epoch. [`open`](Self::open)
     /// has an example.
     ///
-    /// On a writer from [`create`](Self::create), this first moves the partition into place. The
-    /// writer then continues as if it had been finished and opened again.
+    /// On a writer from [`create`](Self::create), this first moves the partition into place.
     /// [`truncate`](Self::truncate) and [`delete_segments_before`](Self::delete_segments_before) do
     /// the same.
     pub fn flush(&mut self) -> Result<i64, Error> {

@@ -54,7 +54,8 @@ pub struct PartitionWriter {
     compressor: Compressor,
     log_start_offset: i64,
     pub(super) next_offset: i64,
-    has_markers: bool,
+    /// True for a new partition until a marker is appended.
+    lacks_markers: bool,
     has_failed: bool,
     pub(super) metadata: Option<PartitionMetadata>,
 }
@@ -102,7 +103,7 @@ impl PartitionWriter {
             compressor,
             log_start_offset: i64::MIN,
             next_offset: segments.next_offset(),
-            has_markers: false,
+            lacks_markers: matches!(place, Place::Staged(_)),
             has_failed: false,
             metadata: None,
             segments,
@@ -122,13 +123,13 @@ impl PartitionWriter {
     /// Makes the log start at `offset`, so that a copy does not bring deleted records back.
     ///
     /// [`append`](Self::append) then skips batches below `offset`, and re-encodes a batch that
-    /// spans it without the earlier records. The call is [refused](FaultKind::Refused) once
-    /// anything has been written.
+    /// spans it without the earlier records. The call is [refused](FaultKind::Refused) unless it
+    /// comes straight after [`create`](Self::create), before anything is written.
     pub fn set_log_start_offset(&mut self, offset: i64) -> Result<(), Error> {
         let is_new = matches!(self.place, Place::Staged(_)) && !self.segments.has_segment();
         if !is_new || self.builder.record_count() > 0 {
             return Err(refusal(
-                "the log start offset must be set once, before anything is written",
+                "the log start offset can be set only once, in a new partition, before anything is written",
             ));
         }
         self.skip_to(offset)?;
@@ -238,7 +239,7 @@ impl PartitionWriter {
         let marker = batch.marker(&mut Decompressor::new()).map_err(refusal)?;
         self.write_open_batch()?;
         self.change(|place, segments| place.append(segments, batch, span))?;
-        self.has_markers |= marker.is_some();
+        self.lacks_markers &= marker.is_none();
         self.next_offset = self.segments.next_offset();
         Ok(())
     }
@@ -283,13 +284,10 @@ impl PartitionWriter {
     ///
     /// A new partition is [refused](FaultKind::Refused) if it has transactional batches and no
     /// marker at all, since none of them could be read as committed. Append the control batches
-    /// too, or see [`WriteOptions::allow_open_transactions`].
+    /// too, or see [`WriteOptions::allow_open_transactions`]. What was flushed before the refusal
+    /// stays in place.
     pub fn finish(mut self) -> Result<(), Error> {
-        if !matches!(self.place, Place::Staged(_)) {
-            self.flush()?;
-            return self.change_in_place(InPlace::close);
-        }
-        let lacks_markers = !(self.has_markers || self.options.allows_open_transactions);
+        let lacks_markers = self.lacks_markers && !self.options.allows_open_transactions;
         if let Some(open) = self.open_transactions().next().filter(|_| lacks_markers) {
             return Err(refusal(format_args!(
                 "the transaction of producer {} has no marker, so nothing from offset {} on could be \
@@ -298,7 +296,11 @@ impl PartitionWriter {
                 open.first_offset()
             )));
         }
-        self.publish()
+        if matches!(self.place, Place::Staged(_)) {
+            return self.publish();
+        }
+        self.flush()?;
+        self.change_in_place(InPlace::close)
     }
 
     /// Completes a new partition, and moves it out of its staging directory.

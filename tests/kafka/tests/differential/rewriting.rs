@@ -160,8 +160,14 @@ fn only_kafka_rewrites(
     decompressor: &mut Decompressor,
 ) -> Option<&'static str> {
     let RewriteError::Encode(error) = error else { return None };
-    let EncodeErrorKind::BadOffset { offset, .. } = error.kind() else { return None };
     let records = records(batch.as_bytes(), decompressor);
+    if error.kind() == EncodeErrorKind::ControlMismatch {
+        // A control record's key is a version that is not negative, and a type.
+        let is_valid = |it: &OwnedRecord| matches!(it.key.as_deref(), Some([..0x80, _, _, _, ..]));
+        return (batch.is_control() && !records.iter().all(is_valid))
+            .then_some("allowed: we do not rebuild a control record with an invalid key");
+    }
+    let EncodeErrorKind::BadOffset { offset, .. } = error.kind() else { return None };
     let range = batch.base_offset().unwrap_or_else(|| records[0].offset)..=batch.last_offset();
     (!range.contains(&offset) || has_negative_offset(batch, decompressor)).then_some(
         "allowed: we do not rebuild a batch whose offsets leave its range or are negative",
