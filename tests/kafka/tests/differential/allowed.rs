@@ -29,13 +29,24 @@ pub fn only_kafka_reads(input: &[u8], kind: DecodeErrorKind) -> Option<&'static 
             .any(|bytes| bytes.starts_with(b"\x82SNA") && !bytes.ends_with(b"PPY\0"))
             .then_some("allowed: snappy, a second stream with a wrong magic"),
         Codec::LZ4 => lz4_oddity(starting_with(input, b"\x04\x22\x4d\x18")?),
-        Codec::ZSTD if input.ends_with(&[0x05, 0, 0]) => {
-            Some("allowed: zstd, a last block that is compressed and has no bytes")
-        }
-        Codec::ZSTD => ends_in_cut_off_frame(input.get(61..)?)
-            .then_some("allowed: zstd, a cut-off frame after a whole one"),
+        Codec::ZSTD => zstd_oddity(first_payload(input)?),
         _ => None,
     }
+}
+
+/// The records of the first batch, without any bytes that follow the batch.
+fn first_payload(input: &[u8]) -> Option<&[u8]> {
+    let length = u32::from_be_bytes(*input.get(8..)?.first_chunk()?);
+    input.get(61..12 + length as usize)
+}
+
+fn zstd_oddity(frames: &[u8]) -> Option<&'static str> {
+    const EMPTY_LAST_BLOCK: &[u8] = &[0x05, 0, 0];
+    let without_checksum = frames.get(..frames.len().checked_sub(4)?)?;
+    if frames.ends_with(EMPTY_LAST_BLOCK) || without_checksum.ends_with(EMPTY_LAST_BLOCK) {
+        return Some("allowed: zstd, a last block that is compressed and has no bytes");
+    }
+    ends_in_cut_off_frame(frames).then_some("allowed: zstd, a cut-off frame after a whole one")
 }
 
 fn starting_with<'a>(input: &'a [u8], magic: &[u8]) -> Option<&'a [u8]> {
