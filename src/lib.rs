@@ -131,4 +131,7 @@ mod manual {
     #[cfg(all(feature = "std", feature = "compression"))]
     #[doc = include_str!("../docs/log-directories.md")]
     struct LogDirectories;
+    #[cfg(all(feature = "arbitrary", feature = "compression"))]
+    #[doc = include_str!("../docs/fuzzing.md")]
+    struct Fuzzing;
 }

@@ -8,8 +8,8 @@ use std::path::{Display, Path, PathBuf};
 
 use clap::ValueHint;
 use kafka_records::log::{
-    self, Comparison, Difference, DifferenceKind, Partition, PartitionDir, PartitionName, Source,
-    Verdict, discover,
+    self, Comparison, Difference, DifferenceKind, Partition, PartitionDir, PartitionName,
+    ReplicaVerdict, Side, Source, discover,
 };
 use serde::Serialize;
 
@@ -183,12 +183,12 @@ fn compare_all(
             continue;
         };
         let found = first.compare(&second, args.limits.options(), |fault| console.report(&fault));
-        if ![Verdict::Same, Verdict::Lagging].contains(&found.verdict()) {
+        if ![ReplicaVerdict::Same, ReplicaVerdict::Lagging].contains(&found.verdict()) {
             console.raise(Status::DataFault);
         }
         if let Some((ours, theirs)) = first.name().zip(second.name())
             && (ours.topic(), ours.partition()) != (theirs.topic(), theirs.partition())
-            && found.verdict() != Verdict::Unrelated
+            && found.verdict() != ReplicaVerdict::Unrelated
         {
             console.note(format_args!(
                 "{ours} and {theirs} have different names, but are compared as replicas of one \
@@ -224,7 +224,7 @@ fn line<'a>(
         verdict: found.verdict().name(),
         first_different_offset: found.first_difference.map(|it| it.offset),
         difference: found.first_difference.map(|it| it.kind.name()),
-        keep: found.keep().map(|index| paths[index].to_string_lossy()),
+        keep: found.replica_to_keep().map(|side| paths[side.index()].to_string_lossy()),
         shared_records: found.shared_records,
         replicas: replicas.collect(),
     }
@@ -238,7 +238,7 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
     let shared = Count(found.shared_records, "record");
     let ends = replicas.each_ref().map(|it| it.end_offset);
     match (found.verdict(), found.first_difference) {
-        (Verdict::Unrelated, _) => {
+        (ReplicaVerdict::Unrelated, _) => {
             let text = match replicas.each_ref().map(|it| it.topic_id.as_ref()) {
                 [Some(first), Some(second)] if first != second => {
                     format!("{a} has the topic id {first}, and {b} has {second}")
@@ -251,20 +251,22 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
             let (offset, how) = (difference.offset, describe(difference, &paths));
             print(style::BAD, label, format!("{a} and {b} first differ at offset {offset}: {how}"))
         }
-        (Verdict::Lagging, _) => {
+        (ReplicaVerdict::Lagging, _) => {
             let behind = usize::from(ends[1] < ends[0]);
             let (path, end) = (&paths[behind], ends[behind]);
             let lag = Count(ends[0].abs_diff(ends[1]), "offset");
             let text = format!("{path} lags by {lag}, from {end} on; they agree on {shared}");
             print(style::NOTE, label, text)
         }
-        (Verdict::Same, _) => print(style::GOOD, label, format!("{a} and {b} agree on {shared}")),
+        (ReplicaVerdict::Same, _) => {
+            print(style::GOOD, label, format!("{a} and {b} agree on {shared}"))
+        }
         _ => {
             let text = format!("{a} and {b} agree on {shared}, but some data could not be read");
             print(style::BAD, label, text)
         }
     }?;
-    let advice = match (found.keep(), found.first_difference) {
+    let advice = match (found.replica_to_keep().map(Side::index), found.first_difference) {
         (Some(index), None) if ends[index] > ends[1 - index] => {
             Some(format!("{}, which is ahead", paths[index]))
         }
@@ -287,9 +289,9 @@ fn print_text(console: &mut Console, paths: [&Path; 2], found: &Comparison) -> i
         (None, _) if replicas.iter().any(|it| it.faults > 0) => {
             Some("cannot tell, since one is damaged or unreadable".into())
         }
-        (None, Some(Difference { kind: DifferenceKind::MissingMarker(index), .. })) => {
-            Some(format!("not {}, whose transaction would hang or end wrongly", paths[index]))
-        }
+        (None, Some(Difference { kind: DifferenceKind::MissingMarker(side), .. })) => Some(
+            format!("not {}, whose transaction would hang or end wrongly", paths[side.index()]),
+        ),
         (None, _) => Some("cannot tell, since neither has reached a later leader epoch".into()),
     };
     advice.map_or(Ok(()), |advice| print(style::HEADING, "keep", advice))?;
@@ -307,8 +309,8 @@ fn describe(difference: Difference, paths: &[Display<'_>; 2]) -> String {
             format!("its leader epoch is {first} in one and {second} in the other")
         }
         DifferenceKind::Producer => "the producer or its transaction is not the same".into(),
-        DifferenceKind::MissingMarker(index) => {
-            format!("{} lacks the marker that ends a transaction", paths[index])
+        DifferenceKind::MissingMarker(side) => {
+            format!("{} lacks the marker that ends a transaction", paths[side.index()])
         }
         _ => "the records differ, and a broker will not detect that".into(),
     }

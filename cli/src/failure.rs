@@ -85,7 +85,7 @@ const FLAGS: [(&str, &str); 5] = [
     ("Decompressor::with_limit", "--max-decompressed-size"),
     ("max_batch_size", "--max-batch-size"),
     ("Repairer::replica", "--from"),
-    ("Repairer::topic_id", "--topic-id"),
+    ("Repairer::metadata", "--topic-id"),
     ("Repairer::end_transaction", "--end-transaction"),
 ];
 

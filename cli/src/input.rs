@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kafka_records::log::{
-    self, LocalStore, LogDir, Partition, PartitionName, Source, discover_all,
+    self, LocalStore, LogDir, Partition, PartitionName, Source, discover_paths_in,
 };
-use kafka_records_tiered::{Search, holds_objects, is_object_folder};
+use kafka_records_tiered::{Search, contains_objects, is_object_dir};
 
 use crate::failure::{Failure, Status};
 use crate::output::Console;
@@ -67,11 +67,11 @@ impl Paths {
             if index > 0 {
                 found.push(Found::Input(Input::Stdin));
             }
-            if paths.iter().any(|path| holds_objects(&LocalStore, path)) {
+            if paths.iter().any(|path| contains_objects(&LocalStore, path)) {
                 add_tiered(paths, topics, wants_all_copies, &mut found);
                 continue;
             }
-            for source in discover_all(Arc::new(LocalStore), paths) {
+            for source in discover_paths_in(Arc::new(LocalStore), paths) {
                 match source {
                     Ok(source) => expand(source, &mut found),
                     Err(error) => found.push(Found::Error(error)),
@@ -90,7 +90,9 @@ impl Paths {
     /// Like [`open`](Self::open), but in a bucket opens only `topics`, unless that is empty.
     pub(crate) fn open_topics(&self, topics: &[String], console: &mut Console) -> Inputs {
         let (mut list, mut log_dirs, mut run) = (Vec::new(), Vec::new(), Vec::new());
-        let joined = |run: Vec<Partition>| Partition::join(&run).into_iter().map(Input::Partition);
+        let joined = |run: Vec<Partition>| {
+            Partition::merge_segment_files(&run).into_iter().map(Input::Partition)
+        };
         for found in self.search(topics, false) {
             match found {
                 Found::Input(Input::Partition(partition)) => run.push(partition),
@@ -105,8 +107,8 @@ impl Paths {
         // one.
         let is_above_objects = |path: &PathBuf| {
             path.is_dir()
-                && !is_object_folder(&LocalStore, path)
-                && holds_objects(&LocalStore, path)
+                && !is_object_dir(&LocalStore, path)
+                && contains_objects(&LocalStore, path)
         };
         let needs_names = !log_dirs.is_empty()
             || list.iter().any(|input| input.name() != first)
@@ -122,16 +124,17 @@ fn add_tiered(
     wants_all_copies: bool,
     found: &mut Vec<Found>,
 ) {
-    let search =
-        Search::new(Arc::new(LocalStore)).threads(REQUESTS_AT_ONCE).audit(wants_all_copies);
+    let search = Search::new(Arc::new(LocalStore))
+        .threads(REQUESTS_AT_ONCE)
+        .check_manifests(wants_all_copies);
     let tiered = if topics.is_empty() { search } else { search.topics(topics) }.find(paths);
     found.extend(tiered.errors.into_iter().map(Found::Error));
     for log in tiered.logs {
-        let (faults, spares) =
-            if wants_all_copies { (log.faults(), log.spares()) } else { Default::default() };
+        let (faults, unread_copies) =
+            if wants_all_copies { (log.faults(), log.unread_copies()) } else { Default::default() };
         let remarks = log.notes().iter().chain(faults);
         found.extend(remarks.map(|fault| Found::Error(fault.clone().into())));
-        let partitions = [log.partition()].into_iter().chain(spares);
+        let partitions = [log.partition()].into_iter().chain(unread_copies);
         found.extend(partitions.map(|partition| Found::Input(Input::Partition(partition.clone()))));
     }
     found.extend(tiered.log_dirs.into_iter().map(Found::LogDir));
@@ -139,7 +142,7 @@ fn add_tiered(
 
 /// Fails if `path` is in a bucket, for the commands that work only on a broker's own files.
 pub(crate) fn refuse_bucket(path: &Path) -> Result<(), Failure> {
-    if !holds_objects(&LocalStore, path) {
+    if !contains_objects(&LocalStore, path) {
         return Ok(());
     }
     let reason = "this is tiered storage, which only cat, batches, ls, stats and verify can read";
@@ -202,7 +205,7 @@ impl Input {
     }
 
     pub(crate) fn is_tiered(&self) -> bool {
-        matches!(self, Self::Partition(partition) if partition.is_tiered())
+        matches!(self, Self::Partition(partition) if partition.has_remote_segments())
     }
 
     /// Returns whether the input can be read only once.

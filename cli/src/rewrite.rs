@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use kafka_records::Codec;
-use kafka_records::log::{self, FaultKind, Partition, RewriteEvent, Rewriter, Rewritten, Source};
+use kafka_records::log::{
+    self, FaultKind, Partition, RewriteEvent, RewriteSummary, Rewriter, Source,
+};
 use serde::Serialize;
 
 use crate::args::{FormatArg, Limits, codec_parser, parse_size};
@@ -106,13 +108,13 @@ impl Changes {
             rewriter = rewriter.drop_key(key.map_err(bad)?);
         }
         rewriter = self.drop_offset.iter().cloned().fold(rewriter, Rewriter::drop_offsets);
-        rewriter = self.to_offset.into_iter().fold(rewriter, Rewriter::to_offset);
+        rewriter = self.to_offset.into_iter().fold(rewriter, Rewriter::cut_after);
         rewriter = self.compression.into_iter().fold(rewriter, Rewriter::codec);
         Ok(rewriter.max_message_size(self.max_message_size))
     }
 
     /// Returns the keys that matched nothing, as they were typed.
-    fn unmatched_keys(&self, rewritten: &Rewritten) -> Vec<&OsString> {
+    fn unmatched_keys(&self, rewritten: &RewriteSummary) -> Vec<&OsString> {
         let is_unmatched = |typed: &&OsString| {
             let key = self.key_encoding.decode(typed.as_encoded_bytes().into());
             key.is_ok_and(|key| rewritten.unmatched_keys.binary_search(&key).is_ok())
@@ -172,9 +174,9 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     // Finish the copy even if the report cannot be printed.
     let (mut dropped, mut printed) = (DroppedRanges::default(), Ok(()));
     let rewritten = rewriter.run(&args.out, |event| match event {
-        RewriteEvent::Progress(bytes) => console.advance(bytes),
-        RewriteEvent::Dropped(offset) if !args.format.is_json() => dropped.add(offset),
-        RewriteEvent::Dropped(offset) if printed.is_ok() => {
+        RewriteEvent::Progress { bytes, .. } => console.advance(bytes),
+        RewriteEvent::Dropped { offset, .. } if !args.format.is_json() => dropped.add(offset),
+        RewriteEvent::Dropped { offset, .. } if printed.is_ok() => {
             printed = console.json_line(&Line::Dropped { offset });
         }
         RewriteEvent::Note(fault) => console.report(&fault),
@@ -214,7 +216,7 @@ fn no_copy(error: log::Error) -> Failure {
     }
 }
 
-fn print_notes(console: &mut Console, changes: &Changes, rewritten: &Rewritten) {
+fn print_notes(console: &mut Console, changes: &Changes, rewritten: &RewriteSummary) {
     let scope = if rewritten.cut_records > 0 { " before the cut" } else { "" };
     for key in changes.unmatched_keys(rewritten) {
         let key = Escaped::new(key.as_encoded_bytes());
@@ -249,7 +251,7 @@ fn as_typed(offsets: &RangeInclusive<i64>) -> String {
     if first == last { first.to_string() } else { format!("{first}-{last}") }
 }
 
-fn print_total(console: &mut Console, args: &Args, rewritten: &Rewritten) -> io::Result<()> {
+fn print_total(console: &mut Console, args: &Args, rewritten: &RewriteSummary) -> io::Result<()> {
     let keys = args.changes.unmatched_keys(rewritten);
     console.json_line(&Line::Total {
         path: args.out.to_string_lossy(),
@@ -273,7 +275,7 @@ fn print_summary(
     console: &mut Console,
     out: &Path,
     dropped: &DroppedRanges,
-    rewritten: &Rewritten,
+    rewritten: &RewriteSummary,
 ) -> io::Result<()> {
     let findings = Findings::new(false);
     let mut print = |style, label, text: String| findings.print_line(console, style, label, text);

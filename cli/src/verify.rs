@@ -74,7 +74,7 @@ enum Subject<'a> {
 pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     let (found, options) = (args.paths.find(), args.limits.options());
     let disks: Vec<_> = found.iter().filter_map(log_dir).collect();
-    let nodes = Node::group(disks.iter().cloned(), args.limits.replay_options());
+    let nodes = Node::from_log_dirs(disks.iter().cloned(), args.limits.replay_options());
     // A replay cannot be split, so it starts first and runs beside the segments.
     let mut jobs: Vec<_> =
         nodes.iter().map(Job::Node).chain(found.iter().flat_map(Job::split)).collect();
@@ -132,7 +132,7 @@ fn verify_segment(
         let verified = Pool { threads, jobs_ahead: 2 * threads, max_queued_results: 1 }.in_order(
             segment.parts(size, options),
             |part, emit| _ = emit(part.verify()),
-            |parts| segment.verify_with(parts, options, &report),
+            |parts| segment.verify_with_parts(parts, options, &report),
         );
         if let Ok(summary) = verified {
             return summary;
@@ -196,7 +196,7 @@ impl<'a> Job<'a> {
             }
             Self::Node(node) => {
                 return node.verify(|fault| {
-                    let disks = node.disks().map(LogDir::path);
+                    let disks = node.log_dirs().map(LogDir::path);
                     let disk = disks.filter(|disk| fault.path().starts_with(disk)).max();
                     report_for(Subject::Disk(disk.unwrap_or(Path::new(""))))(fault);
                 });

@@ -76,7 +76,9 @@ fuzz_target!(|input: Input<'_>| {
     assert!(repaired.is_sound() || !verified.is_sound(), "verify missed what repair found");
     if log_is_intact {
         // A wrong index can look like evidence of a lost end, which the copy then marks.
-        assert!(repaired.unmended() > 0 || repaired.batches() == input.log.batches().len() as u64);
+        assert!(
+            repaired.unrepaired() > 0 || repaired.batches() == input.log.batches().len() as u64
+        );
         let copied = offsets(Partition::open(&copy).unwrap().reader(OPTIONS));
         assert!(copied.starts_with(&records.iter().map(|it| it.offset()).collect::<Vec<_>>()));
     }

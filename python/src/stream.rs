@@ -151,7 +151,7 @@ impl Decoder {
         while bytes < BYTES_AT_ONCE {
             let Some(entry) = reader.next_batch()? else {
                 self.note = reader
-                    .unstable_offset()
+                    .first_unstable_offset()
                     .map(|offset| open_transaction_note(&self.name, offset));
                 self.reader = None;
                 break;

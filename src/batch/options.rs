@@ -40,7 +40,7 @@ pub struct BatchOptions {
     pub(super) max_size: usize,
     pub(super) max_compressed_size: usize,
     pub(super) keep_empty: bool,
-    pub(super) any_timestamp: bool,
+    pub(super) allow_any_timestamp: bool,
     pub(super) kernel: Option<Kernel>,
 }
 
@@ -74,7 +74,7 @@ impl BatchOptions {
             max_size: MAX_BATCH_SIZE,
             max_compressed_size: usize::MAX,
             keep_empty: false,
-            any_timestamp: false,
+            allow_any_timestamp: false,
             kernel: None,
         }
     }
@@ -282,8 +282,8 @@ impl BatchOptions {
     /// Accepts timestamps below -1, which non-Java clients send and a broker stores. A timestamp
     /// whose delta overflows is then rejected, because not every reader wraps as Java does.
     #[cfg(feature = "std")]
-    pub(crate) const fn any_timestamp(self, any_timestamp: bool) -> Self {
-        Self { any_timestamp, ..self }
+    pub(crate) const fn allow_any_timestamp(self, allow_any_timestamp: bool) -> Self {
+        Self { allow_any_timestamp, ..self }
     }
 
     #[inline]

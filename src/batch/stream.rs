@@ -74,7 +74,7 @@ impl<'a> Batch<'a> {
         if let Some(payload) = self.uncompressed_payload() {
             return Ok(Some(payload));
         }
-        let limit = decompressor.limit().min(RecordStream::WORTHWHILE_SIZE);
+        let limit = decompressor.limit().min(RecordStream::THRESHOLD);
         match self.open_compressed(|codec, input, magic| {
             decompressor.decompress_within(limit, codec, input, magic)
         }) {
@@ -129,7 +129,8 @@ pub struct RecordStream<'r> {
 impl RecordStream<'_> {
     /// The payload size above which this crate streams records where it has the choice: 8 MiB.
     /// Below it, decompressing a whole batch is faster and takes little memory.
-    pub const WORTHWHILE_SIZE: usize = 8 << 20;
+    #[cfg(feature = "std")]
+    const THRESHOLD: usize = 8 << 20;
 
     /// Returns the next record, or `None` at the end.
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, DecodeError> {

@@ -36,7 +36,7 @@ impl Tally {
         record: &NewRecord<'_>,
         options: &BatchOptions,
     ) -> Result<(Self, Deltas), EncodeErrorKind> {
-        let is_refused = if options.any_timestamp {
+        let is_refused = if options.allow_any_timestamp {
             self.count > 0 && record.timestamp.checked_sub(self.base_timestamp).is_none()
         } else {
             record.timestamp < NO_TIMESTAMP

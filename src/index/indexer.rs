@@ -90,7 +90,7 @@ impl Indexer {
             return Ok((None, None));
         }
         self.indexed_position = position;
-        Ok((Some(OffsetEntry::new(last_offset, position)), self.index_time()))
+        Ok((Some(OffsetEntry::new(last_offset, position.into())), self.index_time()))
     }
 
     /// Returns the entry that a broker appends when it rolls the segment or stops, so that the time

@@ -67,13 +67,13 @@ impl<B: AsRef<[u8]>> OffsetIndex<B> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OffsetEntry {
     offset: i64,
-    position: u32,
+    position: u64,
 }
 
 impl OffsetEntry {
     /// Creates an entry from an absolute offset. An [`Indexer`](super::Indexer) creates the same
     /// entries as Kafka.
-    pub const fn new(offset: i64, position: u32) -> Self {
+    pub const fn new(offset: i64, position: u64) -> Self {
         Self { offset, position }
     }
 
@@ -87,7 +87,7 @@ impl OffsetEntry {
     pub fn to_bytes(&self, base_offset: i64) -> Result<[u8; 8], IndexError> {
         Ok(zerocopy::transmute!(Layout {
             relative_offset: relative_offset(self.offset, base_offset)?.into(),
-            position: segment_position(self.position.into())?.into(),
+            position: segment_position(self.position)?.into(),
         }))
     }
 
@@ -98,7 +98,7 @@ impl OffsetEntry {
 
     /// Returns the byte position in the `.log`.
     pub const fn position(&self) -> u64 {
-        self.position as u64
+        self.position
     }
 
     /// Returns whether `found`, the header at this entry's position, proves that reading from there
@@ -123,7 +123,7 @@ impl Slot for OffsetEntry {
     fn decode(stored: &Layout, base_offset: i64) -> Self {
         Self {
             offset: base_offset.wrapping_add(stored.relative_offset.get().into()),
-            position: stored.position.get(),
+            position: stored.position.get().into(),
         }
     }
 }

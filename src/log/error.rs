@@ -64,7 +64,8 @@ impl Error {
         let mut fault = Fault::new(kind, Path::new(""), message).at(error.position());
         if let (Some(range), Some(last)) = (error.batch_range(), error.last_offset()) {
             let lost = LostOffsets::new(error.base_offset().unwrap_or(floor.min(last)), Some(last));
-            fault = fault.spanning(range.start, range.end).losing(lost).of_one_batch(true);
+            fault =
+                fault.spanning(range.start, range.end).with_lost_offsets(lost).of_one_batch(true);
         }
         Self::new(fault, Cause::Decode(error))
     }

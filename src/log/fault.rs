@@ -54,7 +54,7 @@ impl Fault {
         Self { size: Some(end.saturating_sub(start)), ..self.at(start) }
     }
 
-    pub(crate) fn losing(self, lost: Option<LostOffsets>) -> Self {
+    pub(crate) fn with_lost_offsets(self, lost: Option<LostOffsets>) -> Self {
         Self { lost, ..self }
     }
 
@@ -63,7 +63,7 @@ impl Fault {
     }
 
     /// Returns a copy without lost offsets, and with `remark` appended to say how it was fixed.
-    pub(crate) fn amended(&self, remark: impl fmt::Display) -> Self {
+    pub(crate) fn with_remark(&self, remark: impl fmt::Display) -> Self {
         Self { message: alloc::format!("{}; {remark}", self.message), lost: None, ..self.clone() }
     }
 
@@ -308,11 +308,11 @@ fault_kinds! {
     RefusedText = "refused-text", Damage;
     /// A disk's `meta.properties` is missing or truncated, or names a different cluster than the
     /// node's other disks.
-    Identity = "identity", Damage;
+    DiskIdentity = "disk-identity", Damage;
     /// A node has the same partition or directory id twice.
     Duplicate = "duplicate", Damage;
     /// An intact record of the metadata log cannot be applied after the records before it.
-    Replay = "replay", Damage;
+    MetadataReplay = "metadata-replay", Damage;
     /// A partition's topic id is missing, or is not one that the metadata log assigns to the node.
     Stray = "stray", Damage;
     /// A partition's checkpointed log start offset is beyond its end.
@@ -353,9 +353,9 @@ impl FaultKind {
         Some(match self {
             Self::Misnamed => Halts.because("it cannot parse the name"),
             Self::RefusedText => Halts.because("it cannot parse the file"),
-            Self::Identity => Halts.because("each disk must name the node and its cluster"),
+            Self::DiskIdentity => Halts.because("each disk must name the node and its cluster"),
             Self::Duplicate => Halts.because("it cannot choose between the two"),
-            Self::Replay => Halts.because("it cannot apply the record to its metadata"),
+            Self::MetadataReplay => Halts.because("it cannot apply the record to its metadata"),
             Self::Stray => SetsAside.because(
                 "it renames the directory `-stray` if that topic id is not assigned to it, and \
                  serves none of its records",

@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub enum BrokerOutcome {
     /// The broker starts, and serves every intact record.
-    GoesOn,
+    ServesCorrectly,
     /// The broker starts, but consumers fail, miss records, or receive records that they should
     /// not.
     ServesWrongly,
@@ -22,7 +22,7 @@ impl BrokerOutcome {
     /// Returns a stable name for programs, such as `sets-aside`.
     pub const fn name(self) -> &'static str {
         match self {
-            Self::GoesOn => "goes-on",
+            Self::ServesCorrectly => "serves-correctly",
             Self::ServesWrongly => "serves-wrongly",
             Self::Deletes => "deletes",
             Self::SetsAside => "sets-aside",

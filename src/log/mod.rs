@@ -53,10 +53,10 @@ mod store;
 mod verify;
 mod write;
 
-pub use compare::{Comparison, Difference, DifferenceKind, ReplicaSummary, Verdict};
+pub use compare::{Comparison, Difference, DifferenceKind, ReplicaSummary, ReplicaVerdict, Side};
 pub use error::Error;
 pub use fault::{Fault, FaultKind, LostOffsets};
-pub use files::name::{PartitionName, PartitionState};
+pub use files::name::{PartitionName, PartitionState, is_valid_topic_name};
 pub use files::{
     CheckpointKind, LeaderEpochs, MetaProperties, OffsetCheckpoint, PartitionMetadata,
 };
@@ -64,12 +64,14 @@ pub use forecast::{BrokerOutcome, Forecast};
 pub use options::ReadOptions;
 pub use partition::{
     LogDir, Partition, PartitionDir, PartitionReader, RemoteLog, SnapshotFile, Source, discover,
-    discover_all, discover_in,
+    discover_in, discover_paths_in,
 };
-pub use repair::Repairer;
-pub use rewrite::{RewriteEvent, Rewriter, Rewritten};
-pub use segment::{Entry, EntryRecords, Part, Reader, RemoteSegment, RemoteStore, Run, Segment};
+pub use repair::{Repairer, TransactionOutcome};
+pub use rewrite::{RewriteEvent, RewriteSummary, Rewriter};
+pub use segment::{
+    BatchRun, Entry, EntryRecords, Part, Reader, RemoteSegment, RemoteStore, Segment,
+};
 pub use state::{LogState, OpenTransaction};
-pub use store::{FileInfo, FileKind, LocalStore, Lock, MemoryStore, NewFile, ReadAt, Store};
+pub use store::{FileInfo, FileKind, LocalStore, Lock, MemoryStore, ReadAt, Store, WritableFile};
 pub use verify::{Summary, VerifiedPart};
 pub use write::{PartitionWriter, Staging, WriteOptions};

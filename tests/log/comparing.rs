@@ -3,7 +3,9 @@
 use std::fs;
 use std::ops::Range;
 
-use kafka_records::log::{Comparison, DifferenceKind, FaultKind, LogDir, Partition, Verdict};
+use kafka_records::log::{
+    Comparison, DifferenceKind, FaultKind, LogDir, Partition, ReplicaVerdict, Side,
+};
 use kafka_records::{BatchBuilder, BatchOptions, Codec, Header, Marker, NewRecord};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -34,18 +36,19 @@ fn compare(first: &Partition, second: &Partition) -> Comparison {
     let [found, mirrored] =
         [(first, second), (second, first)].map(|(a, b)| a.compare(b, ALL, drop));
     assert!(found.replicas.iter().eq(mirrored.replicas.iter().rev()));
-    assert_eq!(found.keep(), mirrored.keep().map(|index| 1 - index));
+    let other = |side| if side == Side::First { Side::Second } else { Side::First };
+    assert_eq!(found.replica_to_keep(), mirrored.replica_to_keep().map(other));
     let gist = |it: &Comparison| (it.first_difference.map(|it| it.offset), it.shared_records);
     assert_eq!(gist(&found), gist(&mirrored));
     found
 }
 
 #[track_caller]
-fn difference(first: &Scratch, second: &Scratch) -> (i64, DifferenceKind, Option<usize>) {
+fn difference(first: &Scratch, second: &Scratch) -> (i64, DifferenceKind, Option<Side>) {
     let found = compare(&first.open(), &second.open());
-    assert_eq!(found.verdict(), Verdict::Diverged);
+    assert_eq!(found.verdict(), ReplicaVerdict::Diverged);
     let difference = found.first_difference.unwrap();
-    (difference.offset, difference.kind, found.keep())
+    (difference.offset, difference.kind, found.replica_to_keep())
 }
 
 #[test]
@@ -63,7 +66,11 @@ fn another_codec_and_dropped_records_are_no_difference() {
         let dropped = rewriter.run(&copy.dir, drop).unwrap().dropped_records;
 
         let found = compare(&original, &copy.open());
-        assert_eq!((found.verdict(), found.keep()), (Verdict::Same, None), "{dir:?}");
+        assert_eq!(
+            (found.verdict(), found.replica_to_keep()),
+            (ReplicaVerdict::Same, None),
+            "{dir:?}"
+        );
         assert_eq!(found.shared_records, count as u64 - dropped);
         assert_eq!(found.replicas.map(|it| it.unshared_records), [dropped, 0]);
     }
@@ -75,7 +82,10 @@ fn a_replica_that_ends_sooner_lags_even_with_no_offset_in_common() {
     for (start, shared) in [(0, 6), (5, 1), (20, 0)] {
         let batches = [led(1, start..22), led(3, 22..25)];
         let found = compare(&behind.open(), &Scratch::with_segments(&[(start, &batches)]).open());
-        assert_eq!((found.verdict(), found.keep()), (Verdict::Lagging, Some(1)));
+        assert_eq!(
+            (found.verdict(), found.replica_to_keep()),
+            (ReplicaVerdict::Lagging, Some(Side::Second))
+        );
         assert_eq!(found.shared_records, shared);
         let ends =
             found.replicas.map(|it| (it.end_offset, it.last_leader_epoch, it.unshared_records));
@@ -90,16 +100,16 @@ fn the_replica_that_ends_in_the_later_epoch_is_kept_however_short() {
     let new_leader = log(&[led(0, 0..3), led(2, 3..4)]);
     assert_eq!(
         difference(&old_leader, &new_leader),
-        (3, DifferenceKind::LeaderEpoch([0, 2]), Some(1))
+        (3, DifferenceKind::LeaderEpoch([0, 2]), Some(Side::Second))
     );
     assert_eq!(
         difference(&new_leader, &old_leader),
-        (3, DifferenceKind::LeaderEpoch([2, 0]), Some(0))
+        (3, DifferenceKind::LeaderEpoch([2, 0]), Some(Side::First))
     );
 
     let elected_again = log(&[led(0, 0..3), led(0, 3..9), led(3, 9..10)]);
     let found = difference(&elected_again, &new_leader);
-    assert_eq!(found, (3, DifferenceKind::LeaderEpoch([0, 2]), Some(0)));
+    assert_eq!(found, (3, DifferenceKind::LeaderEpoch([0, 2]), Some(Side::First)));
 }
 
 #[test]
@@ -107,7 +117,10 @@ fn a_leader_that_has_written_nothing_yet_is_kept() {
     let (old_leader, new_leader) = (log(&[led(0, 0..3), led(0, 3..9)]), log(&[led(0, 0..3)]));
     fs::write(new_leader.dir.join("leader-epoch-checkpoint"), "0\n2\n0 0\n1 3\n").unwrap();
     let found = compare(&old_leader.open(), &new_leader.open());
-    assert_eq!((found.verdict(), found.keep()), (Verdict::Lagging, Some(1)));
+    assert_eq!(
+        (found.verdict(), found.replica_to_keep()),
+        (ReplicaVerdict::Lagging, Some(Side::Second))
+    );
 }
 
 #[test]
@@ -116,15 +129,18 @@ fn compaction_does_not_hide_a_divergence() {
     let compacted = log(&[led(0, 0..3), led(2, 20..22)]);
     let checkpoint = compacted.dir.join("leader-epoch-checkpoint");
     fs::write(&checkpoint, "0\n2\n0 0\n2 5\n").unwrap();
-    assert_eq!(difference(&stale, &compacted), (5, DifferenceKind::LeaderEpoch([0, 2]), Some(1)));
+    assert_eq!(
+        difference(&stale, &compacted),
+        (5, DifferenceKind::LeaderEpoch([0, 2]), Some(Side::Second))
+    );
 
     fs::write(&checkpoint, "0\n2\n0 0\n2 9\n").unwrap();
-    assert_eq!(compare(&stale.open(), &compacted.open()).verdict(), Verdict::Lagging);
+    assert_eq!(compare(&stale.open(), &compacted.open()).verdict(), ReplicaVerdict::Lagging);
 
     let ends_before = log(&[led(2, 0..3)]);
     let starts_after = Scratch::with_segments(&[(7, &[led(1, 7..9)])]);
     let found = difference(&ends_before, &starts_after);
-    assert_eq!(found, (7, DifferenceKind::LeaderEpoch([2, 1]), Some(0)));
+    assert_eq!(found, (7, DifferenceKind::LeaderEpoch([2, 1]), Some(Side::First)));
 }
 
 #[test]
@@ -150,7 +166,7 @@ fn every_part_of_a_record_counts() {
         assert_eq!(difference(&ours, &with(options, usual)), (0, DifferenceKind::Producer, None));
     }
     let anonymous = with(BatchOptions::new(), usual);
-    assert_eq!(compare(&ours.open(), &anonymous.open()).verdict(), Verdict::Same);
+    assert_eq!(compare(&ours.open(), &anonymous.open()).verdict(), ReplicaVerdict::Same);
 }
 
 #[test]
@@ -161,7 +177,7 @@ fn markers_are_compared_by_outcome() {
         assert_eq!(difference(&ours, &ending(other)), (1, DifferenceKind::Record, None));
     }
     let written_again = ending(marker(7, 1, Marker::commit(4)));
-    assert_eq!(compare(&ours.open(), &written_again.open()).verdict(), Verdict::Same);
+    assert_eq!(compare(&ours.open(), &written_again.open()).verdict(), ReplicaVerdict::Same);
 }
 
 #[test]
@@ -169,12 +185,12 @@ fn a_marker_may_be_gone_only_along_with_its_records() {
     let [data, abort, after] = [transactional(7, 0), marker(7, 1, Marker::abort(0)), led(0, 2..3)];
     let ours = log(&[data.clone(), abort, after.clone()]);
     let verdict = |batches| compare(&ours.open(), &log(batches).open()).verdict();
-    assert_eq!(verdict(std::slice::from_ref(&after)), Verdict::Same);
-    assert_eq!(verdict(std::slice::from_ref(&data)), Verdict::Lagging);
+    assert_eq!(verdict(std::slice::from_ref(&after)), ReplicaVerdict::Same);
+    assert_eq!(verdict(std::slice::from_ref(&data)), ReplicaVerdict::Lagging);
     // A replica that lacks the marker is not kept, even if it has a later epoch.
     let lacking = log(&[data.clone(), after.clone(), led(1, 3..4)]);
-    assert_eq!(difference(&ours, &lacking), (1, DifferenceKind::MissingMarker(1), None));
-    assert_eq!(difference(&lacking, &ours), (1, DifferenceKind::MissingMarker(0), None));
+    assert_eq!(difference(&ours, &lacking), (1, DifferenceKind::MissingMarker(Side::Second), None));
+    assert_eq!(difference(&lacking, &ours), (1, DifferenceKind::MissingMarker(Side::First), None));
 }
 
 #[test]
@@ -184,7 +200,7 @@ fn different_topic_ids_are_unrelated() {
     let original = Partition::open(corpus("../broker/logs/orders-0")).unwrap();
     fs::write(other.dir.join("partition.metadata"), id).unwrap();
     let found = compare(&original, &other.open());
-    assert_eq!((found.verdict(), found.keep()), (Verdict::Unrelated, None));
+    assert_eq!((found.verdict(), found.replica_to_keep()), (ReplicaVerdict::Unrelated, None));
 }
 
 #[test]
@@ -192,7 +208,7 @@ fn two_partitions_of_a_broker_are_unrelated() {
     let open = |name| Partition::open(corpus("../broker/logs").join(name)).unwrap();
     for other in ["events-1", "events-2"] {
         let found = compare(&open("events-0"), &open(other));
-        assert_eq!((found.verdict(), found.keep()), (Verdict::Unrelated, None));
+        assert_eq!((found.verdict(), found.replica_to_keep()), (ReplicaVerdict::Unrelated, None));
     }
 }
 
@@ -209,14 +225,14 @@ fn a_corrupt_epoch_does_not_decide_which_replica_to_keep() {
 
     // The same batch, retried with a new leader whose checkpoint has that epoch.
     fs::write(other.dir.join("leader-epoch-checkpoint"), "0\n1\n14 556\n").unwrap();
-    assert_eq!(difference(&sound, &other), (556, wrecked, Some(1)));
+    assert_eq!(difference(&sound, &other), (556, wrecked, Some(Side::Second)));
 }
 
 #[test]
 fn damage_is_never_reported_as_agreement() {
     for case in entries(&corpus("damaged")) {
         let damaged = Partition::open(&case).unwrap();
-        assert_eq!(compare(&damaged, &damaged).verdict(), Verdict::Unknown, "{case:?}");
+        assert_eq!(compare(&damaged, &damaged).verdict(), ReplicaVerdict::Unknown, "{case:?}");
     }
     let harms: [fn(&Scratch); 5] = [
         |it| edit(&it.file(208, "log"), |bytes| bytes[100] ^= 1),
@@ -230,7 +246,7 @@ fn damage_is_never_reported_as_agreement() {
         let damaged = Scratch::of("orders-0");
         harm(&damaged);
         let found = compare(&sound, &damaged.open());
-        assert_eq!((found.verdict(), found.keep()), (Verdict::Unknown, None));
+        assert_eq!((found.verdict(), found.replica_to_keep()), (ReplicaVerdict::Unknown, None));
         assert_eq!(found.replicas.map(|it| it.faults > 0), [false, true]);
     }
 }

@@ -4,7 +4,7 @@
 
 use std::fs;
 
-use kafka_records::log::BrokerOutcome::{self, Deletes, GoesOn, Halts, ServesWrongly};
+use kafka_records::log::BrokerOutcome::{self, Deletes, Halts, ServesCorrectly, ServesWrongly};
 use kafka_records::log::FaultKind;
 use kafka_records::{BatchBuilder, BatchOptions, NewRecord};
 
@@ -56,7 +56,7 @@ fn zeros_in_the_place_of_records_are_bad_bytes() {
 
 #[test]
 fn a_wrong_index_is_harmless_where_the_broker_writes_it_again() {
-    for (is_stopped_cleanly, outcome) in [(true, ServesWrongly), (false, GoesOn)] {
+    for (is_stopped_cleanly, outcome) in [(true, ServesWrongly), (false, ServesCorrectly)] {
         let scratch = on_a_broker(is_stopped_cleanly);
         edit(&scratch.file(208, "index"), |bytes| bytes[7] ^= 1);
         assert_eq!(forecasts(&scratch), [(FaultKind::OffsetIndex, Some(outcome))]);

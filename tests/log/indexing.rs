@@ -128,7 +128,7 @@ fn a_batch_that_no_entry_can_reach_is_refused_and_changes_nothing() {
         let error = append(&batch(outside..outside + 1)).unwrap_err();
         assert!(matches!(error, IndexError::OffsetOutOfRange { offset, .. } if offset == outside));
     }
-    let entries = (OffsetEntry::new(LAST, first.len() as u32), TimeEntry::new(time_of(LAST), LAST));
+    let entries = (OffsetEntry::new(LAST, first.len() as u64), TimeEntry::new(time_of(LAST), LAST));
     assert_eq!(append(&batch(LAST..LAST + 1)), Ok((Some(entries.0), Some(entries.1))));
     assert_eq!(OffsetEntry::new(0, 1 << 31).to_bytes(0), Err(IndexError::SegmentFull));
     assert!(TimeEntry::new(0, i64::MIN).to_bytes(i64::MAX).is_err());

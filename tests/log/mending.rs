@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Range;
 
 use kafka_records::log::{
-    Error, Fault, FaultKind, Partition, PartitionMetadata, Repairer, Summary,
+    Error, Fault, FaultKind, Partition, PartitionMetadata, Repairer, Summary, TransactionOutcome,
 };
 use kafka_records::{Batch, BatchOptions, Batches, Decompressor, Marker};
 
@@ -29,7 +29,7 @@ fn refusal(repairer: &Repairer) -> String {
 
 fn assert_serves_as_kafka(repairer: &Repairer, name: &str) {
     let (out, summary, faults) = run(repairer).unwrap();
-    assert_eq!(summary.unmended(), 0, "{faults:?}");
+    assert_eq!(summary.unrepaired(), 0, "{faults:?}");
     assert_eq!(records(&out.dir, ALL), expected(name, "expected"));
     assert_eq!(records(&out.dir, COMMITTED), expected(name, "committed"));
 }
@@ -63,14 +63,16 @@ fn a_transaction_with_no_evidence_is_aborted_unless_the_operator_knows_better() 
     let (out, summary, faults) = run(&repairer).unwrap();
     assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [0, 3]);
     let doubt = faults.iter().find(|fault| fault.kind() == FaultKind::UnknownOutcome).unwrap();
-    assert!(summary.unmended() > 0 && doubt.message().contains("7@1=commit"), "{doubt}");
+    assert!(summary.unrepaired() > 0 && doubt.message().contains("7@1=commit"), "{doubt}");
 
-    for (is_committed, served) in [(true, &[0, 1, 3][..]), (false, &[0, 3])] {
-        let (out, _, faults) = run(&repairer.clone().end_transaction(7, 1, is_committed)).unwrap();
+    for (outcome, served) in
+        [(TransactionOutcome::Commit, &[0, 1, 3][..]), (TransactionOutcome::Abort, &[0, 3])]
+    {
+        let (out, _, faults) = run(&repairer.clone().end_transaction(7, 1, outcome)).unwrap();
         assert_eq!(offsets(&mut out.open().reader(COMMITTED)), served);
         assert!(!kinds(&faults).contains(&FaultKind::UnknownOutcome));
     }
-    let reason = refusal(&repairer.end_transaction(8, 1, true));
+    let reason = refusal(&repairer.end_transaction(8, 1, TransactionOutcome::Commit));
     assert!(reason.contains("producer 8 has no transaction"), "{reason}");
 }
 
@@ -84,8 +86,9 @@ fn one_lost_offset_held_only_one_producer_s_marker() {
     assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [0; 0]);
     assert!(kinds(&faults).contains(&FaultKind::TransactionInDoubt));
 
-    let (out, summary, _) = run(&repairer.end_transaction(7, 0, true)).unwrap();
-    assert_eq!((offsets(&mut out.open().reader(COMMITTED)), summary.unmended()), (vec![0, 1], 0));
+    let (out, summary, _) =
+        run(&repairer.end_transaction(7, 0, TransactionOutcome::Commit)).unwrap();
+    assert_eq!((offsets(&mut out.open().reader(COMMITTED)), summary.unrepaired()), (vec![0, 1], 0));
 }
 
 #[test]
@@ -94,13 +97,14 @@ fn a_new_producer_epoch_is_a_new_transaction() {
     let bumped = build(BatchOptions::new().producer(7, 1, 0).transactional(true), 2, &[b"later"]);
     let log = [transactional(7, 0), lost.clone(), bumped, lost, batch(4..5)];
     let scratch = Scratch::with_segments(&[(0, &log)]);
-    let repairer = scratch.open().repairer(ALL).end_transaction(7, 2, true);
-    for (repairer, is_whole) in
-        [(repairer.clone(), false), (repairer.end_transaction(7, 0, false), true)]
-    {
+    let repairer = scratch.open().repairer(ALL).end_transaction(7, 2, TransactionOutcome::Commit);
+    for (repairer, is_whole) in [
+        (repairer.clone(), false),
+        (repairer.end_transaction(7, 0, TransactionOutcome::Abort), true),
+    ] {
         let (out, summary, _) = run(&repairer).unwrap();
         assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [2, 4]);
-        assert_eq!(summary.unmended() == 0, is_whole);
+        assert_eq!(summary.unrepaired() == 0, is_whole);
     }
 }
 
@@ -110,7 +114,7 @@ fn a_last_marker_with_a_flipped_bit_is_no_loss_even_after_a_crash() {
     let scratch = Scratch::with_segments(&[(0, &log)]);
     edit(&scratch.file(0, "log"), |bytes| *bytes.last_mut().unwrap() ^= 1);
     let (out, summary, faults) = run(&scratch.open().repairer(ALL)).unwrap();
-    assert_eq!(summary.unmended(), 0, "{faults:?}");
+    assert_eq!(summary.unrepaired(), 0, "{faults:?}");
     assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [0]);
 }
 
@@ -118,7 +122,8 @@ fn a_last_marker_with_a_flipped_bit_is_no_loss_even_after_a_crash() {
 fn the_operator_cannot_commit_what_a_marker_aborts() {
     let log = [transactional(7, 0), marker(7, 1, Marker::abort(0))];
     let scratch = Scratch::with_segments(&[(0, &log)]);
-    let reason = refusal(&scratch.open().repairer(ALL).end_transaction(7, 0, true));
+    let reason =
+        refusal(&scratch.open().repairer(ALL).end_transaction(7, 0, TransactionOutcome::Commit));
     assert!(reason.contains("is known to be aborted"), "{reason}");
 }
 
@@ -129,7 +134,7 @@ fn two_replicas_damaged_in_different_places_give_a_whole_copy() {
     fs::remove_file(ours.file(0, "log")).unwrap();
     edit(&ours.file(433, "log"), |bytes| bytes.truncate(3000));
     zero(&theirs, 208, 12_288..13_000);
-    assert!(run(&ours.open().repairer(ALL)).unwrap().1.unmended() > 0);
+    assert!(run(&ours.open().repairer(ALL)).unwrap().1.unrepaired() > 0);
     assert_serves_as_kafka(&ours.open().repairer(ALL).replica(theirs.open()), "orders-0");
 }
 
@@ -160,10 +165,12 @@ fn a_lagging_original_s_index_proves_no_commit_in_a_replica_s_damage() {
 fn a_copy_with_a_new_marker_is_still_a_replica() {
     let log = [batch(0..1), transactional(7, 1), marker(7, 2, Marker::commit(5)), batch(3..4)];
     let (theirs, lost) = (Scratch::with_segments(&[(0, &log)]), with_lost_marker());
-    let ours = run(&lost.open().repairer(ALL).end_transaction(7, 1, true)).unwrap().0;
+    let ours = run(&lost.open().repairer(ALL).end_transaction(7, 1, TransactionOutcome::Commit))
+        .unwrap()
+        .0;
     edit(&ours.file(0, "log"), |bytes| *bytes.last_mut().unwrap() ^= 1);
     let (out, summary, _) = run(&ours.open().repairer(ALL).replica(theirs.open())).unwrap();
-    assert_eq!(summary.unmended(), 0);
+    assert_eq!(summary.unrepaired(), 0);
     assert_eq!(offsets(&mut out.open().reader(COMMITTED)), [0, 1, 3]);
 }
 
@@ -175,7 +182,7 @@ fn the_empty_batch_of_another_copy_fills_no_loss() {
     edit(&scratch.file(0, "log"), |bytes| *bytes.last_mut().unwrap() ^= 1);
     let repairer = scratch.open().repairer(ALL);
     let lossy = run(&repairer).unwrap().0;
-    assert_eq!(run(&repairer.replica(lossy.open())).unwrap().1.unmended(), 1);
+    assert_eq!(run(&repairer.replica(lossy.open())).unwrap().1.unrepaired(), 1);
 }
 
 #[test]
@@ -199,12 +206,12 @@ fn a_damaged_topic_id_must_come_from_somewhere() {
         (Scratch::of("orders-0"), Partition::open(partition("orders-0")).unwrap());
     let id = original.metadata().unwrap().unwrap();
     let other = PartitionMetadata::parse(OTHER_TOPIC).unwrap();
-    assert!(refusal(&scratch.open().repairer(ALL).topic_id(other)).contains("cannot be both"));
+    assert!(refusal(&scratch.open().repairer(ALL).metadata(other)).contains("cannot be both"));
 
     fs::write(scratch.dir.join("partition.metadata"), [0; 43]).unwrap();
     let repairer = scratch.open().repairer(ALL);
     assert!(refusal(&repairer).contains("topic id"));
-    for repairer in [repairer.clone().topic_id(id.clone()), repairer.replica(original)] {
+    for repairer in [repairer.clone().metadata(id.clone()), repairer.replica(original)] {
         assert_eq!(run(&repairer).unwrap().0.open().metadata().unwrap(), Some(id.clone()));
     }
 }
@@ -229,13 +236,13 @@ fn where_an_abort_of_remote_records_began_comes_from_a_replica_or_is_reported() 
         fs::remove_file(scratch.file(remote, "log")).unwrap();
     }
     let repairer = scratch.open().repairer(ALL);
-    assert_eq!(run(&repairer.clone().tiered(false)).unwrap().1.unmended(), 0);
+    assert_eq!(run(&repairer.clone().tiered(false)).unwrap().1.unrepaired(), 0);
     let (_, summary, faults) = run(&repairer.clone().tiered(true)).unwrap();
     let names_the_abort = |fault: &Fault| fault.message().contains("2001 aborts at offset 435");
-    assert!(summary.unmended() > 0 && faults.iter().any(names_the_abort), "{faults:?}");
+    assert!(summary.unrepaired() > 0 && faults.iter().any(names_the_abort), "{faults:?}");
 
     let (out, summary, _) = run(&repairer.tiered(true).replica(replica.open())).unwrap();
-    assert_eq!(summary.unmended(), 0);
+    assert_eq!(summary.unrepaired(), 0);
     // An entry ends with a stable offset, which in Kafka's also counts remote commits.
     let aborts = |of: &Scratch| {
         let index = fs::read(of.file(433, "txnindex")).unwrap();
@@ -256,7 +263,7 @@ fn a_lost_end_is_not_given_out_again() {
     let scratch = Scratch::of("orders-0");
     edit(&scratch.file(433, "log"), |bytes| bytes.truncate(3000));
     let (out, summary, _) = run(&scratch.open().repairer(ALL)).unwrap();
-    assert_eq!((out.open().end_offset().unwrap(), summary.unmended() > 0), (557, true));
+    assert_eq!((out.open().end_offset().unwrap(), summary.unrepaired() > 0), (557, true));
 
     let last_segment = fs::read(files(&out.dir, "log").last().unwrap()).unwrap();
     let last = Batches::new(&last_segment).last().unwrap().unwrap();

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kafka_records::index::ProducerSnapshot;
-use kafka_records::log::{FaultKind, Partition, RewriteEvent, Rewriter, Rewritten};
+use kafka_records::log::{FaultKind, Partition, RewriteEvent, RewriteSummary, Rewriter};
 use kafka_records::{Batch, BatchBuilder, BatchOptions, Batches, Codec, Marker, NewRecord};
 use serde_json::Value;
 
@@ -21,10 +21,13 @@ const CODECS: [Codec; 5] = [Codec::NONE, Codec::GZIP, Codec::SNAPPY, Codec::LZ4,
 
 /// Rewrites a partition and verifies the copy. Also returns the offsets reported as dropped.
 #[track_caller]
-fn rewrite(dir: &Path, ask: impl FnOnce(Rewriter) -> Rewriter) -> (Scratch, Rewritten, Vec<i64>) {
+fn rewrite(
+    dir: &Path,
+    ask: impl FnOnce(Rewriter) -> Rewriter,
+) -> (Scratch, RewriteSummary, Vec<i64>) {
     let (copy, mut dropped) = (Scratch::new(), Vec::new());
     let rewritten = ask(Partition::open(dir).unwrap().rewriter(ALL)).run(&copy.dir, |event| {
-        if let RewriteEvent::Dropped(offset) = event {
+        if let RewriteEvent::Dropped { offset, .. } = event {
             dropped.push(offset);
         }
     });
@@ -124,7 +127,7 @@ fn a_copy_with_nothing_to_change_has_the_brokers_own_files() {
             it.drop_key("nobody")
                 .drop_offsets(9000..=9005)
                 .drop_offsets(9003..=9009)
-                .to_offset(8000)
+                .cut_after(8000)
         });
         assert_eq!(rewritten.unmatched_keys, [b"nobody"]);
         assert_eq!(rewritten.unmatched_offsets, [9000..=9009]);
@@ -145,7 +148,7 @@ fn a_cut_anywhere_leaves_every_transaction_as_it_ended() {
     let epochs = Partition::open(&dir).unwrap().leader_epochs().unwrap().unwrap();
     let mut markers = 0;
     for last in (0..556).step_by(17).chain([207, 208, 546, 555]) {
-        let (copy, rewritten, _) = rewrite(&dir, |it| it.to_offset(last));
+        let (copy, rewritten, _) = rewrite(&dir, |it| it.cut_after(last));
         let kept = only(all.clone(), |offset| offset <= last);
         assert_eq!(rewritten.cut_records as usize, all.len() - kept.len());
         assert_eq!(records(&copy.dir, ALL), kept);
@@ -171,7 +174,7 @@ fn idempotent(producer: i64, sequence: i32, offset: i64) -> Vec<u8> {
 #[test]
 fn a_cut_through_a_batch_ends_its_offsets_and_sequences_there() {
     let original = Scratch::with_segments(&[(0, &[idempotent(7, 40, 0), idempotent(7, 43, 3)])]);
-    let (copy, ..) = rewrite(&original.dir, |it| it.to_offset(3));
+    let (copy, ..) = rewrite(&original.dir, |it| it.cut_after(3));
     assert_eq!(outline(&copy.dir), [(0, 2, 3), (3, 3, 1)]);
     assert_eq!(last_snapshot(&copy.dir), [(7, 43, None)]);
 }
@@ -180,7 +183,7 @@ fn a_cut_through_a_batch_ends_its_offsets_and_sequences_there() {
 fn a_cut_in_a_gap_reuses_no_offset() {
     let options = BatchOptions::new().partition_leader_epoch(2);
     let batches = [build(options, 0, &[b"a"]), build(options, 9, &[b"b"])];
-    let (copy, ..) = rewrite(&Scratch::with_segments(&[(0, &batches)]).dir, |it| it.to_offset(5));
+    let (copy, ..) = rewrite(&Scratch::with_segments(&[(0, &batches)]).dir, |it| it.cut_after(5));
     assert_eq!(outline(&copy.dir), [(0, 0, 1), (5, 5, 0)]);
 }
 
@@ -219,7 +222,7 @@ fn producers_and_aborts_of_deleted_segments_survive() {
             fs::remove_file(original.file(4, "snapshot")).unwrap();
         }
         for last in [6, 99] {
-            let (copy, ..) = rewrite(&original.dir, |it| it.drop_offsets(4..=5).to_offset(last));
+            let (copy, ..) = rewrite(&original.dir, |it| it.drop_offsets(4..=5).cut_after(last));
             assert_eq!(last_snapshot(&copy.dir), [(7, 42, None), (8, 0, None)]);
             assert_eq!(joined(&copy.dir, "txnindex"), joined(&original.dir, "txnindex"));
         }
@@ -269,7 +272,7 @@ fn lz4_under_magic_0_has_the_header_that_kafka_gave_it() {
         bytes[start..][..7].to_vec()
     };
     let case = corpus("valid/java-v0");
-    let (copy, ..) = rewrite(&files(&case, "log")[0], |it| it.codec(Codec::LZ4).to_offset(0));
+    let (copy, ..) = rewrite(&files(&case, "log")[0], |it| it.codec(Codec::LZ4).cut_after(0));
     assert_eq!(header(&joined(&copy.dir, "log")), header(&joined(&case, "log")));
 }
 
@@ -349,11 +352,11 @@ fn progress_adds_up_to_the_size_of_the_original() {
     for last in [20, 9000] {
         let mut total = 0;
         let add = |event| {
-            if let RewriteEvent::Progress(bytes) = event {
+            if let RewriteEvent::Progress { bytes, .. } = event {
                 total += bytes;
             }
         };
-        original.rewriter(ALL).to_offset(last).run(Scratch::new().dir, add).unwrap();
+        original.rewriter(ALL).cut_after(last).run(Scratch::new().dir, add).unwrap();
         assert_eq!(total, joined(original.path(), "log").len() as u64);
     }
 }
@@ -362,7 +365,7 @@ fn progress_adds_up_to_the_size_of_the_original() {
 fn what_is_refused_leaves_nothing() {
     let refusal = |dir: &Path, last| {
         let copy = Scratch::new();
-        let rewriter = Partition::open(dir).unwrap().rewriter(ALL).to_offset(last);
+        let rewriter = Partition::open(dir).unwrap().rewriter(ALL).cut_after(last);
         let error = rewriter.run(&copy.dir, drop).unwrap_err();
         assert_eq!(entries(copy.root.path()), Vec::<PathBuf>::new());
         error.kind()

@@ -20,7 +20,10 @@ fn orders() -> Partition {
 
 /// The offsets that Kafka's consumer read under read committed.
 fn committed() -> Vec<i64> {
-    json_lines(&corpus("../broker/answers/orders-0.committed.jsonl")).iter().map(offset_of).collect()
+    json_lines(&corpus("../broker/answers/orders-0.committed.jsonl"))
+        .iter()
+        .map(offset_of)
+        .collect()
 }
 
 #[test]

@@ -78,7 +78,7 @@ impl BusyStore {
                 Step::Rename(from, to) => {
                     self.files.rename(&dir.join(from), &dir.join(to)).unwrap()
                 }
-                Step::Remove(name) => self.files.remove(&dir.join(name)).unwrap(),
+                Step::Remove(name) => self.files.remove_all(&dir.join(name)).unwrap(),
             }
         }
     }

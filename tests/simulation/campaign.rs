@@ -35,7 +35,7 @@ pub(crate) fn run(seeds: Range<u64>, threads: usize, stops_at_failure: bool) -> 
             let case = Case::new(seed);
             let verdict = catch_unwind(AssertUnwindSafe(|| case.run())).unwrap_or_else(|_| {
                 let mut verdict = Verdict::default();
-                verdict.breach(Rule::GoesOn, format_args!("a panic"));
+                verdict.breach(Rule::ServesCorrectly, format_args!("a panic"));
                 verdict
             });
             shared.lock().unwrap().1.add(seed, &case, verdict);

@@ -70,7 +70,7 @@ pub(crate) struct Verification {
 pub(crate) struct Repair {
     pub(crate) alarms: Vec<Alarm>,
     /// How many of them the copy still suffers from.
-    pub(crate) unmended: u64,
+    pub(crate) unrepaired: u64,
     pub(crate) files: Files,
     /// The copy, read uncommitted and committed.
     pub(crate) readings: Vec<Reading>,

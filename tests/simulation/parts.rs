@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use kafka_records::log::{
-    Entry, Error, Fault, MemoryStore, Part, Partition, PartitionReader, ReadOptions, Run,
+    BatchRun, Entry, Error, Fault, MemoryStore, Part, Partition, PartitionReader, ReadOptions,
 };
 use kafka_records::{BatchBuilder, BatchOptions, NewRecord};
 
@@ -58,7 +58,7 @@ fn drain(mut reader: PartitionReader) -> Vec<Event> {
 }
 
 /// The runs of a part, cut by chance, each with its batches.
-fn runs(mut part: Part, random: &mut Random) -> Vec<(Run, Vec<Event>)> {
+fn runs(mut part: Part, random: &mut Random) -> Vec<(BatchRun, Vec<Event>)> {
     let (mut runs, mut events) = (Vec::new(), Vec::new());
     while let Some(entry) = part.next_batch() {
         events.push(event(entry));
@@ -79,8 +79,8 @@ fn drain_in_parts(
     let parts = reader.parts(random.pick(&[300, 1_000, 4_000, 20_000]));
     let mut runs = parts.flat_map(|part| runs(part, random)).peekable();
     loop {
-        while let Some((run, batches)) = runs.next_if(|(run, _)| !reader.is_before(run)) {
-            if reader.pass_over(&run) {
+        while let Some((run, batches)) = runs.next_if(|(run, _)| !reader.is_before_run(run)) {
+            if reader.try_skip_run(&run) {
                 shares.passed_over += batches.len();
                 events.extend(batches);
             }
@@ -106,7 +106,7 @@ fn parts_change_nothing() {
         for segment in partition.segments() {
             let (mut alone, mut shared) = (Vec::new(), Vec::new());
             let parts = segment.parts(random.pick(&[300, 1_000, 4_000]), options).map(Part::verify);
-            let summary = segment.verify_with(parts, options, |fault| shared.push(fault));
+            let summary = segment.verify_with_parts(parts, options, |fault| shared.push(fault));
             assert_eq!(summary, segment.verify(options, |fault| alone.push(fault)), "seed {seed}");
             assert_eq!(shared, alone, "seed {seed}");
         }
@@ -134,7 +134,7 @@ fn parts_keep_the_rules_beside_a_live_broker() {
         }
         for segment in open().segments() {
             let parts = segment.parts(1_000, options).map(Part::verify);
-            segment.verify_with(parts, options, |fault| alarms.extend(alarm(&fault)));
+            segment.verify_with_parts(parts, options, |fault| alarms.extend(alarm(&fault)));
         }
         let owed = Owed::by(&case.before.truth);
         let breaches = oracle::judge_live(&case.after, owed, &reading, &alarms).breaches;

@@ -50,7 +50,7 @@ fn repair(store: &MemoryStore, repairer: &Repairer, out: &str) -> Repair {
         Ok((summary, copy)) => {
             let whole = [false, true].map(|committed| Query { committed, ..Query::default() });
             repair.readings = whole.map(|query| read(&copy, query)).into();
-            repair.unmended = summary.unmended();
+            repair.unrepaired = summary.unrepaired();
             repair.files = files_in(store, Path::new(out));
             repair.verification = verify(&copy);
         }

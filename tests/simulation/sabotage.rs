@@ -80,7 +80,7 @@ fn an_alarm_on_a_healthy_log() {
 
 #[test]
 fn a_reader_that_stops_at_damage() {
-    assert_breaks(Rule::GoesOn, |case, outcome| {
+    assert_breaks(Rule::ServesCorrectly, |case, outcome| {
         first_loss(case, outcome)?;
         outcome.readings[0].alarms[0].is_damage = false;
         Some(())
@@ -242,7 +242,7 @@ fn a_copy_with_a_loss_that_is_called_mended() {
     assert_breaks(Rule::MendedMeansWhole, |_, outcome| {
         let has_lost_data =
             |alarm: &Alarm| alarm.lost.as_ref().is_some_and(|it| it.clone().nth(9).is_some());
-        outcome.repair.alarms.iter().any(has_lost_data).then(|| outcome.repair.unmended = 0)
+        outcome.repair.alarms.iter().any(has_lost_data).then(|| outcome.repair.unrepaired = 0)
     });
 }
 
@@ -251,7 +251,7 @@ fn a_repair_that_takes_nothing_from_the_replica() {
     assert_breaks(Rule::ReplicaFills, |case, outcome| {
         first_loss(case, outcome)?;
         case.replica.as_ref().filter(|replica| replica.injuries.is_empty())?;
-        (outcome.repair.unmended > 0).then_some(())?;
+        (outcome.repair.unrepaired > 0).then_some(())?;
         outcome.with_replica.as_mut()?.1 = outcome.repair.clone();
         Some(())
     });

@@ -44,4 +44,4 @@ mod walk;
 pub use log::Log;
 pub use search::{Found, Search};
 pub use split::Split;
-pub use walk::{holds_objects, is_object_folder};
+pub use walk::{contains_objects, is_object_dir};

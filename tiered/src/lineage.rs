@@ -74,7 +74,7 @@ impl Lineage {
 #[derive(Debug, Default)]
 pub(crate) struct Choice {
     pub(crate) objects: Vec<Object>,
-    pub(crate) spares: Vec<Object>,
+    pub(crate) unread_copies: Vec<Object>,
 }
 
 /// Chooses objects to cover the offsets below `limit`, from the highest down. The object that
@@ -111,14 +111,14 @@ pub(crate) fn choose(
             lowest_end = lowest_end.min(shared_end);
         }
         if object.offsets.is_empty() {
-            choice.spares.push(object);
+            choice.unread_copies.push(object);
         } else {
             limit = start;
             choice.objects.push(object);
         }
     }
     choice.objects.reverse();
-    choice.spares.reverse();
+    choice.unread_copies.reverse();
     choice
 }
 

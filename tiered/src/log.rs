@@ -20,7 +20,7 @@ pub struct Log {
     partition: Partition,
     /// The notes, followed by the faults.
     findings: Vec<Fault>,
-    spares: Vec<Partition>,
+    unread_copies: Vec<Partition>,
     pub(crate) plan: Plan,
     pub(crate) disk: Option<Partition>,
     /// The high watermark.
@@ -60,14 +60,14 @@ impl Log {
         partition: Partition,
         backend: &Arc<Backend>,
     ) -> Self {
-        let (findings, spares, plan) = Default::default();
+        let (findings, unread_copies, plan) = Default::default();
         let (owner, disk) = (Owner { name, ..Owner::default() }, Some(partition.clone()));
         let backend = backend.clone();
         Self {
             owner,
             partition,
             findings,
-            spares,
+            unread_copies,
             plan,
             disk,
             limit: i64::MAX,
@@ -98,8 +98,8 @@ impl Log {
             unreadable.push(Unreadable::new(start, Fault::new(FaultKind::Refused, &dir, message)));
         }
         sort_flawed_copies_last(&mut candidates, backend);
-        let mut spares = Vec::new();
-        let mut replica = Replica::best(&replicas, &mut findings, &mut spares)?;
+        let mut unread_copies = Vec::new();
+        let mut replica = Replica::best(&replicas, &mut findings, &mut unread_copies)?;
         let lineage =
             newest_lineage(&candidates, &unreadable, replica.as_ref(), backend, &mut findings)?;
         let candidates = remove_epoch_mismatches(candidates, &lineage, backend, &mut unreadable)?;
@@ -110,7 +110,7 @@ impl Log {
         if let Some(Replica { partition, .. }) = replica.take_if(is_behind) {
             let message = "this replica is behind the bucket, which is read in its place";
             findings.push(Fault::new(FaultKind::Ignored, partition.path(), message));
-            spares.push(partition);
+            unread_copies.push(partition);
         }
 
         let disk_start = replica.as_ref().and_then(Replica::first_offset).unwrap_or(i64::MAX);
@@ -144,8 +144,9 @@ impl Log {
         }
         let plan = Plan { dir, objects: choice.objects.into(), gaps };
         let identity = (owner.name.as_ref(), owner.topic_id.as_deref());
-        let spare = |object| Plan::of_one(object).partition(backend, identity, None);
-        spares.extend(choice.spares.into_iter().map(spare));
+        for object in choice.unread_copies {
+            unread_copies.push(Plan::of_one(object).partition(backend, identity, None)?);
+        }
 
         let mut limit = i64::MAX;
         if let Some(replica) = &replica {
@@ -155,14 +156,14 @@ impl Log {
         let disk = replica.map(|replica| replica.partition);
         let partition = match &disk {
             Some(disk) if plan.is_empty() => disk.clone(),
-            disk => plan.partition(backend, identity, disk.as_ref()),
+            disk => plan.partition(backend, identity, disk.as_ref())?,
         };
         let rank = |finding: &Fault| !finding.kind().is_note();
         findings.sort_by(|a, b| (rank(a), a.path()).cmp(&(rank(b), b.path())));
         findings.dedup();
-        let (partition, backend) = (partition.below(limit), backend.clone());
+        let (partition, backend) = (partition.as_of_offset(limit), backend.clone());
         Ok((
-            Self { owner, partition, findings, spares, plan, disk, limit, backend, threads },
+            Self { owner, partition, findings, unread_copies, plan, disk, limit, backend, threads },
             log_errors,
         ))
     }
@@ -201,8 +202,8 @@ impl Log {
 
     /// Returns the replicas and objects that are not read, so that they can be
     /// [verified](Partition::verify) too.
-    pub fn spares(&self) -> &[Partition] {
-        &self.spares
+    pub fn unread_copies(&self) -> &[Partition] {
+        &self.unread_copies
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
 
-use kafka_records::log::{Error, Fault, FaultKind, Store};
+use kafka_records::log::{Error, Fault, FaultKind, Store, is_valid_topic_name};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -128,8 +128,7 @@ impl Manifest {
             return Err("it has no leader epoch".into());
         }
         let (topic, partition, _) = self.owner();
-        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        if !topic.bytes().all(is_legal) || names::partition_name(topic, partition).is_none() {
+        if !is_valid_topic_name(topic) || names::partition_name(topic, partition).is_none() {
             return Err(format!("partition {partition} of topic {topic:?} is not a valid name"));
         }
         match self.is_compressed {

@@ -82,7 +82,7 @@ impl Plan {
         backend: &Arc<Backend>,
         (name, topic_id): (Option<&PartitionName>, Option<&str>),
         disk: Option<&Partition>,
-    ) -> Partition {
+    ) -> Result<Partition, Error> {
         let mut log = RemoteLog::new(self.store(backend), self.dir.clone());
         let text = topic_id.map(|id| format!("version: 0\ntopic_id: {id}"));
         log.metadata = text.and_then(|text| PartitionMetadata::parse(text.as_bytes()).ok());
@@ -93,7 +93,9 @@ impl Plan {
             segment.has_snapshot = object.has_snapshot;
             segment
         }));
-        log.gaps.extend(self.gaps.iter().map(|gap| (gap.offsets.clone(), gap.fault())));
+        for gap in &self.gaps {
+            log.add_gap(gap.offsets.clone(), gap.fault());
+        }
         Partition::remote(log, disk)
     }
 }

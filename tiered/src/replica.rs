@@ -16,11 +16,11 @@ pub(crate) struct Replica {
 
 impl Replica {
     /// Returns the replica with the newest leader epoch and, among those, the one that serves the
-    /// most offsets. Adds the others to `spares`.
+    /// most offsets. Adds the others to `unread_copies`.
     pub(crate) fn best(
         partitions: &[Partition],
         notes: &mut Vec<Fault>,
-        spares: &mut Vec<Partition>,
+        unread_copies: &mut Vec<Partition>,
     ) -> Result<Option<Self>, Error> {
         let read = partitions.iter().rev().map(|partition| Self::read(partition, notes));
         let mut replicas = read.collect::<Result<Vec<_>, _>>()?;
@@ -34,7 +34,7 @@ impl Replica {
             let message =
                 format!("the replica {} is read in its place", best.partition.path().display());
             notes.push(Fault::new(FaultKind::Ignored, other.partition.path(), message));
-            spares.push(other.partition);
+            unread_copies.push(other.partition);
         }
         Ok(Some(best))
     }

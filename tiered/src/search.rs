@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kafka_records::log::{
-    Error, Fault, FaultKind, LogDir, Partition, PartitionName, Source, Store, discover_all,
+    Error, Fault, FaultKind, LogDir, Partition, PartitionName, Source, Store, discover_paths_in,
 };
 
 use crate::log::{Log, Sources};
@@ -68,7 +68,7 @@ impl Search {
     /// Sets whether to check each upload against its manifest: the sizes of its objects, its leader
     /// epochs and its largest timestamp. This takes more requests, and adds to [`Log::faults`]. It
     /// is off by default.
-    pub fn audit(self, audits: bool) -> Self {
+    pub fn check_manifests(self, audits: bool) -> Self {
         Self { audits, ..self }
     }
 
@@ -177,7 +177,7 @@ impl Search {
 
     fn open_disks(&self, paths: Vec<PathBuf>, found: &mut Found) -> Vec<Partition> {
         let mut opened = Vec::new();
-        for source in discover_all(self.store.clone(), paths) {
+        for source in discover_paths_in(self.store.clone(), paths) {
             match source {
                 Ok(Source::Partition(partition)) => opened.push(Ok(partition)),
                 Ok(Source::LogDir(dir)) => {

@@ -80,10 +80,12 @@ impl Split {
         }
         let partition = match disk {
             Some(disk) if self.plan.is_empty() => disk,
-            disk => self.plan.partition(&Backend::new(store), (self.name(), None), disk.as_ref()),
+            disk => {
+                self.plan.partition(&Backend::new(store), (self.name(), None), disk.as_ref())?
+            }
         };
         let options = options.log_start_offset(self.offsets.start).end_offset(self.offsets.end);
-        Ok(partition.below(self.limit).reader(options.read_committed(self.read_committed)))
+        Ok(partition.as_of_offset(self.limit).reader(options.read_committed(self.read_committed)))
     }
 }
 

@@ -160,7 +160,7 @@ impl RemoteStore for BucketStore {
         }
     }
 
-    fn explain(&self, segment: &Path, bytes: Range<u64>) -> Option<String> {
+    fn explain_damage(&self, segment: &Path, bytes: Range<u64>) -> Option<String> {
         let damaged = self.backend.damaged_chunks();
         let mut later = damaged.range((segment.into(), bytes.start.saturating_add(1))..);
         let ((path, _), (start, problem)) = later.next()?;

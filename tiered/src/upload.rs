@@ -239,7 +239,7 @@ impl UploadReader<'_> {
             has_snapshot,
             packing: None,
         };
-        let partition = Plan::of_one(object.clone()).partition(self.backend, (None, None), None);
+        let partition = Plan::of_one(object.clone()).partition(self.backend, (None, None), None)?;
         let end = partition.end_offset()?;
         let mut reader =
             partition.reader(ReadOptions::new().log_start_offset(end.saturating_sub(1)));

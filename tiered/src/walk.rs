@@ -18,27 +18,27 @@ const SEARCH_DEPTH: usize = 7;
 ///
 /// ```
 /// use kafka_records::log::LocalStore;
-/// use kafka_records_tiered::holds_objects;
+/// use kafka_records_tiered::contains_objects;
 ///
-/// assert!(holds_objects(&LocalStore, "../testdata/tiered/aiven/bucket"));
-/// assert!(!holds_objects(&LocalStore, "../testdata/tiered/aiven/broker-3"));
+/// assert!(contains_objects(&LocalStore, "../testdata/tiered/aiven/bucket"));
+/// assert!(!contains_objects(&LocalStore, "../testdata/tiered/aiven/broker-3"));
 /// ```
-pub fn holds_objects(store: &dyn Store, path: impl AsRef<Path>) -> bool {
+pub fn contains_objects(store: &dyn Store, path: impl AsRef<Path>) -> bool {
     let filter = Filter::default();
     let mut walk = Walk { stops_at_first: true, ..Walk::new(store, &filter) };
     walk.add(path.as_ref());
     !walk.dirs.is_empty()
 }
 
-/// Returns whether `dir` directly contains a partition's objects. Unlike [`holds_objects`], it does
-/// not search subdirectories.
+/// Returns whether `dir` directly contains a partition's objects. Unlike [`contains_objects`], it
+/// does not search subdirectories.
 ///
 /// ```
 /// use kafka_records::log::LocalStore;
 ///
-/// assert!(!kafka_records_tiered::is_object_folder(&LocalStore, "../testdata/tiered/aiven/bucket"));
+/// assert!(!kafka_records_tiered::is_object_dir(&LocalStore, "../testdata/tiered/aiven/bucket"));
 /// ```
-pub fn is_object_folder(store: &dyn Store, dir: impl AsRef<Path>) -> bool {
+pub fn is_object_dir(store: &dyn Store, dir: impl AsRef<Path>) -> bool {
     Walk::new(store, &Filter::default()).visit(dir.as_ref(), 0) == Contents::Objects
 }
 

@@ -7,7 +7,7 @@ use kafka_records::log::{
     CheckpointKind, FaultKind as Kind, Partition, PartitionMetadata, PartitionName, PartitionState,
 };
 use kafka_records_metadata::InternalTopic::ClusterMetadata;
-use kafka_records_metadata::node::Assignment;
+use kafka_records_metadata::node::AssignedPartition;
 
 use super::commands::{self, ScratchPaths, with_final_name};
 use super::place::PlaceFaults;
@@ -52,7 +52,7 @@ pub(super) enum Step {
 pub(super) fn choose(
     place: &Path,
     found: &PlaceFaults,
-    assignment: Option<&Assignment>,
+    assignment: Option<&AssignedPartition>,
     scratch: &mut ScratchPaths,
 ) -> Vec<Step> {
     let path = with_final_name(place);
@@ -81,7 +81,7 @@ pub(super) fn choose(
 struct Planner<'a> {
     place: &'a Path,
     found: &'a PlaceFaults,
-    assignment: Option<&'a Assignment>,
+    assignment: Option<&'a AssignedPartition>,
     scratch: &'a mut ScratchPaths,
     steps: Vec<Step>,
 }
@@ -92,7 +92,7 @@ impl Planner<'_> {
     }
 
     fn is_tiered(&self) -> bool {
-        self.assignment.is_some_and(Assignment::is_tiered)
+        self.assignment.is_some_and(AssignedPartition::is_tiered)
     }
 
     fn warn(&mut self, text: impl Into<String>) {
@@ -317,7 +317,7 @@ impl Planner<'_> {
     /// `false`, after a warning, if no other replica is in sync.
     fn advise_refetch(&mut self) -> bool {
         const DANGER: &str = "would lead with an empty log, and the other replicas would truncate their logs to match";
-        let known = match self.assignment.map(Assignment::others_in_sync) {
+        let known = match self.assignment.map(AssignedPartition::others_in_sync) {
             Some([]) => {
                 self.warn(format!(
                     "no other replica is in sync, so do not just move the directory out: the \

@@ -14,8 +14,8 @@ use kafka_records::log::{
     BrokerOutcome, Fault, FaultKind, Forecast, LocalStore, LogDir, PartitionName,
 };
 use kafka_records_metadata::ReplayOptions;
-use kafka_records_metadata::node::{Assignment, Node};
-use kafka_records_tiered::is_object_folder;
+use kafka_records_metadata::node::{AssignedPartition, Node};
+use kafka_records_tiered::is_object_dir;
 
 use crate::findings::directory_of;
 use crate::input::STDIN;
@@ -36,7 +36,7 @@ impl Advisor {
     pub(crate) fn add(&mut self, place: &Path, fault: &Fault) {
         if fault.kind().is_damage() || fault.kind() == FaultKind::Foreign {
             let is_in_bucket =
-                |directory: &PathBuf| is_object_folder(&LocalStore, Path::new(".").join(directory));
+                |directory: &PathBuf| is_object_dir(&LocalStore, Path::new(".").join(directory));
             if *self.directories.entry(directory_of(fault).into()).or_insert_with_key(is_in_bucket)
             {
                 return;
@@ -85,8 +85,8 @@ impl Advisor {
                     Step::Then(command) => print_line(style::HEADING, "and then", command),
                     Step::ByHand(text) => print_line(style::HEADING, "by hand", text),
                     Step::Hint(text) => print_line(style::NOTE, "hint", text),
-                    Step::NoFixKnown(text) => print_line(style::BAD, "no cure is known", text),
-                    Step::NoFixNeeded(text) => print_line(style::GOOD, "no cure is needed", text),
+                    Step::NoFixKnown(text) => print_line(style::BAD, "no fix is known", text),
+                    Step::NoFixNeeded(text) => print_line(style::GOOD, "no fix is needed", text),
                 }?;
             }
         }
@@ -94,7 +94,7 @@ impl Advisor {
             let text = "objects in a bucket are not repaired; if this is a copy, compare it \
                         with the original. Read the intact records with \
                         `cat --skip-damaged`";
-            print_line(style::BAD, "no cure is known", text)?;
+            print_line(style::BAD, "no fix is known", text)?;
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Advisor {
 
 fn describe(outcome: BrokerOutcome) -> &'static str {
     match outcome {
-        BrokerOutcome::GoesOn => "it starts",
+        BrokerOutcome::ServesCorrectly => "it starts",
         BrokerOutcome::ServesWrongly => "it serves wrongly",
         BrokerOutcome::Deletes => "it deletes data",
         BrokerOutcome::SetsAside => "it sets data aside",
@@ -130,18 +130,18 @@ impl Nodes {
     fn new(list: Vec<Node>, options: ReplayOptions) -> Self {
         let mut by_disk = HashMap::new();
         for (index, node) in list.iter().enumerate() {
-            by_disk.extend(node.disks().map(|disk| (disk.path().into(), Some(index))));
+            by_disk.extend(node.log_dirs().map(|disk| (disk.path().into(), Some(index))));
         }
         Self { list, by_disk, options }
     }
 
-    fn assignment(&mut self, partition: &Path) -> Option<Assignment> {
+    fn assignment(&mut self, partition: &Path) -> Option<AssignedPartition> {
         let name = PartitionName::parse(partition.file_name()?.to_str()?)?;
         let disk = partition.parent()?;
         // For a partition that was verified alone, open the log directory above it.
         let index = self.by_disk.entry(disk.into()).or_insert_with(|| {
             let dir = LogDir::open(Path::new(".").join(disk)).ok();
-            self.list.push(Node::group(dir, self.options).pop()?);
+            self.list.push(Node::from_log_dirs(dir, self.options).pop()?);
             Some(self.list.len() - 1)
         });
         self.list.get((*index)?)?.assignment(&name)

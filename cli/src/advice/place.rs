@@ -47,7 +47,7 @@ impl PlaceFaults {
 
     /// Returns whether the only fault is a torn tail that the broker's own recovery fixes.
     pub(super) fn is_torn_by_a_crash(&self) -> bool {
-        self.forecast.is_some_and(|it| it.outcome() == BrokerOutcome::GoesOn)
+        self.forecast.is_some_and(|it| it.outcome() == BrokerOutcome::ServesCorrectly)
             && self.faults.iter().all(|fault| fault.0 == Kind::TornTail)
     }
 }

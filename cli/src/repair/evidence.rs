@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::ValueHint;
 use kafka_records::log::{
     self, LocalStore, LogDir, Partition, PartitionDir, PartitionMetadata, PartitionName, Repairer,
-    Source, discover_all,
+    Source, TransactionOutcome, discover_paths_in,
 };
 use kafka_records_metadata::node::Node;
 
@@ -39,7 +39,7 @@ pub(super) struct EvidenceArgs {
 struct Ending {
     producer_id: i64,
     offset: i64,
-    is_committed: bool,
+    outcome: TransactionOutcome,
 }
 
 pub(super) struct Evidence {
@@ -70,7 +70,7 @@ impl Evidence {
         }
         args.from.iter().try_for_each(|path| refuse_bucket(path))?;
         let (mut replicas, mut listed) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for found in discover_all(Arc::new(LocalStore), &args.from) {
+        for found in discover_paths_in(Arc::new(LocalStore), &args.from) {
             match found? {
                 Source::Partition(replica) if is_one => replicas.push(replica),
                 Source::Partition(replica) => {
@@ -96,7 +96,7 @@ impl Evidence {
                 partition.path().display()
             ));
         }
-        let node = Node::group(log_dir_of(source), limits.replay_options()).pop();
+        let node = Node::from_log_dirs(log_dir_of(source), limits.replay_options()).pop();
         let (replicated, warnings) = Default::default();
         Ok(Self { args, replicas, listed, node, is_log_dir: !is_one, replicated, warnings })
     }
@@ -107,11 +107,11 @@ impl Evidence {
             repairer = repairer.replica(replica.open()?);
         }
         repairer = self.replicas.iter().cloned().fold(repairer, Repairer::replica);
-        for &Ending { producer_id, offset, is_committed } in &self.args.end_transaction {
-            repairer = repairer.end_transaction(producer_id, offset, is_committed);
+        for &Ending { producer_id, offset, outcome } in &self.args.end_transaction {
+            repairer = repairer.end_transaction(producer_id, offset, outcome);
         }
         if let Some(id) = &self.args.topic_id {
-            repairer = repairer.topic_id(id.clone());
+            repairer = repairer.metadata(id.clone());
         }
         self.add_assignment(repairer)
     }
@@ -130,7 +130,7 @@ impl Evidence {
         match self.args.topic_id.clone().or(partition.metadata().ok().flatten()) {
             None => {
                 self.warnings.push(topic_id_restored(partition.path(), &assigned));
-                return Ok(repairer.topic_id(assigned));
+                return Ok(repairer.metadata(assigned));
             }
             Some(own) if own == assigned => {}
             // The copy of a log directory is checked against its own metadata log.
@@ -202,12 +202,12 @@ fn parse_ending(text: &str) -> Result<Ending, &'static str> {
         let (place, outcome) = text.split_once('=')?;
         let (producer_id, offset) = place.split_once('@')?;
         let number = |text: &str| text.trim().parse().ok().filter(|&number: &i64| number >= 0);
-        let is_committed = match outcome.trim().to_ascii_lowercase().as_str() {
-            "commit" => true,
-            "abort" => false,
+        let outcome = match outcome.trim().to_ascii_lowercase().as_str() {
+            "commit" => TransactionOutcome::Commit,
+            "abort" => TransactionOutcome::Abort,
             _ => return None,
         };
-        Some(Ending { producer_id: number(producer_id)?, offset: number(offset)?, is_committed })
+        Some(Ending { producer_id: number(producer_id)?, offset: number(offset)?, outcome })
     };
     parse().ok_or("expected a producer id, an offset and an outcome, like 7@1200=commit")
 }

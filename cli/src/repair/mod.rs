@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
     console.stop_progress();
     let warnings = evidence.into_warnings(&lossy);
     warnings.into_iter().chain(remaining).for_each(|warning| console.report(warning));
-    if summary.unmended() > 0 {
+    if summary.unrepaired() > 0 {
         console.raise(Status::DataFault);
     }
     let printed = printed.and_then(|()| print_summary(console, &findings, &summary, out));

@@ -36,7 +36,9 @@ fn of_log_dir(copy: &Path, limits: Limits) -> Vec<String> {
     for partition in dir.current_partitions().filter_map(|it| it.open().ok()) {
         partition.verify_side_files(limits.options(), &mut keep);
     }
-    Node::group([dir], limits.replay_options()).iter().for_each(|node| node.verify(&mut keep));
+    Node::from_log_dirs([dir], limits.replay_options())
+        .iter()
+        .for_each(|node| node.verify(&mut keep));
     faults
 }
 

@@ -5,9 +5,12 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use kafka_records::log::{self, Entry, EntryRecords, PartitionName};
-use kafka_records::{DecodeErrorKind, Decompressor, Record, RecordStream};
+use kafka_records::{DecodeErrorKind, Decompressor, Record};
 
 use super::selection::Selection;
+
+/// Below this size, decompressing a whole batch is faster than streaming, and takes little memory.
+const STREAMING_THRESHOLD: usize = 8 << 20;
 
 /// The memory for decoding batches.
 pub(super) struct Decoder {
@@ -18,7 +21,7 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub(super) fn new(streaming: Decompressor) -> Self {
-        let whole = Decompressor::with_limit(streaming.limit().min(RecordStream::WORTHWHILE_SIZE));
+        let whole = Decompressor::with_limit(streaming.limit().min(STREAMING_THRESHOLD));
         Self { whole, streaming: streaming.into() }
     }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, StdinLock};
 
-use kafka_records::log::{self, Entry, PartitionReader, ReadOptions, Reader, Run};
+use kafka_records::log::{self, BatchRun, Entry, PartitionReader, ReadOptions, Reader};
 
 use super::selection::{Isolation, Selection};
 use crate::failure::{Failure, Status};
@@ -55,13 +55,13 @@ impl Feed {
         }
     }
 
-    pub(super) fn is_before(&self, run: &Run) -> bool {
-        matches!(self, Self::Partition(reader) if reader.is_before(run))
+    pub(super) fn is_before_run(&self, run: &BatchRun) -> bool {
+        matches!(self, Self::Partition(reader) if reader.is_before_run(run))
     }
 
-    pub(super) fn pass_over(&mut self, run: &Run) -> bool {
+    pub(super) fn try_skip_run(&mut self, run: &BatchRun) -> bool {
         let Self::Partition(reader) = self else { return false };
-        reader.pass_over(run)
+        reader.try_skip_run(run)
     }
 
     pub(super) fn skip_damage(&mut self) {
@@ -100,9 +100,9 @@ impl Feed {
     }
 
     /// Returns the first offset that an open transaction hides. Valid only after the last batch.
-    pub(super) fn unstable_offset(&self) -> Option<i64> {
+    pub(super) fn first_unstable_offset(&self) -> Option<i64> {
         let Self::Partition(reader) = self else { return None };
-        reader.unstable_offset()
+        reader.first_unstable_offset()
     }
 
     /// Returns where the last file's preallocated zeros begin. Valid only after the last batch.

@@ -213,7 +213,7 @@ impl Scan {
         }
         // A consumer of this partition may get more records, so say that this is not the log's end.
         let is_noted = self.has_notes && cursor.input.is_tiered();
-        if let Some(offset) = cursor.feed.unstable_offset().filter(|_| is_noted) {
+        if let Some(offset) = cursor.feed.first_unstable_offset().filter(|_| is_noted) {
             visitor.print_pending(console)?;
             let title = cursor.input.title();
             console.note(format_args!(

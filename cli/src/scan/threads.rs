@@ -6,7 +6,7 @@
 
 use std::sync::Mutex;
 
-use kafka_records::log::{Part, PartitionName, Run};
+use kafka_records::log::{BatchRun, Part, PartitionName};
 
 use super::decoded::Decoder;
 use super::feed::Feed;
@@ -26,7 +26,7 @@ const LARGE_OUTPUT_SIZE: usize = 2 * OUTPUT_SIZE;
 
 /// The result of visiting a run of batches.
 struct RunOutput<V> {
-    run: Run,
+    run: BatchRun,
     /// The size of the batches in bytes.
     size: u64,
     output: Vec<u8>,
@@ -86,13 +86,13 @@ impl Scan {
         visitor: &mut V,
     ) -> Result<Step, Failure> {
         for mut result in results.flatten() {
-            while cursor.feed.is_before(&result.run) {
+            while cursor.feed.is_before_run(&result.run) {
                 let step = self.read_batches(cursor, 1, console, visitor)?;
                 if step != Step::More {
                     return Ok(step);
                 }
             }
-            if visitor.can_join(&result.visitor) && cursor.feed.pass_over(&result.run) {
+            if visitor.can_join(&result.visitor) && cursor.feed.try_skip_run(&result.run) {
                 visitor.join(result.visitor);
                 console.advance(result.size);
                 console.print_buffer(&mut result.output)?;

@@ -93,7 +93,11 @@ impl Tally {
                 let is_idle =
                     self.producers.is_empty() && partition.producer_snapshots().is_empty();
                 // The counting pass has already reported any read errors.
-                if is_idle { Vec::new() } else { partition.open_transactions_with(options, drop) }
+                if is_idle {
+                    Vec::new()
+                } else {
+                    partition.open_transactions_reporting(options, drop)
+                }
             }
             (_, Input::Stdin) => Vec::new(),
         };

@@ -239,7 +239,7 @@ fn print_notes(writer: &PartitionWriter, path: &Path, console: &mut Console) {
 impl Addition {
     fn spooled(existing: PartitionWriter, spooled: PathBuf) -> Result<Self, Failure> {
         let mut writer =
-            PartitionWriter::create(&spooled, WriteOptions::new().any_timestamp(true))?;
+            PartitionWriter::create(&spooled, WriteOptions::new().allow_any_timestamp(true))?;
         writer.set_log_start_offset(existing.next_offset())?;
         Ok(Self { writer, existing: Some(Existing { writer: existing, spooled }) })
     }

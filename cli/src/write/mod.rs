@@ -113,7 +113,7 @@ pub(crate) fn run(args: Args, console: &mut Console) -> Result<(), Failure> {
         None => Box::new(io::stdin().lock()),
     };
     let options = WriteOptions::new()
-        .any_timestamp(true)
+        .allow_any_timestamp(true)
         .codec(args.compression)
         .batch_size(args.batch_size)
         .segment_size(args.segment_size as u64);

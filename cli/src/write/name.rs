@@ -9,7 +9,6 @@ use crate::failure::Failure;
 
 /// The longest file name that common file systems allow, in bytes.
 const LONGEST_FILE_NAME: usize = 255;
-const LONGEST_TOPIC: usize = 249;
 
 /// Returns the partition that a line names. Any valid file name is accepted, not only Kafka's legal
 /// topic names, since `cat` prints the name of any directory.
@@ -48,11 +47,4 @@ pub(super) fn parse_partition(text: &str) -> Result<PartitionName, &'static str>
     PartitionName::parse(text)
         .filter(|name| is_file_name && name.state() == PartitionState::Current)
         .ok_or("expected a topic, a hyphen and a number, such as orders-0")
-}
-
-/// Returns whether Kafka allows this topic name.
-pub(super) fn is_legal(topic: &str) -> bool {
-    topic.len() <= LONGEST_TOPIC
-        && !matches!(topic, "." | "..")
-        && topic.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use kafka_records::log::PartitionName;
+use kafka_records::log::{PartitionName, is_valid_topic_name};
 use serde::Serialize;
 
-use super::name::{is_legal, name_of_dir};
+use super::name::name_of_dir;
 use crate::input::NameFields;
 use crate::output::{Console, Count, Escaped};
 
@@ -40,7 +40,8 @@ struct Line<'a> {
 impl Tally {
     pub(super) fn check_topic(&mut self, name: Option<&PartitionName>) {
         if self.first_illegal_topic.is_none() {
-            let illegal = name.map(PartitionName::topic).filter(|topic| !is_legal(topic));
+            let illegal =
+                name.map(PartitionName::topic).filter(|topic| !is_valid_topic_name(topic));
             self.first_illegal_topic = illegal.map(String::from);
         }
     }

@@ -152,7 +152,7 @@ fn a_wrong_chunk_is_a_fault_with_no_repair_but_a_damaged_disk_still_has_one() {
     let report = cli("verify").arg(&orders).arg(&disk).exits(1);
     assert_contains(report.text(), &format!("{}, byte 0: ", objects[3].display()));
     assert_contains(report.text(), "chunk 0, at byte 0 of the object, does not decompress");
-    assert_contains(report.text(), "no cure is known: objects in a bucket are not repaired");
+    assert_contains(report.text(), "no fix is known: objects in a bucket are not repaired");
     assert!(!report.text().contains("kafka-records repair"), "{}", report.text());
 
     corrupt_byte(&segments(disk.join("orders-0"))[0], 100);

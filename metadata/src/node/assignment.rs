@@ -7,13 +7,13 @@ use crate::cluster::{Cluster, ConfigResource};
 
 /// A partition that the metadata log assigns to a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Assignment {
+pub struct AssignedPartition {
     topic_id: Uuid,
     is_tiered: bool,
     others_in_sync: Vec<i32>,
 }
 
-impl Assignment {
+impl AssignedPartition {
     pub(super) fn of(cluster: &Cluster, node: i32, name: &PartitionName) -> Option<Self> {
         let topic = cluster.topics.get(name.topic())?;
         let partition =

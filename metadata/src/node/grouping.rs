@@ -59,7 +59,7 @@ fn belongs_to(node: &Node, orphan: &Disk) -> bool {
         return false;
     }
     let present: HashSet<_> =
-        node.disks().flat_map(LogDir::current_partitions).map(|dir| dir.name()).collect();
+        node.log_dirs().flat_map(LogDir::current_partitions).map(|dir| dir.name()).collect();
     let mut partitions = orphan.dir.current_partitions().peekable();
     partitions.peek().is_some()
         && partitions.all(|dir| {

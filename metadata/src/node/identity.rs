@@ -19,13 +19,13 @@ pub(super) fn check(disks: &[Disk], report: &mut dyn FnMut(Fault)) {
         if !disk.has_metadata_log && disk.dir.meta_properties().is_ok_and(|it| it.is_none()) {
             let message =
                 format!("there is no such file, but this disk belongs to the node at {first_path}");
-            fault(FaultKind::Identity, message);
+            fault(FaultKind::DiskIdentity, message);
         }
         if let (Some(own), Some(wanted)) = (disk.cluster_id(), first.cluster_id())
             && own != wanted
         {
             let message = format!("the cluster is {own}, but {first_path} is of cluster {wanted}");
-            fault(FaultKind::Identity, message);
+            fault(FaultKind::DiskIdentity, message);
         } else if let Some(id) = disk.identity.as_ref().and_then(|it| it.directory_id())
             && let Some(other) = directory_ids.insert(id, disk.dir.path())
         {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kafka_records::log::{Fault, FaultKind, PartitionName};
 
-use super::{Assignment, Disk, METADATA_LOG};
+use super::{AssignedPartition, Disk, METADATA_LOG};
 use crate::cluster::Cluster;
 use crate::{ReplayError, ReplayErrorKind as Kind, ReplayOptions};
 
@@ -55,8 +55,8 @@ impl View {
         self.cluster.is_some() && !self.has_gap && !self.is_empty
     }
 
-    pub(super) fn assignment(&self, name: &PartitionName) -> Option<Assignment> {
-        Assignment::of(self.cluster.as_ref()?, self.node_id, name)
+    pub(super) fn assignment(&self, name: &PartitionName) -> Option<AssignedPartition> {
+        AssignedPartition::of(self.cluster.as_ref()?, self.node_id, name)
     }
 }
 
@@ -77,7 +77,11 @@ fn is_rejected_record(problem: &ReplayError) -> bool {
 
 fn replay_fault(problem: &ReplayError) -> Fault {
     let (text, prefix) = (problem.to_string(), format!("{}: ", problem.path().display()));
-    Fault::new(FaultKind::Replay, problem.path(), text.strip_prefix(&prefix).unwrap_or(&text))
+    Fault::new(
+        FaultKind::MetadataReplay,
+        problem.path(),
+        text.strip_prefix(&prefix).unwrap_or(&text),
+    )
 }
 
 fn not_checked_note(path: &Path) -> Fault {

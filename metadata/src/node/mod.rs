@@ -9,7 +9,7 @@ mod replicas;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-pub use assignment::Assignment;
+pub use assignment::AssignedPartition;
 use kafka_records::log::{Fault, LogDir, MetaProperties, PartitionName};
 use metadata_log::View;
 
@@ -25,7 +25,7 @@ const META_PROPERTIES: &str = "meta.properties";
 /// use kafka_records_metadata::{ReplayOptions, node::Node};
 ///
 /// let disks = [LogDir::open("../testdata/broker/logs")?];
-/// let nodes = Node::group(disks, ReplayOptions::new());
+/// let nodes = Node::from_log_dirs(disks, ReplayOptions::new());
 /// nodes[0].verify(|fault| panic!("{fault}"));
 ///
 /// let orders = nodes[0].assignment(&PartitionName::parse("orders-0").unwrap()).unwrap();
@@ -54,12 +54,15 @@ impl Node {
     /// A node has one metadata log, so two directories that each have one are never put in the same
     /// node. A directory that belongs to no node, such as a copy of some partitions, is left out.
     /// The limits in `options` apply when a metadata log is replayed.
-    pub fn group(dirs: impl IntoIterator<Item = LogDir>, options: ReplayOptions) -> Vec<Self> {
+    pub fn from_log_dirs(
+        dirs: impl IntoIterator<Item = LogDir>,
+        options: ReplayOptions,
+    ) -> Vec<Self> {
         grouping::group(dirs, options.skip_damage(false))
     }
 
     /// Returns the node's log directories.
-    pub fn disks(&self) -> impl Iterator<Item = &LogDir> {
+    pub fn log_dirs(&self) -> impl Iterator<Item = &LogDir> {
         self.disks.iter().map(|disk| &disk.dir)
     }
 
@@ -75,7 +78,7 @@ impl Node {
 
     /// Returns the metadata log's entry for a partition, or `None` if the partition is not assigned
     /// to this node or no metadata log can be replayed completely. The replay is cached.
-    pub fn assignment(&self, name: &PartitionName) -> Option<Assignment> {
+    pub fn assignment(&self, name: &PartitionName) -> Option<AssignedPartition> {
         self.view().filter(|view| view.is_complete())?.assignment(name)
     }
 

@@ -9,7 +9,7 @@ use kafka_records::log::{
 };
 
 use super::metadata_log::View;
-use super::{Assignment, Disk};
+use super::{AssignedPartition, Disk};
 use crate::InternalTopic::ClusterMetadata;
 use crate::replay::LogEnd;
 
@@ -71,7 +71,7 @@ pub(super) fn stored_topic_id(dir: &PartitionDir) -> Result<Option<String>, Erro
 fn stray_reason(
     name: &PartitionName,
     stored: &str,
-    assignment: Option<&Assignment>,
+    assignment: Option<&AssignedPartition>,
     node_id: i32,
 ) -> Option<String> {
     match assignment.map(|it| it.topic_id().to_string()) {

@@ -1,5 +1,7 @@
 //! The writes that brokers and admin tools make.
 
+use kafka_records::log::is_valid_topic_name;
+
 use super::error::none_on;
 use super::transaction::{Fence, UNFENCED, Write};
 use super::{
@@ -7,8 +9,6 @@ use super::{
 };
 use crate::cluster::{Broker, Config, ConfigResource};
 use crate::{TopicPartition, Uuid};
-
-const MAX_TOPIC_NAME_LENGTH: usize = 249;
 
 /// Writes that need no controller.
 impl Client {
@@ -170,13 +170,9 @@ impl Client {
 }
 
 fn check_topic_name(name: &str) -> Result<(), Error> {
-    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    if matches!(name, "" | "." | "..")
-        || name.len() > MAX_TOPIC_NAME_LENGTH
-        || !name.bytes().all(is_legal)
-    {
+    if !is_valid_topic_name(name) {
         let message = format!(
-            "{name:?} is no topic name, which has 1 to {MAX_TOPIC_NAME_LENGTH} ASCII letters, digits, \
+            "{name:?} is no topic name, which has 1 to 249 ASCII letters, digits, \
              dots, underscores and hyphens, and is not \".\" or \"..\""
         );
         return Err(Error::new(ErrorKind::InvalidInput, message));

@@ -45,7 +45,7 @@ impl Disks {
     fn nodes(&self) -> Vec<Node> {
         let paths = ["d1", "d2"].map(|name| self.path(name));
         let dirs = paths.iter().filter(|it| it.exists()).map(|it| LogDir::open(it).unwrap());
-        Node::group(dirs, ReplayOptions::new())
+        Node::from_log_dirs(dirs, ReplayOptions::new())
     }
 
     #[track_caller]
@@ -83,7 +83,7 @@ fn the_disks_of_one_node_are_grouped_and_know_their_assignments() {
     let assignment = |name| node.assignment(&PartitionName::parse(name).unwrap());
     let pears = assignment("pears-0").unwrap();
     assert_eq!((pears.topic_id().to_string(), pears.others_in_sync()), (id(PEARS), &[2, 3][..]));
-    assert_eq!((node.disks().count(), assignment("pears-1")), (2, None));
+    assert_eq!((node.log_dirs().count(), assignment("pears-1")), (2, None));
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn of_a_partition_on_two_disks_the_shorter_copy_is_named() {
 
 #[test]
 fn a_disk_needs_the_node_s_cluster_id_and_a_directory_id_of_its_own() {
-    let cases = [(&*id(9), 102, FaultKind::Identity), (CLUSTER, 101, FaultKind::Duplicate)];
+    let cases = [(&*id(9), 102, FaultKind::DiskIdentity), (CLUSTER, 101, FaultKind::Duplicate)];
     for (cluster, directory, kind) in cases {
         let disks = Disks::new();
         disks.add("d2", 1, cluster, directory);
@@ -129,7 +129,7 @@ fn a_record_that_does_not_fit_halts_the_node_and_no_partition_is_blamed() {
     write_log(&disks.path("d1"), &[batch(0, &[new_leader(PEARS, 0, 2)])]);
     let faults = disks.faults();
     assert!(
-        matches!(faults[..], [(FaultKind::Replay, _, Some(BrokerOutcome::Halts))]),
+        matches!(faults[..], [(FaultKind::MetadataReplay, _, Some(BrokerOutcome::Halts))]),
         "{faults:?}"
     );
 }

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 from kafka_records import scan
 from pyarrow import fs
-from support.logs import CORPUS, PARTITIONS, answer, json_lines, offsets, records
+from support import manual
+from support.logs import CORPUS, PARTITIONS, REPOSITORY, answer, json_lines, offsets, records
 
 NAMES = ["clicks-4", "inventory-1", "orders-0", "sensor-readings-2"]
 ORDERS = PARTITIONS / "orders-0"
@@ -20,6 +21,16 @@ ALL_ORDERS = answer(PARTITIONS / "orders-0.expected.jsonl")
 def partitions_in(source: object) -> set[str]:
     rows = pa.table(source).select(["topic", "partition"]).to_pylist()
     return {f"{row['topic']}-{row['partition']}" for row in rows}
+
+
+def test_the_example_of_the_readme(
+    monkeypatch: pytest.MonkeyPatch, capfd: pytest.CaptureFixture[str]
+) -> None:
+    monkeypatch.chdir(REPOSITORY)
+    orders = manual.run_readme_example()["orders"]
+    expected = answer(REPOSITORY / "testdata/broker/answers/orders-0.committed.jsonl")
+    assert records(orders) == expected
+    assert expected[0]["key"].decode() in capfd.readouterr().out
 
 
 def test_the_columns_are_those_of_spark() -> None:

@@ -3,10 +3,10 @@
 //! `side` reads each replica once, `sweep` pairs their batches by offset, and `rules` decides
 //! whether two records differ.
 
+mod cursor;
 mod outcome;
 mod replicas;
 mod rules;
-mod side;
 mod sweep;
 
-pub use outcome::{Comparison, Difference, DifferenceKind, ReplicaSummary, Verdict};
+pub use outcome::{Comparison, Difference, DifferenceKind, ReplicaSummary, ReplicaVerdict, Side};

@@ -58,15 +58,30 @@ pub enum DifferenceKind {
     Record,
     /// The producer id, producer epoch, sequence number or transactional flag differs.
     Producer,
-    /// The replica with this index has a gap where the other has a marker, so its transaction never
-    /// ends.
-    MissingMarker(usize),
+    /// This replica has a gap where the other has a marker, so its transaction never ends.
+    MissingMarker(Side),
+}
+
+/// One of the two replicas of a [`Comparison`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The partition that `compare` was called on.
+    First,
+    /// The argument of `compare`.
+    Second,
+}
+
+impl Side {
+    /// Returns the replica's index in [`Comparison::replicas`].
+    pub const fn index(self) -> usize {
+        self as usize
+    }
 }
 
 /// The overall result of a [`Comparison`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum ReplicaVerdict {
     /// The replicas agree on all records that both have, and end at the same offset. One may still
     /// lack records: see [`ReplicaSummary::unshared_records`].
     Same,
@@ -93,7 +108,7 @@ impl DifferenceKind {
     }
 }
 
-impl Verdict {
+impl ReplicaVerdict {
     /// Returns a stable name for programs, such as `diverged`.
     pub const fn name(self) -> &'static str {
         match self {
@@ -108,21 +123,20 @@ impl Verdict {
 
 impl Comparison {
     /// Returns the overall result.
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> ReplicaVerdict {
         let [first, second] = &self.replicas;
         match (&first.topic_id, &second.topic_id) {
-            (Some(first), Some(second)) if first != second => Verdict::Unrelated,
-            _ if self.has_different_names => Verdict::Unrelated,
-            _ if self.first_difference.is_some() => Verdict::Diverged,
-            _ if self.has_faults() => Verdict::Unknown,
-            _ if first.end_offset != second.end_offset => Verdict::Lagging,
-            _ => Verdict::Same,
+            (Some(first), Some(second)) if first != second => ReplicaVerdict::Unrelated,
+            _ if self.has_different_names => ReplicaVerdict::Unrelated,
+            _ if self.first_difference.is_some() => ReplicaVerdict::Diverged,
+            _ if self.has_faults() => ReplicaVerdict::Unknown,
+            _ if first.end_offset != second.end_offset => ReplicaVerdict::Lagging,
+            _ => ReplicaVerdict::Same,
         }
     }
 
-    /// Returns the index in [`replicas`](Self::replicas) of the replica to keep. As in Kafka, that
-    /// is the one with the later leader epoch, even if it is shorter, or else the one that does not
-    /// lag.
+    /// Returns the replica to keep. As in Kafka, that is the one with the later leader epoch, even
+    /// if it is shorter, or else the one that does not lag.
     ///
     /// Returns `None` if:
     ///
@@ -130,17 +144,18 @@ impl Comparison {
     /// - they have diverged and neither has a later epoch,
     /// - the replica that would be chosen lacks a marker, or
     /// - a fault may hide how either replica ends.
-    pub fn keep(&self) -> Option<usize> {
+    pub fn replica_to_keep(&self) -> Option<Side> {
         let [first, second] = &self.replicas;
         let epochs = first.last_leader_epoch.zip(second.last_leader_epoch);
         let by_epoch = epochs.map_or(Ordering::Equal, |(first, second)| first.cmp(&second));
         let order = match self.verdict() {
-            Verdict::Lagging => by_epoch.then(first.end_offset.cmp(&second.end_offset)),
-            Verdict::Diverged if !self.has_faults() => by_epoch,
+            ReplicaVerdict::Lagging => by_epoch.then(first.end_offset.cmp(&second.end_offset)),
+            ReplicaVerdict::Diverged if !self.has_faults() => by_epoch,
             _ => Ordering::Equal,
         };
-        let (index, kind) = (usize::from(order.is_lt()), self.first_difference.map(|it| it.kind));
-        (order.is_ne() && kind != Some(DifferenceKind::MissingMarker(index))).then_some(index)
+        let side = if order.is_lt() { Side::Second } else { Side::First };
+        let kind = self.first_difference.map(|it| it.kind);
+        (order.is_ne() && kind != Some(DifferenceKind::MissingMarker(side))).then_some(side)
     }
 
     fn has_faults(&self) -> bool {

@@ -5,9 +5,9 @@
 
 use core::ops::ControlFlow;
 
-use super::outcome::{Comparison, Difference, DifferenceKind};
+use super::cursor::{Facts, ReplicaCursor};
+use super::outcome::{Comparison, Difference, DifferenceKind, Side};
 use super::rules::difference;
-use super::side::{Facts, Side};
 use crate::log::error::Error;
 use crate::log::fault::Fault;
 use crate::log::options::ReadOptions;
@@ -25,16 +25,17 @@ impl Partition {
     /// `Same` or `Lagging`.
     ///
     /// ```
-    /// use kafka_records::log::{Partition, ReadOptions, Verdict};
+    /// use kafka_records::log::{Partition, ReadOptions, ReplicaVerdict, Side};
     ///
     /// # #[cfg(feature = "compression")] {
     /// # let scratch = tempfile::tempdir()?;
     /// # let (follower, options) = (scratch.path().join("events-0"), ReadOptions::new());
     /// let leader = Partition::open("testdata/broker/logs/events-0")?;
-    /// leader.rewriter(options).to_offset(499).run(&follower, drop)?;
+    /// leader.rewriter(options).cut_after(499).run(&follower, drop)?;
     ///
     /// let found = leader.compare(&Partition::open(&follower)?, options, |it| eprintln!("{it}"));
-    /// assert_eq!((found.verdict(), found.keep()), (Verdict::Lagging, Some(0)));
+    /// assert_eq!(found.verdict(), ReplicaVerdict::Lagging);
+    /// assert_eq!(found.replica_to_keep(), Some(Side::First));
     /// assert_eq!((found.shared_records, found.replicas[1].end_offset), (500, 500));
     /// # }
     /// # Ok::<(), kafka_records::log::Error>(())
@@ -55,7 +56,7 @@ pub(super) fn compare(
     options: ReadOptions,
     report: &mut dyn FnMut(Fault),
 ) -> Comparison {
-    let [mut first, mut second] = partitions.map(|it| Side::new(it, options, report));
+    let [mut first, mut second] = partitions.map(|it| ReplicaCursor::new(it, options, report));
     let mut sweep = Sweep { report, shared_records: 0, difference: None, is_swapped: false };
     sweep.advance_both(&mut first, &mut second);
     while sweep.difference.is_none() {
@@ -85,7 +86,7 @@ pub(super) fn compare(
 /// Only a broker's names count. Somebody's `replica-1` and `replica-2` may be one partition.
 fn have_different_names(partitions: [&Partition; 2]) -> bool {
     let names = partitions.map(|it| it.name().map(|name| (name.topic(), name.partition())));
-    names[0] != names[1] && partitions.iter().all(|it| BrokerDir::above(it.home()).is_some())
+    names[0] != names[1] && partitions.iter().all(|it| BrokerDir::above(it.context()).is_some())
 }
 
 struct Sweep<'a> {
@@ -97,14 +98,14 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    fn advance_both(&mut self, first: &mut Side, second: &mut Side) {
+    fn advance_both(&mut self, first: &mut ReplicaCursor, second: &mut ReplicaCursor) {
         first.advance(None, self.report);
         second.advance(Some(first), self.report);
     }
 
     /// Processes the current batch of `early`. The batch of `late`, if it has one, does not end
     /// earlier.
-    fn step(&mut self, early: &mut Side, late: &mut Side) {
+    fn step(&mut self, early: &mut ReplicaCursor, late: &mut ReplicaCursor) {
         let Some(batch) = early.facts.current else { return };
         if early.entry().is_some_and(|entry| late.is_on(&entry)) {
             self.shared_records += batch.data_records;
@@ -127,7 +128,11 @@ impl Sweep<'_> {
             && entry.batch().marker(&mut early.decompressor).is_ok_and(|it| it.is_some())
             && late.facts.lacks_marker(entry.batch().producer_id(), offset)
         {
-            let kind = DifferenceKind::MissingMarker(usize::from(!self.is_swapped));
+            let kind = DifferenceKind::MissingMarker(if self.is_swapped {
+                Side::First
+            } else {
+                Side::Second
+            });
             self.difference = Some(Difference { offset, kind });
         }
         self.count_and_advance(early, &late.facts);
@@ -135,8 +140,12 @@ impl Sweep<'_> {
 
     /// Compares the batch of `late` with each batch of `early` that overlaps it, decoding it only
     /// once. `early` advances past each of its batches that does not end later.
-    fn compare_overlapping(&mut self, early: &mut Side, late: &mut Side) -> Result<(), Error> {
-        let Side { cursor, decompressor, facts } = late;
+    fn compare_overlapping(
+        &mut self,
+        early: &mut ReplicaCursor,
+        late: &mut ReplicaCursor,
+    ) -> Result<(), Error> {
+        let ReplicaCursor { cursor, decompressor, facts } = late;
         let (Some(entry), Some(batch)) = (cursor.entry()?, facts.current) else { return Ok(()) };
         let mut records = entry.batch().stream(decompressor).map_err(|it| entry.error(it))?;
         let mut record = next(&mut records, &entry)?;
@@ -185,7 +194,7 @@ impl Sweep<'_> {
     }
 
     /// Counts the batch's records that the other replica lacks, and advances `side`.
-    fn count_and_advance(&mut self, side: &mut Side, other: &Facts) {
+    fn count_and_advance(&mut self, side: &mut ReplicaCursor, other: &Facts) {
         let Some(batch) = side.facts.current.filter(|_| self.difference.is_none()) else { return };
         let offsets = other.offsets();
         let mut within = 0;

@@ -28,6 +28,23 @@ pub(crate) const REMOTE_INDEX_CACHE: &str = "remote-log-index-cache";
 /// The suffix of a directory that one of this crate's writers has not finished.
 pub(crate) const INCOMPLETE: &str = ".incomplete";
 
+/// Returns whether Kafka allows a topic to have this name: 1 to 249 ASCII letters, digits, dots,
+/// underscores and hyphens, other than `.` and `..`.
+///
+/// [`PartitionName`] accepts more, because a copy of a partition can have any name.
+///
+/// ```
+/// use kafka_records::log::is_valid_topic_name;
+///
+/// assert!(is_valid_topic_name("audit.trail") && is_valid_topic_name(&"a".repeat(249)));
+/// assert!(!["", "..", "a/b", "é", &"a".repeat(250)].into_iter().any(is_valid_topic_name));
+/// ```
+pub fn is_valid_topic_name(name: &str) -> bool {
+    name.len() <= 249
+        && !matches!(name, "" | "." | "..")
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
 /// The topic name of the `-delete` directory that hides an unfinished directory from a broker.
 pub(crate) const STAGING_TOPIC: &str = "kafka-records-incomplete";
 

@@ -6,7 +6,7 @@ use super::open::Partition;
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
 use crate::log::options::ReadOptions;
-use crate::log::segment::{Entry, Part, Reader, Run, Segment};
+use crate::log::segment::{BatchRun, Entry, Part, Reader, Segment};
 use crate::log::store::Watch;
 
 /// How many times in a row to try opening a segment that the cleaner keeps renaming.
@@ -160,7 +160,7 @@ impl Cursor {
 
     /// Returns the offsets that [`skip_unreadable`](Self::skip_unreadable) would skip after
     /// `fault`.
-    pub(crate) fn offsets_behind(&self, fault: &Fault) -> Option<LostOffsets> {
+    pub(crate) fn offsets_to_skip(&self, fault: &Fault) -> Option<LostOffsets> {
         if ![FaultKind::Io, FaultKind::Foreign].contains(&fault.kind()) {
             return fault.lost_offsets();
         }
@@ -183,8 +183,8 @@ impl Cursor {
             })
     }
 
-    pub(super) fn is_before(&self, run: &Run) -> bool {
-        let is_before_in_file = self.reader.as_ref().is_none_or(|reader| reader.is_before(run));
+    pub(super) fn is_before_run(&self, run: &BatchRun) -> bool {
+        let is_before_in_file = self.reader.as_ref().is_none_or(|reader| reader.is_before_run(run));
         let base = self.segment().filter(|_| !self.is_finished).map(Segment::base);
         base.is_some_and(|base| {
             base < run.segment_base || base == run.segment_base && is_before_in_file
@@ -367,7 +367,7 @@ impl Cursor {
     /// whether it did.
     fn recover_from_truncation(&mut self) -> Result<bool, Error> {
         let Some(reader) = &mut self.reader else { return Ok(false) };
-        if reader.still_holds_current()? {
+        if reader.is_current_batch_in_file()? {
             return Ok(false);
         }
         self.list_again()?;

@@ -54,13 +54,13 @@ pub fn discover(path: impl AsRef<Path>) -> Vec<Result<Source, Error>> {
 /// Like [`discover`], in any store.
 #[must_use]
 pub fn discover_in(store: Arc<dyn Store>, path: impl AsRef<Path>) -> Vec<Result<Source, Error>> {
-    discover_all(store, [path])
+    discover_paths_in(store, [path])
 }
 
 /// Like [`discover_in`], for several paths. A directory that was already found under another name
 /// is left out, and files that the paths share are read only once.
 #[must_use]
-pub fn discover_all(
+pub fn discover_paths_in(
     store: Arc<dyn Store>,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> Vec<Result<Source, Error>> {

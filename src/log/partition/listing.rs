@@ -15,9 +15,9 @@ use crate::log::files::PartitionMetadata;
 use crate::log::files::name::{self, FileName, PartitionName, Stage};
 use crate::log::files::swap::Swaps;
 use crate::log::options::ReadOptions;
-use crate::log::segment::{Home, Segment};
+use crate::log::segment::{PartitionContext, Segment};
 use crate::log::store::side_file::SideFile;
-use crate::log::store::{Checkpoints, Patience, Store};
+use crate::log::store::{Checkpoints, Store, WriteWait};
 
 /// How many times to list a directory in which a broker keeps renaming files.
 const LISTING_ATTEMPTS: usize = 64;
@@ -27,7 +27,7 @@ const LISTING_ATTEMPTS: usize = 64;
 pub(crate) struct Listing {
     pub(super) path: PathBuf,
     pub(super) is_directory: bool,
-    pub(super) home: Arc<Home>,
+    pub(super) context: Arc<PartitionContext>,
     pub(super) segments: Vec<Segment>,
     /// The base offsets of the files that end in `.log`, which a `.swap` may have replaced.
     pub(super) log_bases: Vec<i64>,
@@ -82,14 +82,14 @@ impl Name {
 }
 
 impl Listing {
-    pub(super) fn empty(path: &Path, is_directory: bool, home: Arc<Home>) -> Self {
+    pub(super) fn empty(path: &Path, is_directory: bool, context: Arc<PartitionContext>) -> Self {
         let (segments, log_bases, missing, ignored) = Default::default();
         let (producer_snapshots, metadata_snapshots) = Default::default();
         let path = path.into();
         Self {
             path,
             is_directory,
-            home,
+            context,
             segments,
             log_bases,
             missing,
@@ -102,7 +102,7 @@ impl Listing {
     }
 
     pub(super) fn of_file(segment: Segment) -> Self {
-        let listing = Self::empty(segment.path(), false, segment.home.clone());
+        let listing = Self::empty(segment.path(), false, segment.context.clone());
         Self { segments: [segment].into(), ..listing }
     }
 
@@ -114,15 +114,18 @@ impl Listing {
             return Err(incomplete(path).into());
         }
         let name = PartitionName::parse(&base_name);
-        Self::read_again(Home { store, name, checkpoints: Some(checkpoints) }.into(), path)
+        Self::read_again(
+            PartitionContext { store, name, checkpoints: Some(checkpoints) }.into(),
+            path,
+        )
     }
 
-    pub(super) fn read_again(home: Arc<Home>, path: &Path) -> Result<Self, Error> {
+    pub(super) fn read_again(context: Arc<PartitionContext>, path: &Path) -> Result<Self, Error> {
         // A listing can miss a file that is being renamed, so repeat until two listings agree.
-        let mut names = home.store.sorted_names(path)?;
+        let mut names = context.store.sorted_names(path)?;
         for _ in 1..LISTING_ATTEMPTS {
-            if core::mem::replace(&mut names, home.store.sorted_names(path)?) == names
-                && !lacks_replacement(&*home.store, path, &names)
+            if core::mem::replace(&mut names, context.store.sorted_names(path)?) == names
+                && !lacks_replacement(&*context.store, path, &names)
             {
                 break;
             }
@@ -131,13 +134,13 @@ impl Listing {
         if names.iter().any(|name| name.text.ends_with(name::INCOMPLETE)) {
             return Err(incomplete(path).into());
         }
-        let is_new = home.name.is_some() && names.iter().all(|name| name.text.starts_with('.'));
+        let is_new = context.name.is_some() && names.iter().all(|name| name.text.starts_with('.'));
         if !is_new && !names.iter().any(|name| name::belongs_to_partition(&name.text)) {
             let reason = "no Kafka log here: no file has a name like 00000000000000000000.log \
                 (a segment with another name can be given by its own path)";
             return Err(Fault::new(FaultKind::Io, path, reason).into());
         }
-        let mut listing = Self::empty(path, true, home);
+        let mut listing = Self::empty(path, true, context);
         listing.find_segments(&names)?;
         listing.find_snapshots(&names);
         listing.link_segments(&names);
@@ -158,9 +161,10 @@ impl Listing {
             }
             let final_path = self.path.join(name::file_name(file.offset, name::LOG));
             let end_of = |path| {
-                Segment::listed(&self.home, path, file.offset).end_offset(ReadOptions::new())
+                Segment::listed(&self.context, path, file.offset).end_offset(ReadOptions::new())
             };
-            let identity = self.home.store.info(&name.path()).ok().and_then(|info| info.identity);
+            let identity =
+                self.context.store.info(&name.path()).ok().and_then(|info| info.identity);
             identities.extend(identity.map(|identity| (name.path(), identity)));
             match end_of(name.path()) {
                 // The broker has just renamed the `.swap` to `.log`.
@@ -177,7 +181,7 @@ impl Listing {
             match swaps.reason_to_ignore(file) {
                 Some(reason) => self.ignored.push(name.ignored(reason)),
                 None => {
-                    let mut segment = Segment::listed(&self.home, path, file.offset);
+                    let mut segment = Segment::listed(&self.context, path, file.offset);
                     segment.swap_identity = identities.get(segment.path()).copied();
                     self.segments.push(segment);
                 }
@@ -208,7 +212,7 @@ impl Listing {
     fn link_segments(&mut self, names: &[Name]) {
         let snapshot = self.producer_snapshots.last().map(|file| file.offset);
         let (missing, ignored) =
-            missing::find(&self.home, &self.path, names, &self.segments, snapshot);
+            missing::find(&self.context, &self.path, names, &self.segments, snapshot);
         self.ignored.extend(ignored);
         let mut next: Option<(PathBuf, i64)> = None;
         let mut absent = missing.iter().rev().peekable();
@@ -288,10 +292,10 @@ impl SnapshotFile {
         &self,
         store: &(dyn Store + 'static),
     ) -> Result<Option<ProducerSnapshot<Vec<u8>>>, Error> {
-        let mut patience = Patience::new();
+        let mut write_wait = WriteWait::new();
         loop {
             match ProducerSnapshot::read_in(store, &self.path) {
-                Err(error) if error.is_damage() && patience.wait_for(store, &self.path) => {}
+                Err(error) if error.is_damage() && write_wait.wait_for(store, &self.path) => {}
                 result => return result,
             }
         }

@@ -9,7 +9,7 @@ use super::listing::Name;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
 use crate::log::files::name::{self, FileName, Stage};
 use crate::log::options::ReadOptions;
-use crate::log::segment::{Home, Segment};
+use crate::log::segment::{PartitionContext, Segment};
 
 /// A segment whose `.log` is gone, or is in a format that no broker loads.
 #[derive(Clone, Debug)]
@@ -34,15 +34,15 @@ struct Traces<'a> {
 /// at any stage shows a loss, unless its offsets are below the log start or inside a merged
 /// segment.
 pub(super) fn find(
-    home: &Arc<Home>,
+    context: &Arc<PartitionContext>,
     dir: &Path,
     names: &[Name],
     segments: &[Segment],
     snapshot_offset: Option<i64>,
 ) -> (Vec<Missing>, Vec<Fault>) {
     let (traces, mut ignored) = gather(names, segments);
-    let log_at = |base| Segment::listed(home, dir.join(name::file_name(base, name::LOG)), base);
-    let log_start = || home.checkpointed_start().ok().flatten().unwrap_or(0);
+    let log_at = |base| Segment::listed(context, dir.join(name::file_name(base, name::LOG)), base);
+    let log_start = || context.checkpointed_start().ok().flatten().unwrap_or(0);
     let (mut missing, mut ends) = (Vec::<Missing>::new(), BTreeMap::new());
     let staged: BTreeSet<_> = logs(names).map(|file| file.offset).collect();
     for (base, Traces { indexes, foreign }) in traces.into_iter().rev() {
@@ -65,7 +65,7 @@ pub(super) fn find(
             end > base && after.first().is_some_and(|next| end <= next.base())
         };
         if !staged.contains(&base)
-            && let Some(evidence) = segment.witness_of_contents(next_base)
+            && let Some(evidence) = segment.reached_offset_in_side_files(next_base)
             && let (first, end) = (base.max(log_start()), next_base.unwrap_or(evidence.end_offset))
             && first < end
             && !before.last().is_some_and(&mut is_merged)
@@ -95,7 +95,7 @@ pub(super) fn find(
 
 fn loss(path: &Path, message: core::fmt::Arguments<'_>, first: i64, end: i64) -> Fault {
     Fault::new(FaultKind::MissingRecords, path, message)
-        .losing(LostOffsets::new(first, Some(end - 1)))
+        .with_lost_offsets(LostOffsets::new(first, Some(end - 1)))
 }
 
 fn logs(names: &[Name]) -> impl Iterator<Item = FileName<'_>> {

@@ -14,7 +14,7 @@ mod split;
 mod tracker;
 
 pub(crate) use cursor::Cursor;
-pub use discover::{Source, discover, discover_all, discover_in};
+pub use discover::{Source, discover, discover_in, discover_paths_in};
 pub use listing::SnapshotFile;
 pub(crate) use listing::incomplete;
 pub use log_dir::{LogDir, PartitionDir};

@@ -14,7 +14,7 @@ use crate::log::fault::Fault;
 use crate::log::files::name::{self, PartitionName};
 use crate::log::files::{CheckpointKind, LeaderEpochs, PartitionMetadata, check_quorum_state};
 use crate::log::options::ReadOptions;
-use crate::log::segment::{Home, Segment};
+use crate::log::segment::{PartitionContext, Segment};
 use crate::log::store::side_file::{SHORT_TEXT_LIMIT, SideFile};
 use crate::log::store::{Checkpoints, FileKind, Store, local, parent_of};
 
@@ -67,7 +67,7 @@ impl Partition {
     }
 
     /// Returns whether the partition includes objects in tiered storage.
-    pub fn is_tiered(&self) -> bool {
+    pub fn has_remote_segments(&self) -> bool {
         self.listing.bucket.is_some()
     }
 
@@ -79,7 +79,7 @@ impl Partition {
     /// Reads the high watermark from the parent directory's checkpoint. A running broker writes
     /// that file every few seconds, so the value can lag.
     pub fn high_watermark(&self) -> Result<Option<i64>, Error> {
-        Ok(self.home().look_up(CheckpointKind::HighWatermark)?.flatten())
+        Ok(self.context().look_up(CheckpointKind::HighWatermark)?.flatten())
     }
 
     /// Returns a view of the log that ends before `offset`. Readers that
@@ -93,12 +93,12 @@ impl Partition {
     /// use kafka_records::log::Partition;
     ///
     /// let replica = Partition::open("testdata/broker/logs/orders-0")?;
-    /// let replicated = replica.below(replica.high_watermark()?.unwrap_or(i64::MAX));
+    /// let replicated = replica.as_of_offset(replica.high_watermark()?.unwrap_or(i64::MAX));
     /// assert_eq!(replicated.end_offset()?, replica.end_offset()?); // after a clean stop
     /// # Ok::<(), kafka_records::log::Error>(())
     /// ```
     #[must_use]
-    pub fn below(&self, offset: i64) -> Self {
+    pub fn as_of_offset(&self, offset: i64) -> Self {
         Self { limit: self.limit.min(offset), ..self.clone() }
     }
 
@@ -119,12 +119,12 @@ impl Partition {
     ///
     /// let dir = Partition::open("testdata/corpus/partitions/orders-0")?;
     /// let files = dir.segments().iter().map(|segment| Partition::open(segment.path()));
-    /// let joined = Partition::join(&files.collect::<Result<Vec<_>, _>>()?);
+    /// let joined = Partition::merge_segment_files(&files.collect::<Result<Vec<_>, _>>()?);
     /// assert_eq!((joined.len(), joined[0].path()), (1, dir.path()));
     /// # Ok::<(), kafka_records::log::Error>(())
     /// ```
     #[must_use]
-    pub fn join(partitions: &[Self]) -> Vec<Self> {
+    pub fn merge_segment_files(partitions: &[Self]) -> Vec<Self> {
         let dir_of =
             |partition: &Self| Some(parent_of(partition.named_file()?.path()).to_path_buf());
         let runs = partitions.chunk_by(|a, b| dir_of(a).is_some_and(|dir| dir_of(b) == Some(dir)));
@@ -136,7 +136,7 @@ impl Partition {
         let listing = match run {
             _ if first.listing.is_directory => first.listing.clone(),
             [_] => return None,
-            _ => Opener::new(file.home.store.clone()).list(parent_of(file.path())).ok()?,
+            _ => Opener::new(file.context.store.clone()).list(parent_of(file.path())).ok()?,
         };
         let bases = run.iter().filter_map(|partition| partition.named_file()?.base_offset());
         if bases.eq(listing.log_bases.iter().copied()) {
@@ -174,7 +174,7 @@ impl Partition {
 
     /// Returns the topic and partition number, if the directory is named `topic-partition`.
     pub fn name(&self) -> Option<&PartitionName> {
-        self.directory()?.home.name.as_ref()
+        self.directory()?.context.name.as_ref()
     }
 
     /// Returns the segments, sorted by base offset.
@@ -230,11 +230,11 @@ impl Partition {
     /// segment's base offset, or the offset in the parent directory's checkpoint if that is higher.
     pub fn log_start_offset(&self) -> Result<i64, Error> {
         // A read from this offset must still report unreadable objects at the start.
-        let base = match self.is_tiered() {
+        let base = match self.has_remote_segments() {
             true => self.base_offset(),
             false => self.segments().first().map_or(0, Segment::base),
         };
-        let start = self.directory().map_or(Ok(None), |dir| dir.home.checkpointed_start())?;
+        let start = self.directory().map_or(Ok(None), |dir| dir.context.checkpointed_start())?;
         Ok(start.map_or(base, |start| start.max(base)))
     }
 
@@ -279,11 +279,11 @@ impl Partition {
         let Some(dir) = self.directory().filter(|_| !self.is_remote_only()) else {
             return Ok(self.clone());
         };
-        let mut listing = Listing::read_again(dir.home.clone(), &dir.path)?;
+        let mut listing = Listing::read_again(dir.context.clone(), &dir.path)?;
         if let Some(bucket) = &dir.bucket {
             listing = bucket.join(listing);
         }
-        Ok(Self::whole_of(listing.into()).below(self.limit))
+        Ok(Self::whole_of(listing.into()).as_of_offset(self.limit))
     }
 
     pub(super) fn missing(&self) -> &[Missing] {
@@ -300,12 +300,12 @@ impl Partition {
         self.directory().map_or(&[], |listing| &listing.unnumbered)
     }
 
-    pub(crate) fn home(&self) -> &Home {
-        &self.listing.home
+    pub(crate) fn context(&self) -> &PartitionContext {
+        &self.listing.context
     }
 
     pub(crate) fn store(&self) -> &(dyn Store + 'static) {
-        &*self.listing.home.store
+        &*self.listing.context.store
     }
 }
 

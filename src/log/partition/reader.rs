@@ -8,7 +8,7 @@ use super::tracker::{Event, Start, Tracker};
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::options::ReadOptions;
-use crate::log::segment::{Entry, Part, Run};
+use crate::log::segment::{BatchRun, Entry, Part};
 use crate::log::state::OpenTransaction;
 
 /// Reads a partition's batches in order, across its segments. [`Partition::reader`] creates one.
@@ -157,8 +157,8 @@ impl PartitionReader {
 
     /// Returns whether the reader has batches to read before it reaches `run`. [`Part`] has an
     /// example.
-    pub fn is_before(&self, run: &Run) -> bool {
-        self.cursor.is_before(run)
+    pub fn is_before_run(&self, run: &BatchRun) -> bool {
+        self.cursor.is_before_run(run)
     }
 
     /// Skips the batches of `run` without reading them, if they are exactly what the next calls to
@@ -167,7 +167,7 @@ impl PartitionReader {
     /// Otherwise this returns `false` and the reader does not advance. Discard any results computed
     /// from the run, and read its batches with `next_batch`. [`Part`] has an example.
     #[must_use]
-    pub fn pass_over(&mut self, run: &Run) -> bool {
+    pub fn try_skip_run(&mut self, run: &BatchRun) -> bool {
         let Some(steps) =
             run.steps().filter(|_| self.waiting.is_none() && self.reported_fault.is_none())
         else {
@@ -219,7 +219,7 @@ impl PartitionReader {
 
     /// Returns the first offset that an open transaction blocks under read committed, if any. Call
     /// this after `next_batch` has returned `None`.
-    pub fn unstable_offset(&self) -> Option<i64> {
+    pub fn first_unstable_offset(&self) -> Option<i64> {
         self.waiting
     }
 
@@ -283,7 +283,7 @@ impl Partition {
     /// ```
     pub fn open_transactions(&self, options: ReadOptions) -> Result<Vec<OpenTransaction>, Error> {
         let mut failure = None;
-        let open = self.open_transactions_with(options, |error| {
+        let open = self.open_transactions_reporting(options, |error| {
             if error.kind() == FaultKind::Io {
                 failure.get_or_insert(error);
             }
@@ -293,7 +293,7 @@ impl Partition {
 
     /// Like [`open_transactions`](Self::open_transactions), but passes every error to `report`,
     /// including I/O errors. If any error is reported, the list may be wrong.
-    pub fn open_transactions_with(
+    pub fn open_transactions_reporting(
         &self,
         options: ReadOptions,
         mut report: impl FnMut(Error),

@@ -13,7 +13,7 @@ use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
 use crate::log::files::PartitionMetadata;
 use crate::log::files::name::{self, PartitionName};
-use crate::log::segment::{Home, Remote, RemoteSegment, RemoteStore, Segment};
+use crate::log::segment::{PartitionContext, Remote, RemoteSegment, RemoteStore, Segment};
 
 /// The objects of one partition in tiered storage, for
 /// [`Partition::remote`](super::Partition::remote).
@@ -90,8 +90,8 @@ impl RemoteLog {
     pub(super) fn into_listing(mut self, disk: Option<&Listing>) -> Result<Listing, Error> {
         self.add_undeclared_gaps(disk.and_then(|disk| disk.segments.first()?.base_offset()))?;
         let Self { store, path, name, metadata, segments, gaps } = self;
-        let home = Arc::new(Home { store: store.clone(), name, checkpoints: None });
-        let mut listing = Listing::empty(&path, true, home.clone());
+        let context = Arc::new(PartitionContext { store: store.clone(), name, checkpoints: None });
+        let mut listing = Listing::empty(&path, true, context.clone());
         let ends = segments.last().map(|it| it.offsets.end).into_iter();
         let end = ends.chain(gaps.last().map(|(offsets, _)| offsets.end)).max();
         let mut last_snapshot = None;
@@ -103,7 +103,7 @@ impl RemoteLog {
             if let Some(path) = snapshot.filter(|_| end_offset == Some(offsets.end)) {
                 listing.producer_snapshots.push(SnapshotFile::of_producers(path, offsets.end));
             }
-            let mut segment = Segment::listed(&home, path, offsets.start);
+            let mut segment = Segment::listed(&context, path, offsets.start);
             segment.set_remote(Remote {
                 store: store.clone(),
                 end: end_offset,
@@ -114,7 +114,9 @@ impl RemoteLog {
             });
             listing.segments.push(segment);
         }
-        listing.missing.extend(gaps.into_iter().map(|(offsets, fault)| gap(&home, offsets, fault)));
+        listing
+            .missing
+            .extend(gaps.into_iter().map(|(offsets, fault)| gap(&context, offsets, fault)));
         Ok(match disk {
             Some(disk) => Bucket::Before { objects: listing.into(), end }.join(disk.clone()),
             None => Listing { bucket: Some(Bucket::Alone(metadata)), ..listing },
@@ -131,25 +133,26 @@ impl Bucket {
             if end < first {
                 let message = "the broker has deleted segments since the bucket was listed";
                 let fault = Fault::new(FaultKind::Refused, &disk.path, message);
-                disk.missing.insert(0, gap(&objects.home, end..first, fault));
+                disk.missing.insert(0, gap(&objects.context, end..first, fault));
             }
         }
         disk.segments.splice(..0, objects.segments.iter().cloned());
         disk.missing.splice(..0, objects.missing.iter().cloned());
         disk.producer_snapshots.extend_from_slice(&objects.producer_snapshots);
         disk.producer_snapshots.sort_by_key(SnapshotFile::end_offset);
-        let (name, checkpoints) = (disk.home.name.clone(), disk.home.checkpoints.clone());
-        let home = Home { store: objects.home.store.clone(), name, checkpoints }.into();
-        Listing { home, bucket: Some(self.clone()), ..disk }
+        let (name, checkpoints) = (disk.context.name.clone(), disk.context.checkpoints.clone());
+        let context =
+            PartitionContext { store: objects.context.store.clone(), name, checkpoints }.into();
+        Listing { context, bucket: Some(self.clone()), ..disk }
     }
 }
 
-fn gap(home: &Arc<Home>, offsets: Range<i64>, fault: Fault) -> Missing {
+fn gap(context: &Arc<PartitionContext>, offsets: Range<i64>, fault: Fault) -> Missing {
     let last = (offsets.end < i64::MAX).then(|| offsets.end.saturating_sub(1));
     Missing {
-        segment: Segment::listed(home, fault.path().into(), offsets.start),
+        segment: Segment::listed(context, fault.path().into(), offsets.start),
         end: offsets.end,
         trace: fault.path().into(),
-        fault: fault.losing(LostOffsets::new(offsets.start, last)),
+        fault: fault.with_lost_offsets(LostOffsets::new(offsets.start, last)),
     }
 }

@@ -14,7 +14,7 @@ use crate::index::{ProducerEntry, TransactionEntry};
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind, LostOffsets};
 use crate::log::options::ReadOptions;
-use crate::log::recover::marker::{self, Remains};
+use crate::log::recover::marker::{self, DamagedBatch};
 use crate::log::recover::{Frame, Span};
 use crate::log::segment::{Entry, Segment};
 use crate::log::state::{Ending, Evidence, Hole, LogState};
@@ -122,7 +122,7 @@ impl Tracker {
             }
             Err(error) => {
                 if let Some((lost, segment)) =
-                    cursor.offsets_behind(error.fault()).zip(cursor.segment())
+                    cursor.offsets_to_skip(error.fault()).zip(cursor.segment())
                 {
                     self.take_loss(cursor.partition(), segment, error.fault(), lost, events);
                 }
@@ -199,8 +199,8 @@ impl Tracker {
         let (first, last) = (lost.first(), lost.last().unwrap_or(i64::MAX - 1));
         self.move_to(partition, first, events);
         match read_remains(segment, fault) {
-            Some(Remains::Data) => {}
-            Some(Remains::Marker { producer_id, producer_epoch, marker, timestamp }) => {
+            Some(DamagedBatch::Data) => {}
+            Some(DamagedBatch::Marker { producer_id, producer_epoch, marker, timestamp }) => {
                 let listed = self.abort_of(segment, producer_id, first, last);
                 let offset = listed.map_or(first, |entry| entry.last_offset());
                 let (is_abort, remains) =
@@ -398,10 +398,10 @@ fn latest_snapshot(
 
 /// Returns whether the damaged bytes were data or a marker, if they are one batch and that can be
 /// determined.
-fn read_remains(segment: &Segment, fault: &Fault) -> Option<Remains> {
+fn read_remains(segment: &Segment, fault: &Fault) -> Option<DamagedBatch> {
     let is_torn = fault.kind() == FaultKind::TornTail;
     if fault.is_one_batch && fault.size() != Some(marker::SIZE as u64) {
-        return Some(Remains::Data);
+        return Some(DamagedBatch::Data);
     }
     let position = fault.position().filter(|_| fault.is_one_batch || is_torn)?;
     let mut window =
@@ -414,5 +414,5 @@ fn read_remains(segment: &Segment, fault: &Fault) -> Option<Remains> {
     let frame = Frame::plausible_at(&mut window, position).ok()??;
     let (span, lost) = (Span::claimed_by(&frame), fault.lost_offsets()?);
     let is_all = (span.first, Some(span.last)) == (lost.first(), lost.last());
-    (is_all && frame.end()? - position != marker::SIZE as u64).then_some(Remains::Data)
+    (is_all && frame.end()? - position != marker::SIZE as u64).then_some(DamagedBatch::Data)
 }

@@ -49,7 +49,7 @@ impl GapCheck {
             if ahead >= MIN_LOOK_AHEAD && self.starts[0] >= end && has_covered_gap {
                 return Ok(true);
             }
-            if !may_block && window.held(self.position).len() < Frame::SIZE {
+            if !may_block && window.buffered(self.position).len() < Frame::SIZE {
                 return Ok(true);
             }
             let Some(next) = Frame::plausible_at(window, self.position)? else { return Ok(false) };

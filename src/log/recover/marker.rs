@@ -13,7 +13,7 @@ const COVERED: usize = SIZE - at::ATTRIBUTES;
 
 /// What a damaged batch was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Remains {
+pub(crate) enum DamagedBatch {
     Data,
     Marker { producer_id: i64, producer_epoch: i16, marker: Marker, timestamp: i64 },
 }
@@ -32,7 +32,7 @@ static CHANGES: LazyLock<BTreeMap<u32, (usize, u8)>> = LazyLock::new(|| {
 
 /// Decodes the batch, if at most one byte is wrong in its checksum and the bytes that this covers.
 /// Wider damage is mistaken for one wrong byte once in 270,000 times.
-pub(crate) fn read(mut bytes: [u8; SIZE]) -> Option<Remains> {
+pub(crate) fn read(mut bytes: [u8; SIZE]) -> Option<DamagedBatch> {
     let stored = u32::from_be_bytes(*bytes[at::CRC..].first_chunk()?);
     let difference = stored ^ crc32c(&bytes[at::ATTRIBUTES..]);
     if difference.to_be_bytes().iter().filter(|&&byte| byte != 0).count() > 1 {
@@ -45,9 +45,9 @@ pub(crate) fn read(mut bytes: [u8; SIZE]) -> Option<Remains> {
     bytes[at::MAGIC] = 2;
     let batch = Batch::parse_without_crc_check(&bytes).ok()?;
     if !batch.is_control() {
-        return Some(Remains::Data);
+        return Some(DamagedBatch::Data);
     }
-    Some(Remains::Marker {
+    Some(DamagedBatch::Marker {
         producer_id: batch.producer_id(),
         producer_epoch: batch.producer_epoch(),
         marker: batch.marker(&mut Decompressor::with_limit(SIZE)).ok()??,
@@ -72,7 +72,8 @@ mod tests {
     #[test]
     fn any_one_wrong_byte_is_corrected() {
         let marker = Marker::commit(5);
-        let said = Remains::Marker { producer_id: 7, producer_epoch: 3, marker, timestamp: 1000 };
+        let said =
+            DamagedBatch::Marker { producer_id: 7, producer_epoch: 3, marker, timestamp: 1000 };
         for (position, bits) in (0..SIZE).flat_map(|at| [(at, 0x01), (at, 0xff)]) {
             let mut bytes = commit();
             bytes[position] ^= bits;

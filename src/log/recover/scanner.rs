@@ -32,7 +32,7 @@ pub(crate) struct Scanner<R> {
 impl<R: Read> Scanner<R> {
     pub(crate) fn new(mut window: Window<R>, options: ReadOptions) -> Self {
         let cache = SearchCache::new(options.max_batch_size as u64);
-        window.hold_at_most(cache.max_buffered());
+        window.set_buffer_limit(cache.max_buffered());
         Self { window, options, cache, suspect_until: 0, wrappers: options.decompressor() }
     }
 
@@ -82,7 +82,7 @@ impl<R: Read> Scanner<R> {
 
     /// Returns the offsets of the batch that was just [loaded](Self::load_valid).
     pub(crate) fn span_of(&mut self, frame: &Frame) -> Span {
-        let wrapper = Batch::parse_without_crc_check(self.window.held(frame.position));
+        let wrapper = Batch::parse_without_crc_check(self.window.buffered(frame.position));
         match wrapper {
             Ok(wrapper) if frame.first_offset().is_none() => Span::of(&wrapper, &mut self.wrappers),
             _ => Span::claimed_by(frame),

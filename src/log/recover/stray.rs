@@ -192,7 +192,7 @@ mod tests {
     fn indexed(entries: &[(i64, u32)]) -> Expected {
         let bytes: Vec<_> = entries
             .iter()
-            .flat_map(|it| OffsetEntry::new(it.0, it.1).to_bytes(0).unwrap())
+            .flat_map(|it| OffsetEntry::new(it.0, it.1.into()).to_bytes(0).unwrap())
             .collect();
         let offset_entries = OffsetIndex::new(0, bytes).entries().collect();
         Expected { offset_entries, ..Expected::default() }

@@ -134,7 +134,7 @@ impl Survey {
         if let Some(frame) = scanner.load_valid(position)? {
             let (end, span) = (frame.end().unwrap_or(position), Some(scanner.span_of(&frame)));
             if scanner.window.is_stream() {
-                let bytes = scanner.window.held(position).get(..(end - position) as usize);
+                let bytes = scanner.window.buffered(position).get(..(end - position) as usize);
                 self.batches.push_back((position, bytes.unwrap_or_default().into()));
             }
             return Ok(Some(Finding::new(frame, end, span, None)));

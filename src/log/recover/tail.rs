@@ -153,7 +153,7 @@ mod tests {
     const DATA: DataEnd = DataEnd { position: 5000, floor: 50, max_timestamp: 1000 };
 
     fn offset_entry(offset: i64, position: u32) -> Option<OffsetEntry> {
-        OffsetIndex::new(0, OffsetEntry::new(offset, position).to_bytes(0).unwrap())
+        OffsetIndex::new(0, OffsetEntry::new(offset, position.into()).to_bytes(0).unwrap())
             .entries()
             .next()
     }

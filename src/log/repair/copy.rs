@@ -62,10 +62,12 @@ impl Copy<'_, '_> {
         let batch = entry.batch();
         let contents = match Contents::of(entry, &mut self.decompressor) {
             Err(error) if error.is_damage() => {
-                self.layout.report.unmended(error.into_fault());
+                self.layout.report.unrepaired(error.into_fault());
                 return Ok(());
             }
-            Err(error) => self.layout.report.ok(Err(error.into_fault().losing(None).into())),
+            Err(error) => {
+                self.layout.report.ok(Err(error.into_fault().with_lost_offsets(None).into()))
+            }
             Ok(contents) => Some(contents),
         };
         let fault = |kind, message: &str| {
@@ -77,8 +79,9 @@ impl Copy<'_, '_> {
             Err(refusal) => {
                 let lost =
                     LostOffsets::new(self.layout.segments.next_offset(), Some(batch.last_offset()));
-                self.layout.report.unmended(
-                    fault(FaultKind::OffsetOrder, refusal.fault().message()).losing(lost),
+                self.layout.report.unrepaired(
+                    fault(FaultKind::OffsetOrder, refusal.fault().message())
+                        .with_lost_offsets(lost),
                 );
                 return Ok(());
             }
@@ -86,7 +89,9 @@ impl Copy<'_, '_> {
         if self.is_dropped(&batch) {
             let message = "the batch is left out, since its transaction may have been aborted";
             let lost = LostOffsets::new(span.first, Some(span.last));
-            self.layout.report.unmended(fault(FaultKind::UnknownOutcome, message).losing(lost));
+            self.layout
+                .report
+                .unrepaired(fault(FaultKind::UnknownOutcome, message).with_lost_offsets(lost));
             return Ok(());
         }
         self.write_markers_before(span.first)?;
@@ -119,9 +124,9 @@ impl Copy<'_, '_> {
     fn lose(&mut self, fault: Fault, lost: LostOffsets) -> Result<(), Error> {
         match self.losses.next().filter(|(planned, _)| *planned == lost) {
             Some((_, true)) => self.layout.report.fault(
-                fault.amended(format_args!("the copy has a new transaction marker for {lost}")),
+                fault.with_remark(format_args!("the copy has a new transaction marker for {lost}")),
             ),
-            Some((_, false)) => self.layout.report.unmended(fault),
+            Some((_, false)) => self.layout.report.unrepaired(fault),
             None => return Err(has_changed(self.partition)),
         }
         Ok(())
@@ -172,7 +177,7 @@ impl Copy<'_, '_> {
             let remedy = format_args!(
                 "{fate}, unless you give Repairer::end_transaction {id}@{last}=commit"
             );
-            self.layout.report.unmended(ending.unknown_outcome(path, remedy));
+            self.layout.report.unrepaired(ending.unknown_outcome(path, remedy));
             // Programs written for release 0.1 look for this note.
             let note = format_args!("the outcome of a transaction of producer {id} is unknown");
             self.layout.report.fault(Fault::new(FaultKind::TransactionInDoubt, path, note));

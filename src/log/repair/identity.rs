@@ -19,7 +19,7 @@ const METADATA_TOPIC_FILE: &[u8] = b"version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAA
 /// Whether the partition is KRaft's metadata log, whatever its directory is called.
 pub(crate) fn is_metadata_log(partition: &Partition) -> bool {
     let own_id = PartitionMetadata::parse(METADATA_TOPIC_FILE).ok();
-    partition.home().is_metadata()
+    partition.context().is_metadata()
         || !partition.metadata_snapshots().is_empty()
         || partition.metadata().is_ok_and(|id| id == own_id)
 }
@@ -41,7 +41,10 @@ pub(crate) struct Identity {
 
 impl Identity {
     /// Reads the identity of an undamaged partition from its own files.
-    pub(crate) fn of_sound(partition: &Partition, report: &mut Report<'_>) -> Result<Self, Error> {
+    pub(crate) fn of_undamaged(
+        partition: &Partition,
+        report: &mut Report<'_>,
+    ) -> Result<Self, Error> {
         let epochs = partition.leader_epochs()?.filter(|it| it.iter().len() > 0);
         Self::establish(partition, &ExtraFacts::default(), epochs, &[], report)
     }
@@ -101,13 +104,13 @@ fn topic_id(
             format_args!("the topic id cannot be both {first} and {other}"),
         ));
     }
-    if partition.home().is_metadata() {
+    if partition.context().is_metadata() {
         return is_damaged.then(|| PartitionMetadata::parse(METADATA_TOPIC_FILE)).transpose();
     }
     // Under ZooKeeper, the controller restores a partition's topic id.
     if partition.is_directory() && is_on_kraft_node(partition).unwrap_or(is_damaged) {
         let reason = "the topic id is lost, and without it a broker sets the partition aside and \
-            serves an empty one; give it with Repairer::topic_id, or a replica with Repairer::replica";
+            serves an empty one; give it with Repairer::metadata, or a replica with Repairer::replica";
         return Err(refusal(partition.path(), reason));
     }
     Ok(None)
@@ -131,7 +134,7 @@ fn is_on_kraft_node(partition: &Partition) -> Option<bool> {
 /// that the broker has tiered storage.
 fn seems_tiered(partition: &Partition) -> bool {
     let has_cache = !partition.store().is_absent(&beside(partition, name::REMOTE_INDEX_CACHE));
-    let start = partition.home().checkpointed_start().ok().flatten();
+    let start = partition.context().checkpointed_start().ok().flatten();
     partition.is_directory()
         && has_cache
         && start.is_none_or(|start| start < partition.base_offset())

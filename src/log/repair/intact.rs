@@ -49,7 +49,7 @@ impl IntactBatches {
                 }
                 Ok(false) => self.is_exhausted = true,
                 Err(error) => {
-                    let lost = self.cursor.offsets_behind(error.fault());
+                    let lost = self.cursor.offsets_to_skip(error.fault());
                     let end = lost.map_or(0, |lost| lost.end().unwrap_or(i64::MAX));
                     self.lost_until = self.lost_until.max(end);
                     self.cursor.skip_unreadable();

@@ -23,7 +23,7 @@ use crate::{Batch, BatchBuilder, BatchOptions};
 /// Creates segments that roll only on request, or where the format requires it.
 pub(crate) fn segments_for_copy(original: &Partition, dir: &Path, limits: ReadOptions) -> Segments {
     let options = WriteOptions::new().segment_size(u64::MAX);
-    Segments::new(original.home().store.clone(), dir, options, limits.decompressor())
+    Segments::new(original.context().store.clone(), dir, options, limits.decompressor())
 }
 
 pub(crate) struct Layout<'a, 'r> {

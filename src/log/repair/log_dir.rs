@@ -89,8 +89,10 @@ impl LogDir {
             Err(error) if !error.is_damage() => return Err(error),
             // A broker can rebuild the other three checkpoints.
             Err(error) if kind == CheckpointKind::LogStart => {
-                report.unmended(
-                    error.fault().amended("without the file, deleted records may be served again"),
+                report.unrepaired(
+                    error
+                        .fault()
+                        .with_remark("without the file, deleted records may be served again"),
                 );
             }
             Err(error) => report.fault(error.into_fault()),

@@ -21,6 +21,6 @@ mod stage;
 pub(crate) use identity::{Identity, is_metadata_log};
 pub(crate) use layout::{Layout, segments_for_copy};
 pub(crate) use plan::Plan;
-pub use repairer::Repairer;
+pub use repairer::{Repairer, TransactionOutcome};
 pub(crate) use source::has_changed;
 pub(crate) use stage::{refusal, stage};

@@ -48,7 +48,7 @@ impl Plan {
     }
 
     /// Builds the plan for an undamaged partition, and calls `observe` on each batch.
-    pub(crate) fn of_sound(
+    pub(crate) fn of_undamaged(
         partition: &Partition,
         options: ReadOptions,
         observe: impl FnMut(&Batch<'_>),
@@ -130,7 +130,7 @@ impl Planner<'_> {
                 "these batches have no offsets yet, as in a Produce request, so they are not a log";
             return Err(refusal(entry.path(), reason));
         }
-        if self.partition.home().is_metadata()
+        if self.partition.context().is_metadata()
             && let Some(&lost) = self.losses.first()
         {
             return Err(self.metadata_gap(lost));
@@ -147,7 +147,7 @@ impl Planner<'_> {
     fn take_loss(&mut self, loss: &Loss<'_>) -> Result<(), Error> {
         let Loss { ref fault, lost, segment, filled_from, may_be_beyond_original } = *loss;
         // A broker truncates a torn tail by itself.
-        if self.partition.home().is_metadata()
+        if self.partition.context().is_metadata()
             && (fault.kind() != FaultKind::TornTail || segment.is_closed())
         {
             return Err(self.metadata_gap(lost));
@@ -229,13 +229,15 @@ impl Planner<'_> {
         let placement = self.lost_markers.place(lost_tail.is_none().then_some(&self.losses));
         let placement = placement.map_err(|why| refusal(partition.path(), why))?;
         // An empty segment at the old end would be a gap in the metadata log.
-        let end_offset = lost_tail.filter(|_| !partition.home().is_metadata()).map_or(0, |lost| {
-            let last_election = checkpoint.and_then(LeaderEpochs::last).map(|(_, offset)| offset);
-            [lost.known_end(), last_election, partition.home().checkpointed_end()]
-                .into_iter()
-                .flatten()
-                .fold(lost.first(), i64::max)
-        });
+        let end_offset =
+            lost_tail.filter(|_| !partition.context().is_metadata()).map_or(0, |lost| {
+                let last_election =
+                    checkpoint.and_then(LeaderEpochs::last).map(|(_, offset)| offset);
+                [lost.known_end(), last_election, partition.context().checkpointed_end()]
+                    .into_iter()
+                    .flatten()
+                    .fold(lost.first(), i64::max)
+            });
         // Only the batch's own length or a snapshot shows that no batch followed a lost end.
         let snapshots: BTreeSet<_> =
             partition.producer_snapshots().iter().map(|it| it.end_offset()).collect();

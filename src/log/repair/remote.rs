@@ -54,7 +54,7 @@ pub(super) fn report_unknown_starts(
              {offset}, so a broker would serve its remote records, if any, as committed; give a \
              replica with Repairer::replica"
         );
-        report.unmended(Fault::new(FaultKind::TransactionIndex, partition.path(), message));
+        report.unrepaired(Fault::new(FaultKind::TransactionIndex, partition.path(), message));
     }
 }
 

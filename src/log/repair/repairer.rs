@@ -26,8 +26,8 @@ impl Partition {
     /// indexes and producer snapshots, and the original's end offset, leader epochs and topic id.
     /// If the whole first segment is lost, the next one takes its name.
     ///
-    /// The copy appears complete or not at all. If [`Summary::unmended`] is 0, a broker serves from
-    /// the copy what it would have served without the damage.
+    /// The copy appears complete or not at all. If [`Summary::unrepaired`] is 0, a broker serves
+    /// from the copy what it would have served without the damage.
     ///
     /// A lost transaction marker is written again. If nothing proves how the transaction ended, the
     /// copy aborts it. If a copy would do harm, the repair is
@@ -44,7 +44,7 @@ impl Partition {
     /// let out = scratch.path().join("orders-0");
     /// let damaged = Partition::open("testdata/corpus/damaged/flipped-bit")?;
     /// let summary = damaged.repair(&out, ReadOptions::new(), |fault| println!("{fault}"))?;
-    /// assert_eq!((summary.damage(), summary.unmended()), (1, 1));
+    /// assert_eq!((summary.damage(), summary.unrepaired()), (1, 1));
     ///
     /// let verified = Partition::open(&out)?.verify(ReadOptions::new(), |_| {});
     /// assert_eq!((verified.damage(), verified.batches()), (0, summary.batches()));
@@ -62,7 +62,7 @@ impl Partition {
     /// Prepares a [repair](Self::repair) that can use more than the partition's own files.
     pub fn repairer(&self, options: ReadOptions) -> Repairer {
         Repairer {
-            partition: self.clone(),
+            partition: self.without_limit(),
             options: options.limits_only(),
             given: ExtraFacts::default(),
             instructions: Vec::new(),
@@ -83,7 +83,7 @@ impl Partition {
 ///
 /// let repairer = Partition::open(&damaged)?.repairer(ReadOptions::new()).replica(replica);
 /// let summary = repairer.run(&out, |fault| println!("{fault}"))?;
-/// assert_eq!((summary.damage(), summary.unmended()), (1, 0));
+/// assert_eq!((summary.damage(), summary.unrepaired()), (1, 0));
 /// # Ok::<(), kafka_records::log::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -93,6 +93,15 @@ pub struct Repairer {
     options: ReadOptions,
     given: ExtraFacts,
     instructions: Vec<Instruction>,
+}
+
+/// How a transaction ended, for [`Repairer::end_transaction`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TransactionOutcome {
+    /// Read-committed consumers see its records.
+    Commit,
+    /// Read-committed consumers skip its records.
+    Abort,
 }
 
 impl Repairer {
@@ -105,13 +114,13 @@ impl Repairer {
     /// refused unless the replica's topic id, leader epochs and batches show that it is the same
     /// log.
     pub fn replica(mut self, replica: Partition) -> Self {
-        self.given.replicas.push(replica);
+        self.given.replicas.push(replica.without_limit());
         self
     }
 
     /// Sets the topic id, for a partition that has lost its own. The repair is refused if the
     /// partition has a different one.
-    pub fn topic_id(mut self, metadata: PartitionMetadata) -> Self {
+    pub fn metadata(mut self, metadata: PartitionMetadata) -> Self {
         self.given.metadata = Some(metadata);
         self
     }
@@ -126,14 +135,20 @@ impl Repairer {
     /// Sets the outcome of a transaction whose marker is lost. `offset` is either the offset of one
     /// of its records, or the lost offset at which to write the marker. The repair is refused if
     /// the files prove another outcome, or if no such marker is lost.
-    pub fn end_transaction(mut self, producer_id: i64, offset: i64, is_committed: bool) -> Self {
-        self.instructions.push(Instruction { producer_id, offset, is_abort: !is_committed });
+    pub fn end_transaction(
+        mut self,
+        producer_id: i64,
+        offset: i64,
+        outcome: TransactionOutcome,
+    ) -> Self {
+        let is_abort = outcome == TransactionOutcome::Abort;
+        self.instructions.push(Instruction { producer_id, offset, is_abort });
         self
     }
 
     /// Makes the copy, as [`Partition::repair`] does.
     pub fn run(&self, out: impl AsRef<Path>, report: impl FnMut(Fault)) -> Result<Summary, Error> {
-        let (store, input) = (&self.partition.home().store, self.partition.path());
+        let (store, input) = (&self.partition.context().store, self.partition.path());
         stage(store, input, out.as_ref(), report, |dir, report| {
             if self.partition.is_pipe() {
                 self.write_piped(dir, report)
@@ -146,7 +161,7 @@ impl Repairer {
     /// A pipe cannot be read twice, so its bytes go to a file first.
     fn write_piped(&self, dir: &Path, report: &mut Report<'_>) -> Result<(), Error> {
         let (store, pipe, spool) =
-            (&self.partition.home().store, self.partition.path(), dir.join("pipe"));
+            (&self.partition.context().store, self.partition.path(), dir.join("pipe"));
         store.create_dir(&spool).in_file(&spool)?;
         let file = store.save_into(&spool, store.open(pipe).in_file(pipe)?, pipe)?;
         let spooled =
@@ -160,7 +175,7 @@ impl Repairer {
         }
         report.summary = summary;
         result.map_err(|error| if error.path() == file { error.in_file(pipe) } else { error })?;
-        store.remove(&spool).in_file(&spool)
+        store.remove_all(&spool).in_file(&spool)
     }
 
     /// Writes the copy into `dir`, which must exist.
@@ -198,7 +213,7 @@ impl Repairer {
         let (partition, mut covered) = (&self.partition, 0);
         for file in partition.metadata_snapshots() {
             if copy_metadata_snapshot(
-                &partition.home().store,
+                &partition.context().store,
                 dir,
                 file.path(),
                 self.options,
@@ -208,7 +223,7 @@ impl Repairer {
             }
         }
         let start = partition.base_offset();
-        if partition.is_directory() && partition.home().is_metadata() && covered < start {
+        if partition.is_directory() && partition.context().is_metadata() && covered < start {
             let reason = format_args!(
                 "{} starts at offset {start}, and no valid snapshot reaches it; take the directory \
                  from another voter",

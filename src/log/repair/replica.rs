@@ -79,7 +79,7 @@ impl Replica {
             shared_until: found.divergence.and(found.shared_end),
             original_end: found.original_end,
             original_lost_until: ours.lost_until,
-            is_original_compacted: found.has_compacted_batch || original.home().was_compacted(),
+            is_original_compacted: found.has_compacted_batch || original.context().was_compacted(),
         })
     }
 

@@ -80,7 +80,7 @@ impl Source<'_> {
             else {
                 return Err(error);
             };
-            let lost = cursor.offsets_behind(error.fault());
+            let lost = cursor.offsets_to_skip(error.fault());
             filler.lose(error.fault(), lost, segment, &mut |item| match item {
                 // Data behind an I/O error may be intact, so it is never treated as lost.
                 Item::Loss(..) if may_be_filled => Err(error.fault().clone().into()),
@@ -165,8 +165,10 @@ impl Filler<'_> {
             };
             self.replicas.iter().try_for_each(|replica| refuse_if_diverged(replica, rest))?;
             is_repaired = false;
-            let fault =
-                fault.clone().losing(Some(rest)).of_one_batch(fault.is_one_batch && rest == lost);
+            let fault = fault
+                .clone()
+                .with_lost_offsets(Some(rest))
+                .of_one_batch(fault.is_one_batch && rest == lost);
             visit(Item::Loss(Loss {
                 fault,
                 lost: rest,
@@ -194,7 +196,7 @@ impl Filler<'_> {
             return Ok(());
         }
         visit(Item::Harmless(
-            fault.amended(format_args!("the copy has {lost} from a replica")),
+            fault.with_remark(format_args!("the copy has {lost} from a replica")),
             segment,
         ))
     }

@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use super::drops::Drops;
 use super::edit::{Editor, Selection};
-use super::outcome::{RewriteEvent, Rewritten};
+use super::outcome::{RewriteEvent, RewriteSummary};
 use crate::log::error::Error;
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::recover::Span;
@@ -49,7 +49,7 @@ pub(super) struct Copy<'a, 'r> {
     /// The time since the Unix epoch.
     pub(super) now: Duration,
     pub(super) editor: Editor,
-    pub(super) outcome: &'a mut Rewritten,
+    pub(super) outcome: &'a mut RewriteSummary,
 }
 
 impl Copy<'_, '_> {
@@ -123,7 +123,7 @@ impl Copy<'_, '_> {
             let is_dropped = !is_cut && self.drops.matches(&record);
             if is_dropped {
                 self.outcome.dropped_records += 1;
-                events(RewriteEvent::Dropped(record.offset()));
+                events(RewriteEvent::Dropped { offset: record.offset() });
             }
             selection.is_kept.push(!is_cut && !is_dropped);
             ControlFlow::<()>::Continue(())

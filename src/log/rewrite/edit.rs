@@ -61,9 +61,9 @@ impl Editor {
         }
         match batch.rewrite_data(&mut *output, options, decompressor, compressor, filter()) {
             // By default timestamps below -1 are rejected, as in Java. Allow them only when needed,
-            // since `any_timestamp` rejects some timestamps that Java sends.
+            // since `allow_any_timestamp` rejects some timestamps that Java sends.
             Err(RewriteError::Encode(_)) if has_early_timestamp(batch, decompressor) => {
-                let options = options.any_timestamp(true);
+                let options = options.allow_any_timestamp(true);
                 batch.rewrite_data(output, options, decompressor, compressor, filter()).map(drop)
             }
             result => result.map(drop),

@@ -12,5 +12,5 @@ mod notes;
 mod outcome;
 mod rewriter;
 
-pub use outcome::{RewriteEvent, Rewritten};
+pub use outcome::{RewriteEvent, RewriteSummary};
 pub use rewriter::Rewriter;

@@ -23,7 +23,7 @@ pub(super) fn about_unchanged_data(
             "the partition seems to have segments in remote storage, which stay as they are";
         notes.push(Fault::new(FaultKind::Ignored, path, message));
     }
-    if new_end.is_some() && partition.home().checkpointed_end() > new_end {
+    if new_end.is_some() && partition.context().checkpointed_end() > new_end {
         let message = "the log directory's checkpoints have the old end, so with the copy in \
                        place `verify` reports the cut offsets as lost until the broker has started";
         notes.push(Fault::new(FaultKind::BehindCheckpoint, path, message));

@@ -10,11 +10,18 @@ use crate::log::verify::Summary;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RewriteEvent {
-    /// This many more bytes were processed. Over a whole rewrite, the values add up to the size of
-    /// the original's batches.
-    Progress(u64),
-    /// The record at this offset was dropped because of its key or its offset.
-    Dropped(i64),
+    /// More of the original was processed.
+    #[non_exhaustive]
+    Progress {
+        /// How much more. Over a whole rewrite, this adds up to the size of the original's batches.
+        bytes: u64,
+    },
+    /// A record was dropped because of its key or its offset.
+    #[non_exhaustive]
+    Dropped {
+        /// The record's offset.
+        offset: i64,
+    },
     /// Something to know before you replace the original with the copy. For example, leftover files
     /// or remote segments may still contain dropped records, or a broker is still writing to the
     /// original.
@@ -24,14 +31,14 @@ pub enum RewriteEvent {
 /// How a copy differs from its original. [`Rewriter`](super::Rewriter) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Rewritten {
+pub struct RewriteSummary {
     /// The totals of the copy.
     pub kept: Summary,
     /// The offset that the copy's next record will get.
     pub end_offset: i64,
     /// The number of records dropped because of their key or their offset.
     pub dropped_records: u64,
-    /// The number of data records cut off after the [last offset](super::Rewriter::to_offset).
+    /// The number of data records cut off after the [last offset](super::Rewriter::cut_after).
     pub cut_records: u64,
     /// The number of markers kept after the last offset, because their transactions began before
     /// it.

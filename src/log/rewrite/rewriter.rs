@@ -7,7 +7,7 @@ use super::copy::{Copy, LastBatches};
 use super::drops::Drops;
 use super::edit::Editor;
 use super::notes;
-use super::outcome::{RewriteEvent, Rewritten};
+use super::outcome::{RewriteEvent, RewriteSummary};
 use crate::log::error::Error;
 use crate::log::fault::Fault;
 use crate::log::files::name;
@@ -56,7 +56,7 @@ impl Partition {
 ///
 /// let mut dropped = Vec::new();
 /// let rewritten = rewriter.run(&out, |event| {
-///     if let RewriteEvent::Dropped(offset) = event {
+///     if let RewriteEvent::Dropped { offset, .. } = event {
 ///         dropped.push(offset);
 ///     }
 /// })?;
@@ -98,7 +98,7 @@ impl Rewriter {
     ///
     /// If a transaction spans the cut, its marker is kept at its original offset, and the copy ends
     /// after that marker. So aborted records stay hidden, and no transaction hangs.
-    pub fn to_offset(self, last: i64) -> Self {
+    pub fn cut_after(self, last: i64) -> Self {
         Self { last_offset: Some(last), ..self }
     }
 
@@ -124,17 +124,17 @@ impl Rewriter {
         &self,
         out: impl AsRef<Path>,
         mut events: impl FnMut(RewriteEvent),
-    ) -> Result<Rewritten, Error> {
+    ) -> Result<RewriteSummary, Error> {
         self.check_request()?;
-        let (store, input) = (&self.partition.home().store, self.partition.path());
+        let (store, input) = (&self.partition.context().store, self.partition.path());
         let mut events = Events { sink: &mut events, unreported: 0 };
-        let mut outcome = Rewritten::default();
+        let mut outcome = RewriteSummary::default();
         let kept = stage(store, input, out.as_ref(), drop, |dir, report| {
             let original = self.verify(&mut events)?;
             self.write(dir, &original, &mut outcome, report, &mut events)
         })?;
         events.note(notes::about_replacing_original(&self.partition, out.as_ref()));
-        Ok(Rewritten { kept, ..outcome })
+        Ok(RewriteSummary { kept, ..outcome })
     }
 
     fn check_request(&self) -> Result<(), Error> {
@@ -182,15 +182,15 @@ impl Rewriter {
         &self,
         dir: &Path,
         original: &Summary,
-        outcome: &mut Rewritten,
+        outcome: &mut RewriteSummary,
         report: &mut Report<'_>,
         events: &mut Events<'_>,
     ) -> Result<(), Error> {
         let (partition, options) = (&self.partition, self.options);
-        let mut identity = Identity::of_sound(partition, report)?;
+        let mut identity = Identity::of_undamaged(partition, report)?;
         let (mut last_batches, mut size) = (LastBatches::default(), 0);
         let mut end = partition.segments().last().map_or(0, |segment| segment.base());
-        let plan = Plan::of_sound(partition, options, |batch| {
+        let plan = Plan::of_undamaged(partition, options, |batch| {
             let first = batch.base_offset().unwrap_or(batch.last_offset());
             if self.last_offset.is_none_or(|last| first <= last) {
                 last_batches.observe(batch);
@@ -298,7 +298,7 @@ impl Events<'_> {
     }
 
     fn flush(&mut self) {
-        (self.sink)(RewriteEvent::Progress(self.unreported / PASSES));
+        (self.sink)(RewriteEvent::Progress { bytes: self.unreported / PASSES });
         self.unreported %= PASSES;
     }
 }

@@ -7,14 +7,14 @@ use crate::log::store::{Checkpoints, Store};
 
 /// The store, name and checkpoints that the segments of one partition share.
 #[derive(Debug)]
-pub(crate) struct Home {
+pub(crate) struct PartitionContext {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) name: Option<PartitionName>,
     /// The checkpoints of the log directory that contains the partition.
     pub(crate) checkpoints: Option<Arc<Checkpoints>>,
 }
 
-impl Home {
+impl PartitionContext {
     /// Creates the value for a file that belongs to no partition.
     pub(crate) fn none(store: Arc<dyn Store>) -> Arc<Self> {
         Arc::new(Self { store, name: None, checkpoints: None })

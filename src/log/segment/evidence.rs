@@ -113,7 +113,10 @@ impl EvidenceSource for Option<OpenSegment> {
 impl Segment {
     /// Returns the highest offset that the segment's indexes or snapshot mention, without reading
     /// the `.log` file, which may be missing.
-    pub(crate) fn witness_of_contents(&self, next_base: Option<i64>) -> Option<ReachedOffset> {
+    pub(crate) fn reached_offset_in_side_files(
+        &self,
+        next_base: Option<i64>,
+    ) -> Option<ReachedOffset> {
         let mut offsets = self.index_if_readable::<OffsetEntry>(name::OFFSET_INDEX);
         let last_time = self.index_if_readable(name::TIME_INDEX).and_then(|mut it| it.last());
         let last_abort =

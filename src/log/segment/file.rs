@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::sync::Arc;
 use std::path::{Path, PathBuf};
 
-use super::context::Home;
+use super::context::PartitionContext;
 use super::remote::Remote;
 use crate::index::Slot;
 use crate::log::error::{Error, IoContext};
@@ -22,7 +22,7 @@ pub struct Segment {
     previous_base: Option<i64>,
     /// The identity of a `.swap` file when it was listed. The next compaction reuses its name.
     pub(crate) swap_identity: Option<u128>,
-    pub(crate) home: Arc<Home>,
+    pub(crate) context: Arc<PartitionContext>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,14 +40,14 @@ enum Place {
 }
 
 impl Segment {
-    pub(crate) fn listed(home: &Arc<Home>, path: PathBuf, base_offset: i64) -> Self {
+    pub(crate) fn listed(context: &Arc<PartitionContext>, path: PathBuf, base_offset: i64) -> Self {
         Self {
             path,
             base_offset: Some(base_offset),
             place: Place::Alone,
             previous_base: None,
             swap_identity: None,
-            home: home.clone(),
+            context: context.clone(),
         }
     }
 
@@ -66,7 +66,7 @@ impl Segment {
             place: Place::Alone,
             previous_base: None,
             swap_identity: None,
-            home: Home::none(store),
+            context: PartitionContext::none(store),
         })
     }
 
@@ -83,7 +83,7 @@ impl Segment {
     pub(super) fn previous(&self) -> Option<Self> {
         let base = self.previous_base?;
         let path = self.path.with_file_name(name::file_name(base, name::LOG));
-        Some(Self::listed(&self.home, path, base))
+        Some(Self::listed(&self.context, path, base))
     }
 
     /// Marks this as the last segment, and records the offset of the latest producer snapshot.
@@ -122,7 +122,7 @@ impl Segment {
     }
 
     pub(crate) fn store(&self) -> &(dyn Store + 'static) {
-        &*self.home.store
+        &*self.context.store
     }
 
     pub(crate) fn base(&self) -> i64 {

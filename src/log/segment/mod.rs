@@ -12,7 +12,7 @@ mod run;
 mod seek;
 mod step;
 
-pub(crate) use context::Home;
+pub(crate) use context::PartitionContext;
 pub use entry::{Entry, EntryRecords};
 pub use file::Segment;
 pub use part::Part;
@@ -20,5 +20,5 @@ pub(crate) use part::even_ranges;
 pub use reader::Reader;
 pub(crate) use remote::Remote;
 pub use remote::{RemoteSegment, RemoteStore};
-pub use run::Run;
+pub use run::BatchRun;
 pub(crate) use run::Steps;

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use super::entry::Entry;
 use super::file::Segment;
 use super::reader::Reader;
-use super::run::{Run, Steps};
+use super::run::{BatchRun, Steps};
 use crate::Decompressor;
 use crate::log::options::ReadOptions;
 
@@ -21,9 +21,9 @@ const LARGEST_BATCH: usize = 4 << 20;
 /// A part reports no errors. It finds its first batch without an index, and simply ends at anything
 /// unusual: damage, an I/O error, a legacy batch, or a batch above 4 MiB.
 ///
-/// Use its batches only after [`pass_over`](crate::log::PartitionReader::pass_over) has accepted
-/// them. The reader reads everything else itself, so the batches and errors are the same as with
-/// one thread.
+/// Use its batches only after [`try_skip_run`](crate::log::PartitionReader::try_skip_run) has
+/// accepted them. The reader reads everything else itself, so the batches and errors are the same
+/// as with one thread.
 ///
 /// ```
 /// use kafka_records::log::{Partition, ReadOptions};
@@ -40,10 +40,10 @@ const LARGEST_BATCH: usize = 4 << 20;
 /// let (mut by_threads, mut by_reader) = (0, 0);
 /// for thread in threads.collect::<Vec<_>>() {
 ///     let (run, count) = thread.join().unwrap();
-///     while reader.is_before(&run) && reader.next_batch()?.is_some() {
+///     while reader.is_before_run(&run) && reader.next_batch()?.is_some() {
 ///         by_reader += 1;
 ///     }
-///     if reader.pass_over(&run) {
+///     if reader.try_skip_run(&run) {
 ///         by_threads += count;
 ///     }
 /// }
@@ -62,7 +62,7 @@ pub struct Part {
     bytes: Range<u64>,
     options: ReadOptions,
     state: State,
-    run: Run,
+    run: BatchRun,
     /// Buffers from the segment's finished parts, for reuse. New buffers would cost page faults.
     spare_buffers: Arc<Mutex<Vec<Vec<u8>>>>,
 }
@@ -89,7 +89,7 @@ impl Segment {
     ) -> impl Iterator<Item = Part> + use<> {
         let (segment, spare_buffers) = (self.clone(), Arc::default());
         even_ranges(start..self.size().unwrap_or(0), size).map(move |bytes| Part {
-            run: Run::empty(&segment, bytes.start),
+            run: BatchRun::empty(&segment, bytes.start),
             segment: segment.clone(),
             bytes,
             options,
@@ -130,9 +130,9 @@ impl Part {
 
     /// Returns the run of the batches that were read since the last call. If the run is dropped,
     /// the reader reads those batches itself.
-    pub fn take_run(&mut self) -> Run {
+    pub fn take_run(&mut self) -> BatchRun {
         let end = self.run.steps().and_then(|steps| steps.last.0.end());
-        let next = Run::empty(&self.segment, end.unwrap_or(self.run.position));
+        let next = BatchRun::empty(&self.segment, end.unwrap_or(self.run.position));
         core::mem::replace(&mut self.run, next)
     }
 

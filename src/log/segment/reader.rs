@@ -232,7 +232,8 @@ impl<R: Read> Reader<R> {
     #[inline]
     pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, Error> {
         let Some((Frame { position, .. }, floor)) = self.progress.current else { return Ok(None) };
-        let bytes = self.progress.piped.as_deref().unwrap_or(self.scanner.window.held(position));
+        let bytes =
+            self.progress.piped.as_deref().unwrap_or(self.scanner.window.buffered(position));
         let batch = Batch::parse_again(bytes, position);
         let batch = batch.map_err(|error| Error::from(error).in_file(&self.path))?;
         Ok(Some(Entry::new(batch, &self.path, floor, self.from, self.scanner.options.end_offset)))
@@ -290,12 +291,12 @@ impl<R: Read> Reader<R> {
         let mut fault = Fault::new(rejection.kind, &self.path, &rejection.message);
         if let Some(remote) = self.open.as_ref().and_then(|open| open.segment.remote())
             && let Some(cause) =
-                remote.store.explain(&self.path, self.progress.position..rejection.end)
+                remote.store.explain_damage(&self.path, self.progress.position..rejection.end)
         {
-            fault = fault.amended(cause);
+            fault = fault.with_remark(cause);
         }
         let fault = fault.spanning(self.progress.position, rejection.end);
-        fault.losing(rejection.lost).of_one_batch(rejection.is_one_batch)
+        fault.with_lost_offsets(rejection.lost).of_one_batch(rejection.is_one_batch)
     }
 
     /// Whether every offset below the end offset has been read or skipped.
@@ -321,7 +322,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// Whether the last batch that was read is still in the file, and was not truncated away.
-    pub(crate) fn still_holds_current(&mut self) -> Result<bool, Error> {
+    pub(crate) fn is_current_batch_in_file(&mut self) -> Result<bool, Error> {
         let window = &mut self.scanner.window;
         let is_passed = !self.progress.must_retry_current && !window.is_stream();
         let Some((frame, _)) = self.progress.current.filter(|_| is_passed) else { return Ok(true) };

@@ -15,7 +15,7 @@ pub trait RemoteStore: Store {
     fn side_file(&self, segment: &Path, extension: &str) -> PathBuf;
 
     /// Returns the cause of the damage in these bytes of a segment, if the store knows it.
-    fn explain(&self, _segment: &Path, _bytes: Range<u64>) -> Option<String> {
+    fn explain_damage(&self, _segment: &Path, _bytes: Range<u64>) -> Option<String> {
         None
     }
 }
@@ -38,7 +38,8 @@ pub struct RemoteSegment {
 
 impl RemoteSegment {
     /// Creates a segment with no known end offset, largest timestamp or snapshot.
-    pub fn new(path: PathBuf, offsets: Range<i64>) -> Self {
+    pub fn new(path: impl Into<PathBuf>, offsets: Range<i64>) -> Self {
+        let path = path.into();
         Self { path, offsets, end_offset: None, max_timestamp: None, has_snapshot: false }
     }
 }

@@ -3,6 +3,7 @@
 //! A run records steps that needed no recovery decision. A reader accepts a run only in the exact
 //! state in which it would have taken the same steps. So a run saves time and changes no result.
 
+use alloc::sync::Arc;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -12,9 +13,9 @@ use crate::log::options::ReadOptions;
 use crate::log::recover::Frame;
 
 /// A record of the consecutive valid batches that a part has returned, which lets a reader
-/// [skip](crate::log::PartitionReader::pass_over) them. [`Part`](super::Part) has an example.
+/// [skip](crate::log::PartitionReader::try_skip_run) them. [`Part`](super::Part) has an example.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct BatchRun {
     pub(crate) segment_base: i64,
     pub(super) position: u64,
     pub(super) steps: Option<Steps>,
@@ -23,6 +24,8 @@ pub struct Run {
 /// What a reader's steps depend on, apart from the bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Conditions {
+    /// The address of the store, since two stores can have different files at one path.
+    store: usize,
     path: PathBuf,
     identity: Option<u128>,
     next_base: Option<i64>,
@@ -42,7 +45,7 @@ pub(crate) struct Steps {
     pub(crate) transactions_end: Option<i64>,
 }
 
-impl Run {
+impl BatchRun {
     pub(super) fn empty(segment: &Segment, position: u64) -> Self {
         Self { segment_base: segment.base(), position, steps: None }
     }
@@ -65,9 +68,10 @@ impl Steps {
 
 impl<R: Read> Reader<R> {
     pub(super) fn conditions(&self, options: ReadOptions) -> Option<Conditions> {
-        let (identity, next_base) = (self.open.as_ref()?.identity, self.next_base());
+        let (open, next_base) = (self.open.as_ref()?, self.next_base());
+        let (store, identity) = (Arc::as_ptr(&open.segment.context.store).addr(), open.identity);
         let options = options.limits_only().end_offset(options.end_offset);
-        Some(Conditions { path: self.path.clone(), identity, next_base, options })
+        Some(Conditions { store, path: self.path.clone(), identity, next_base, options })
     }
 
     /// Returns the position of the last accepted batch.
@@ -76,7 +80,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// Whether the reader has not yet reached `run`, which must be of the same segment.
-    pub(crate) fn is_before(&self, run: &Run) -> bool {
+    pub(crate) fn is_before_run(&self, run: &BatchRun) -> bool {
         self.progress.position < run.position
     }
 

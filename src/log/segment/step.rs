@@ -11,7 +11,7 @@ use crate::Batch;
 use crate::log::fault::{FaultKind, LostOffsets};
 use crate::log::recover::tail::{self, DataEnd, ReachedOffset, SegmentEnd};
 use crate::log::recover::{Decision, EvidenceSource, Frame, Rejection, Span};
-use crate::log::store::Patience;
+use crate::log::store::WriteWait;
 
 impl<R: Read> Reader<R> {
     /// Accepts one batch. Returns `false` if the reader is at a fault or at the end.
@@ -49,7 +49,8 @@ impl<R: Read> Reader<R> {
         let mut is_continued = || {
             let Some(end) = frame.end() else { return io::Result::Ok(false) };
             // For a file, the answer must not depend on where the buffer happens to end.
-            let next = if window.is_stream() { window.held(end) } else { window.peek(end, 8)? };
+            let next =
+                if window.is_stream() { window.buffered(end) } else { window.peek(end, 8)? };
             Ok(next.starts_with(&span.end().to_be_bytes()))
         };
         if Some(span.first) == bounds.next_offset.or(bounds.base_offset)
@@ -81,7 +82,7 @@ impl<R: Read> Reader<R> {
     }
 
     fn is_metadata(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| open.segment.home.is_metadata())
+        self.open.as_ref().is_some_and(|open| open.segment.context.is_metadata())
     }
 
     #[cold]
@@ -102,7 +103,7 @@ impl<R: Read> Reader<R> {
             }
             self.discard_read_ahead();
         }
-        let mut patience = Patience::new();
+        let mut write_wait = WriteWait::new();
         loop {
             let rejection = match self.next_decision()? {
                 Decision::Keep(frame) => {
@@ -128,7 +129,7 @@ impl<R: Read> Reader<R> {
             }
             let is_at_end = rejection.end == position;
             let may_be_changing = rejection.may_be_unfinished || is_at_end;
-            if self.is_now_valid(&rejection)? || (may_be_changing && self.wait(&mut patience)) {
+            if self.is_now_valid(&rejection)? || (may_be_changing && self.wait(&mut write_wait)) {
                 self.discard_read_ahead();
                 continue;
             }
@@ -226,9 +227,9 @@ impl<R: Read> Reader<R> {
     }
 
     /// Pauses if a broker seems to be writing to the file right now, and returns whether it did.
-    fn wait(&self, patience: &mut Patience) -> bool {
+    fn wait(&self, write_wait: &mut WriteWait) -> bool {
         let segment = self.open.as_ref().map(|open| &open.segment).filter(|it| !it.is_closed());
-        segment.is_some_and(|segment| patience.wait_for(segment.store(), segment.path()))
+        segment.is_some_and(|segment| write_wait.wait_for(segment.store(), segment.path()))
     }
 
     /// Drops everything that was read ahead, since a broker may have written over it.

@@ -79,7 +79,7 @@ impl dyn Store {
     }
 
     pub(crate) fn remove_if_there(&self, path: &Path) -> Result<(), Error> {
-        unless_missing(self.remove(path).in_file(path)).map(drop)
+        unless_missing(self.remove_all(path).in_file(path)).map(drop)
     }
 
     /// Copies a file into `dir` and syncs the copy. Does nothing if the file does not exist.

@@ -15,11 +15,11 @@ const LAST_PAUSE: Duration = Duration::from_millis(128);
 const MTIME_RESOLUTION: Duration = Duration::from_secs(2);
 
 /// Waits for a write to finish, with growing pauses that total a quarter of a second.
-pub(crate) struct Patience {
+pub(crate) struct WriteWait {
     pause: Duration,
 }
 
-impl Patience {
+impl WriteWait {
     pub(crate) fn new() -> Self {
         Self { pause: FIRST_PAUSE }
     }

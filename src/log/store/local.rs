@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use super::locks;
 use super::owner::{create_dir, create_new};
-use super::traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+use super::traits::{FileInfo, FileKind, Lock, ReadAt, Store, WritableFile};
 
 /// The local file system as a [`Store`]. Every function that takes only a path uses it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,11 +42,11 @@ impl Store for LocalStore {
         path.canonicalize()
     }
 
-    fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>> {
+    fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
         Ok(Box::new(create_new(path)?))
     }
 
-    fn reopen(&self, path: &Path, size: u64) -> io::Result<Box<dyn NewFile>> {
+    fn truncate_and_open(&self, path: &Path, size: u64) -> io::Result<Box<dyn WritableFile>> {
         let mut file = File::options().write(true).open(path)?;
         // Truncating to the same size would update the modification time, which retention may use.
         if file.metadata()?.len() != size {
@@ -72,7 +72,7 @@ impl Store for LocalStore {
         fs::rename(from, to)
     }
 
-    fn remove(&self, path: &Path) -> io::Result<()> {
+    fn remove_all(&self, path: &Path) -> io::Result<()> {
         if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
     }
 
@@ -104,7 +104,7 @@ impl ReadAt for LocalFile {
     }
 }
 
-impl NewFile for File {
+impl WritableFile for File {
     fn sync(&mut self) -> io::Result<()> {
         self.sync_all()
     }

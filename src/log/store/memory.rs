@@ -11,7 +11,7 @@ use std::path::{Component, Path};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use super::traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+use super::traits::{FileInfo, FileKind, Lock, ReadAt, Store, WritableFile};
 
 /// A [`Store`] in memory, for tests and fuzzing. Clones share the same files.
 ///
@@ -172,12 +172,12 @@ impl Store for MemoryStore {
         clock.0 = clock.0.saturating_add(duration);
     }
 
-    fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>> {
+    fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
         let node = self.make(path, Some(Vec::new()))?;
         Ok(Box::new(OpenFile { node, clock: self.clock.clone() }))
     }
 
-    fn reopen(&self, path: &Path, size: u64) -> io::Result<Box<dyn NewFile>> {
+    fn truncate_and_open(&self, path: &Path, size: u64) -> io::Result<Box<dyn WritableFile>> {
         let (node, size) = (self.find(path)?, usize::try_from(size).map_err(io::Error::other)?);
         node.edit(&self.clock, |bytes| bytes.truncate(size))?;
         Ok(Box::new(OpenFile { node, clock: self.clock.clone() }))
@@ -211,7 +211,7 @@ impl Store for MemoryStore {
         self.link(from, None)
     }
 
-    fn remove(&self, path: &Path) -> io::Result<()> {
+    fn remove_all(&self, path: &Path) -> io::Result<()> {
         self.link(path, None)
     }
 }
@@ -256,7 +256,7 @@ impl Write for OpenFile {
     }
 }
 
-impl NewFile for OpenFile {
+impl WritableFile for OpenFile {
     fn sync(&mut self) -> io::Result<()> {
         Ok(())
     }

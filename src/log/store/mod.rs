@@ -14,12 +14,12 @@ mod traits;
 mod window;
 
 pub(crate) use access::parent_of;
-pub(crate) use changes::{Patience, Watch};
+pub(crate) use changes::{Watch, WriteWait};
 pub(crate) use checkpoints::Checkpoints;
 pub(crate) use index_file::IndexFile;
 pub use local::LocalStore;
 pub(crate) use local::local;
 pub use memory::MemoryStore;
-pub(crate) use owner::is_broker_dir;
-pub use traits::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+pub(crate) use owner::may_have_broker;
+pub use traits::{FileInfo, FileKind, Lock, ReadAt, Store, WritableFile};
 pub(crate) use window::Window;

@@ -8,7 +8,7 @@ use super::traits::Store;
 use crate::log::files::{CheckpointKind, name};
 
 /// Returns whether a broker uses this directory, or is about to.
-pub(crate) fn is_broker_dir(store: &(dyn Store + 'static), dir: &Path) -> bool {
+pub(crate) fn may_have_broker(store: &(dyn Store + 'static), dir: &Path) -> bool {
     [name::META_PROPERTIES, name::LOCK, CheckpointKind::RecoveryPoint.file_name()]
         .iter()
         .any(|mark| !store.is_absent(&dir.join(mark)))
@@ -42,7 +42,10 @@ pub(super) fn create_dir(path: &Path) -> io::Result<()> {
         let owner = parent.metadata()?;
         if owner.uid() != 0
             && path.metadata()?.uid() == 0
-            && parent.canonicalize()?.ancestors().any(|dir| is_broker_dir(&super::LocalStore, dir))
+            && parent
+                .canonicalize()?
+                .ancestors()
+                .any(|dir| may_have_broker(&super::LocalStore, dir))
         {
             // Root in a container may not be allowed to chown, but can still write a partition.
             let _ = lchown(path, Some(owner.uid()), Some(owner.gid()));

@@ -21,8 +21,9 @@ use std::time::SystemTime;
 ///
 /// - Reading and verifying need `list`, `info` and `open`.
 /// - Repairing, rewriting and creating a partition also need `create`, `create_dir`, `rename` and
-///   `remove`, and `sync_dir` for durability.
-/// - Changing a partition in place also needs `reopen`, `lock_dir` and `lock_out_broker`.
+///   `remove_all`, and `sync_dir` for durability.
+/// - Changing a partition in place also needs `truncate_and_open`, `lock_dir` and
+///   `lock_out_broker`.
 ///
 /// ```
 /// use std::{ffi::OsString, io, path::Path, sync::Arc};
@@ -75,12 +76,12 @@ pub trait Store: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     }
 
     /// Creates a file that must not exist yet.
-    fn create(&self, _path: &Path) -> io::Result<Box<dyn NewFile>> {
+    fn create(&self, _path: &Path) -> io::Result<Box<dyn WritableFile>> {
         Err(read_only())
     }
 
     /// Opens an existing file for appending, after truncating it to `size` bytes.
-    fn reopen(&self, _path: &Path, _size: u64) -> io::Result<Box<dyn NewFile>> {
+    fn truncate_and_open(&self, _path: &Path, _size: u64) -> io::Result<Box<dyn WritableFile>> {
         Err(read_only())
     }
 
@@ -108,7 +109,7 @@ pub trait Store: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     }
 
     /// Removes a file, or a directory and everything in it.
-    fn remove(&self, _path: &Path) -> io::Result<()> {
+    fn remove_all(&self, _path: &Path) -> io::Result<()> {
         Err(read_only())
     }
 
@@ -136,7 +137,7 @@ pub trait ReadAt: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
 pub trait Lock: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {}
 
 /// A file that a [`Store`] has created or reopened. Writes append to it.
-pub trait NewFile: Write + Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
+pub trait WritableFile: Write + Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// Makes what was written durable.
     fn sync(&mut self) -> io::Result<()>;
 

@@ -91,7 +91,7 @@ impl<R: Read> Window<R> {
         *self = Self::stored(file, false);
     }
 
-    pub(crate) fn hold_at_most(&mut self, bytes: u64) {
+    pub(crate) fn set_buffer_limit(&mut self, bytes: u64) {
         self.buffer_limit = bytes;
     }
 
@@ -125,7 +125,7 @@ impl<R: Read> Window<R> {
 
     /// Returns the buffered bytes from `position` on.
     #[inline]
-    pub(crate) fn held(&self, position: u64) -> &[u8] {
+    pub(crate) fn buffered(&self, position: u64) -> &[u8] {
         self.main.tail(position)
     }
 
@@ -133,10 +133,10 @@ impl<R: Read> Window<R> {
     /// `len` bytes, unless the source ends first.
     #[inline]
     pub(crate) fn load(&mut self, position: u64, len: usize) -> io::Result<&[u8]> {
-        if self.held(position).len() < len {
+        if self.buffered(position).len() < len {
             self.fill(position, len)?;
         }
-        Ok(self.held(position))
+        Ok(self.buffered(position))
     }
 
     /// Like [`load`](Self::load), but keeps the reads small.
@@ -160,7 +160,7 @@ impl<R: Read> Window<R> {
 
     #[inline]
     fn peek_reading(&mut self, position: u64, len: usize, read_size: usize) -> io::Result<&[u8]> {
-        let bytes = if self.is_stream() || self.held(position).len() >= len {
+        let bytes = if self.is_stream() || self.buffered(position).len() >= len {
             self.load(position, len)?
         } else {
             if self.side.tail(position).len() < len {

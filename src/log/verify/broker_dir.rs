@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::log::files::name::{self, PartitionState};
 use crate::log::files::{CheckpointKind, MetaProperties};
-use crate::log::segment::{Home, Segment};
+use crate::log::segment::{PartitionContext, Segment};
 use crate::log::store::side_file::SideFile;
 use crate::log::store::{FileKind, Store};
 
@@ -24,15 +24,15 @@ impl<'a> BrokerDir<'a> {
     }
 
     /// Returns the directory from which a broker loads this partition, even if only to delete it.
-    pub(crate) fn above(home: &'a Home) -> Option<Self> {
-        home.name.as_ref()?;
-        Self::at(&*home.store, home.checkpoints.as_ref()?.dir())
+    pub(crate) fn above(context: &'a PartitionContext) -> Option<Self> {
+        context.name.as_ref()?;
+        Self::at(&*context.store, context.checkpoints.as_ref()?.dir())
     }
 
     /// Returns the directory from which a broker serves this partition.
-    pub(super) fn serving(home: &'a Home) -> Option<Self> {
-        let state = home.name.as_ref()?.state();
-        (state == PartitionState::Current).then(|| Self::above(home))?
+    pub(super) fn serving(context: &'a PartitionContext) -> Option<Self> {
+        let state = context.name.as_ref()?.state();
+        (state == PartitionState::Current).then(|| Self::above(context))?
     }
 
     pub(super) fn has_metadata_log(self) -> bool {
@@ -73,15 +73,15 @@ pub(super) enum Loading {
 impl Loading {
     /// Returns `None` unless a broker serves the segment.
     pub(super) fn of(segment: &Segment) -> Option<Self> {
-        let home = &segment.home;
-        let dir = BrokerDir::serving(home)?;
+        let context = &segment.context;
+        let dir = BrokerDir::serving(context)?;
         let is_unflushed = || {
-            let flushed = home.look_up(CheckpointKind::RecoveryPoint).ok().flatten().flatten();
+            let flushed = context.look_up(CheckpointKind::RecoveryPoint).ok().flatten().flatten();
             segment.next_base().is_none_or(|next| next > flushed.unwrap_or(0))
         };
-        Some(if home.store.is_absent(&segment.index_path(name::OFFSET_INDEX)?) {
+        Some(if context.store.is_absent(&segment.index_path(name::OFFSET_INDEX)?) {
             Self::Reindexed
-        } else if home.is_metadata() || (!dir.was_stopped_cleanly() && is_unflushed()) {
+        } else if context.is_metadata() || (!dir.was_stopped_cleanly() && is_unflushed()) {
             Self::Recovered
         } else {
             Self::Trusted

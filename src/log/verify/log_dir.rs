@@ -78,7 +78,7 @@ impl LogDir {
             Some(_) => return,
         };
         let path = self.path().join(name::META_PROPERTIES);
-        report.fault(Fault::new(FaultKind::Identity, &path, problem));
+        report.fault(Fault::new(FaultKind::DiskIdentity, &path, problem));
     }
 
     /// A broker loads every subdirectory as a partition, even those that it is about to delete.
@@ -167,7 +167,9 @@ fn check_end(
     Some(match beyond(CheckpointKind::RecoveryPoint) {
         Some(flushed) if broker.was_stopped_cleanly() && !is_known => {
             let lost = LostOffsets::new(end, Some(flushed.0 - 1));
-            fault(FaultKind::MissingRecords, flushed).losing(lost).with_forecast(REUSES_OFFSETS)
+            fault(FaultKind::MissingRecords, flushed)
+                .with_lost_offsets(lost)
+                .with_forecast(REUSES_OFFSETS)
         }
         _ => fault(FaultKind::BehindCheckpoint, highest),
     })

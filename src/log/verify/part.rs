@@ -7,15 +7,15 @@ use std::path::Path;
 use super::contents::Contents;
 use crate::batch::position as at;
 use crate::log::error::Error;
-use crate::log::segment::{Entry, Part, Run};
+use crate::log::segment::{BatchRun, Entry, Part};
 use crate::{Batch, BatchHeader};
 
-/// The result of [`Part::verify`], to pass to [`Segment::verify_with`], which has an example.
+/// The result of [`Part::verify`], to pass to [`Segment::verify_with_parts`], which has an example.
 ///
-/// [`Segment::verify_with`]: crate::log::Segment::verify_with
+/// [`Segment::verify_with_parts`]: crate::log::Segment::verify_with_parts
 #[derive(Debug)]
 pub struct VerifiedPart {
-    pub(super) run: Run,
+    pub(super) run: BatchRun,
     pub(super) batches: Vec<Decoded>,
 }
 
@@ -38,8 +38,8 @@ enum Outline {
 
 impl Part {
     /// Checks and decodes the part's batches. This reports no faults:
-    /// [`Segment::verify_with`](crate::log::Segment::verify_with), which has an example, reads a
-    /// faulty part again and reports them.
+    /// [`Segment::verify_with_parts`](crate::log::Segment::verify_with_parts), which has an
+    /// example, reads a faulty part again and reports them.
     pub fn verify(mut self) -> VerifiedPart {
         let (mut decompressor, empty) = (self.decompressor(), self.take_run());
         let mut batches = Vec::new();

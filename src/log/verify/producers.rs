@@ -3,7 +3,7 @@
 use super::broker_dir::{BrokerDir, Loading};
 use super::report::Report;
 use crate::log::fault::{Fault, FaultKind};
-use crate::log::forecast::BrokerOutcome::GoesOn;
+use crate::log::forecast::BrokerOutcome::ServesCorrectly;
 use crate::log::options::ReadOptions;
 use crate::log::partition::Partition;
 
@@ -18,8 +18,8 @@ impl Partition {
                 }
                 Err(error) => {
                     let forecast =
-                        GoesOn.because("it ignores the bad snapshot and replays the log");
-                    let broker = BrokerDir::serving(self.home()).filter(|_| error.is_damage());
+                        ServesCorrectly.because("it ignores the bad snapshot and replays the log");
+                    let broker = BrokerDir::serving(self.context()).filter(|_| error.is_damage());
                     report.fault(error.into_fault().with_forecast(broker.map(|_| forecast)));
                 }
             }
@@ -34,7 +34,7 @@ impl Partition {
     /// `first` is the start of the earliest transaction that is open in the latest snapshot.
     fn hanging_transaction(&self, first: i64, options: ReadOptions) -> Option<Fault> {
         // The log of a tiered partition starts below its segments, where the checkpoint says.
-        let start = self.home().checkpointed_start().ok()?.unwrap_or(self.base_offset());
+        let start = self.context().checkpointed_start().ok()?.unwrap_or(self.base_offset());
         let open = (first < start).then(|| self.open_transactions(options).ok())??;
         let open = open.first().filter(|open| open.first_offset() < start)?;
         let (producer, first) = (open.producer_id(), open.first_offset());

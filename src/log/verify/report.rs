@@ -25,7 +25,7 @@ pub struct Summary {
     damage: u64,
     obstacles: u64,
     notes: u64,
-    unmended: u64,
+    unrepaired: u64,
 }
 
 impl Summary {
@@ -67,8 +67,8 @@ impl Summary {
 
     /// Returns the number of faults that a repair could not fix in its copy: lost records, and
     /// transactions whose outcome is unknown.
-    pub const fn unmended(&self) -> u64 {
-        self.unmended
+    pub const fn unrepaired(&self) -> u64 {
+        self.unrepaired
     }
 
     /// Returns whether everything could be checked, and nothing is damaged.
@@ -86,7 +86,7 @@ impl AddAssign for Summary {
         self.damage += other.damage;
         self.obstacles += other.obstacles;
         self.notes += other.notes;
-        self.unmended += other.unmended;
+        self.unrepaired += other.unrepaired;
     }
 }
 
@@ -115,8 +115,8 @@ impl Report<'_> {
         (self.sink)(fault);
     }
 
-    pub(crate) fn unmended(&mut self, fault: Fault) {
-        self.summary.unmended += 1;
+    pub(crate) fn unrepaired(&mut self, fault: Fault) {
+        self.summary.unrepaired += 1;
         self.fault(fault);
     }
 

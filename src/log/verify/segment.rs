@@ -47,7 +47,7 @@ impl Segment {
     /// # Ok::<(), kafka_records::log::Error>(())
     /// ```
     pub fn verify(&self, options: ReadOptions, report: impl FnMut(Fault)) -> Summary {
-        self.verify_with([], options, report)
+        self.verify_with_parts([], options, report)
     }
 
     /// Like [`verify`](Self::verify), with the same faults and summary, but reuses the work that
@@ -62,10 +62,11 @@ impl Segment {
     /// let parts = segment.parts(4096, options);
     /// let threads: Vec<_> = parts.map(|part| std::thread::spawn(|| part.verify())).collect();
     /// let verified = threads.into_iter().map(|thread| thread.join().unwrap());
-    /// assert_eq!(segment.verify_with(verified, options, drop), segment.verify(options, drop));
+    /// let summary = segment.verify_with_parts(verified, options, drop);
+    /// assert_eq!(summary, segment.verify(options, drop));
     /// # Ok::<(), kafka_records::log::Error>(())
     /// ```
-    pub fn verify_with(
+    pub fn verify_with_parts(
         &self,
         parts: impl IntoIterator<Item = VerifiedPart>,
         options: ReadOptions,
@@ -163,7 +164,9 @@ impl<'a> Pass<'a> {
         let (next_base, mut last_damage) = (reader.next_base(), None);
         let mut next_part = parts.next();
         loop {
-            while let Some(part) = next_part.as_ref().filter(|part| !reader.is_before(&part.run)) {
+            while let Some(part) =
+                next_part.as_ref().filter(|part| !reader.is_before_run(&part.run))
+            {
                 self.take_part(part, reader, report);
                 next_part = parts.next();
             }
@@ -228,7 +231,7 @@ impl<'a> Pass<'a> {
         let path = segment.path().with_file_name(name::LEADER_EPOCHS);
         let stored = LeaderEpochs::read_in(segment.store(), &path).ok()?;
         // When records are deleted, a broker forgets the epochs below the new start.
-        if segment.home.checkpointed_start().is_ok_and(|start| start > Some(offset)) {
+        if segment.context.checkpointed_start().is_ok_and(|start| start > Some(offset)) {
             return None;
         }
         let stored = stored.and_then(|epochs| epochs.epoch_at(offset));
@@ -236,7 +239,7 @@ impl<'a> Pass<'a> {
         let stays = match stored.cmp(&Some(epoch)) {
             Ordering::Equal => false,
             Ordering::Less => Loading::of(segment) == Some(Loading::Trusted),
-            Ordering::Greater => BrokerDir::serving(&segment.home).is_some(),
+            Ordering::Greater => BrokerDir::serving(&segment.context).is_some(),
         };
         let message = format_args!(
             "the log has epoch {epoch} at offset {offset}, but this file does not; a replica that \
@@ -321,7 +324,7 @@ impl<'a> Pass<'a> {
             return;
         };
         if first > entry.floor()
-            && *self.is_never_compacted.get_or_insert_with(|| segment.home.is_never_compacted())
+            && *self.is_never_compacted.get_or_insert_with(|| segment.context.is_never_compacted())
         {
             let message = format_args!(
                 "offsets {} to {} are missing before this batch, and the partition was never \

@@ -7,7 +7,7 @@ use super::broker_dir::{BrokerDir, Loading};
 use crate::index::{OffsetEntry, ProducerSnapshot};
 use crate::log::fault::{Fault, FaultKind as Kind};
 use crate::log::files::name;
-use crate::log::forecast::BrokerOutcome::{Deletes, GoesOn, Halts, ServesWrongly};
+use crate::log::forecast::BrokerOutcome::{Deletes, Halts, ServesCorrectly, ServesWrongly};
 use crate::log::forecast::Forecast;
 use crate::log::options::ReadOptions;
 use crate::log::partition::Partition;
@@ -58,7 +58,7 @@ impl<'a> Forecaster<'a> {
             Kind::OffsetIndex | Kind::TimeIndex | Kind::TransactionIndex
                 if loading != Loading::Trusted =>
             {
-                GoesOn.because("it reads this segment again, and writes new indexes")
+                ServesCorrectly.because("it reads this segment again, and writes new indexes")
             }
             Kind::OffsetIndex | Kind::TimeIndex => {
                 ServesWrongly.because("it trusts the index, so seeks can fail or miss records")
@@ -68,7 +68,7 @@ impl<'a> Forecaster<'a> {
             Kind::OffsetOrder | Kind::SegmentRange => {
                 predict_for_wrong_offset(segment, &fault, loading)
             }
-            Kind::Records if segment.home.is_metadata() => {
+            Kind::Records if segment.context.is_metadata() => {
                 Halts.because("it cannot decode the batch, and so cannot replay the log")
             }
             Kind::Records => ServesWrongly.because("it serves the batch, and consumers fail on it"),
@@ -107,7 +107,7 @@ fn predict_for_bad_bytes(segment: &Segment, fault: &Fault, loading: Loading) -> 
             Deletes.because("recovery cuts the log at the bad bytes, with all that follows them")
         }
         _ if fault.lost_offsets().is_some() => predict_for_loss(segment, fault, loading),
-        _ => GoesOn.because("it cuts the bad bytes off, and no batch follows them"),
+        _ => ServesCorrectly.because("it cuts the bad bytes off, and no batch follows them"),
     }
 }
 
@@ -138,11 +138,11 @@ fn predict_for_loss(segment: &Segment, fault: &Fault, loading: Loading) -> Forec
     let is_at_end = fault.position().is_none_or(|position| !has_batch_at(segment, position))
         || fault.kind() != Kind::MissingRecords;
     let has_crashed = loading == Loading::Recovered
-        || BrokerDir::above(&segment.home).is_some_and(|dir| !dir.was_stopped_cleanly());
-    match (is_at_end && !has_later_batches(segment), segment.home.is_metadata()) {
+        || BrokerDir::above(&segment.context).is_some_and(|dir| !dir.was_stopped_cleanly());
+    match (is_at_end && !has_later_batches(segment), segment.context.is_metadata()) {
         (false, true) => REPLAYS_ACROSS,
         (false, false) => SKIPS,
-        (true, _) if has_crashed => GoesOn.because(
+        (true, _) if has_crashed => ServesCorrectly.because(
             "the log ends before the damage, and the rest is restored only if another replica is \
              the leader",
         ),
@@ -198,7 +198,7 @@ fn fails_to_find_transaction(segment: &Segment) -> bool {
     {
         return false;
     }
-    Partition::open_in(segment.home.store.clone(), parent_of(segment.path()))
+    Partition::open_in(segment.context.store.clone(), parent_of(segment.path()))
         .and_then(|partition| partition.open_transactions(ReadOptions::new()))
         .is_ok_and(|open| open.first().is_some_and(|it| fails(it.first_offset())))
 }

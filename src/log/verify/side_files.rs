@@ -13,7 +13,7 @@ use crate::log::error::{Error, unless_missing};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
 use crate::log::files::{LeaderEpochs, PartitionMetadata};
-use crate::log::forecast::BrokerOutcome::{GoesOn, Halts};
+use crate::log::forecast::BrokerOutcome::{Halts, ServesCorrectly};
 use crate::log::forecast::Forecast;
 use crate::log::options::ReadOptions;
 use crate::log::partition::Partition;
@@ -32,7 +32,7 @@ impl Partition {
             let last = self.segments().last().map(Segment::path);
             for fault in self.missing_segments() {
                 let is_last = Some(fault.path()) > last;
-                let forecast = predict_for_missing_segment(self.home().is_metadata(), is_last);
+                let forecast = predict_for_missing_segment(self.context().is_metadata(), is_last);
                 report.fault(self.add_forecast(fault.clone(), forecast));
             }
             self.check_producers(options, report);
@@ -51,7 +51,7 @@ impl Partition {
         if !self.is_directory() {
             return;
         }
-        let (store, broker) = (self.store(), || BrokerDir::above(self.home()));
+        let (store, broker) = (self.store(), || BrokerDir::above(self.context()));
         let path = self.path().join(name::LEADER_EPOCHS);
         text::check::<LeaderEpochs>(store, &path, Format::Checkpoint(2), broker, report);
         let path = self.path().join(name::PARTITION_METADATA);
@@ -67,10 +67,10 @@ impl Partition {
     /// has nothing to lose.
     fn missing_topic_id(&self) -> Option<Fault> {
         let is_stray = self.is_directory()
-            && !self.home().is_metadata()
+            && !self.context().is_metadata()
             && self.store().is_absent(&self.path().join(name::PARTITION_METADATA))
             && self.segments().iter().any(|segment| segment.size().is_ok_and(|size| size > 0))
-            && BrokerDir::serving(self.home()).is_some_and(BrokerDir::is_kraft)
+            && BrokerDir::serving(self.context()).is_some_and(BrokerDir::is_kraft)
             // A running broker may just have renamed the directory.
             && !self.store().is_absent(self.path());
         let message = "there is no `partition.metadata` with the topic's id";
@@ -80,7 +80,7 @@ impl Partition {
     fn is_misnamed(&self, path: &Path) -> bool {
         self.unnumbered().binary_search_by(|it| it.as_path().cmp(path)).is_ok()
             && self.store().kind(path) == Some(FileKind::File)
-            && BrokerDir::above(self.home()).is_some()
+            && BrokerDir::above(self.context()).is_some()
     }
 
     /// Checks the files that only KRaft's metadata log has.
@@ -93,9 +93,9 @@ impl Partition {
         for file in self.metadata_snapshots() {
             let forecast = match self.metadata_snapshots().last() == Some(file) {
                 true => Halts.because("it loads the newest snapshot, and tries no other"),
-                false => GoesOn.because("it loads only the newest snapshot"),
+                false => ServesCorrectly.because("it loads only the newest snapshot"),
             };
-            let result = check_metadata_snapshot(&self.home().store, file.path(), options);
+            let result = check_metadata_snapshot(&self.context().store, file.path(), options);
             check(result.map(drop), forecast);
         }
         check(
@@ -107,7 +107,7 @@ impl Partition {
 
     fn add_forecast(&self, fault: Fault, forecast: Forecast) -> Fault {
         let is_of_data = fault.kind().is_damage() || fault.kind() == FaultKind::Foreign;
-        let applies = is_of_data && BrokerDir::serving(self.home()).is_some();
+        let applies = is_of_data && BrokerDir::serving(self.context()).is_some();
         fault.with_forecast(applies.then_some(forecast))
     }
 
@@ -115,7 +115,7 @@ impl Partition {
     fn check_metadata_start(&self) -> Result<(), Error> {
         let start = self.segments().first().map_or(0, |segment| segment.base());
         let covered = self.metadata_snapshots().last().map_or(0, |file| file.end_offset());
-        if self.home().is_metadata() && self.is_directory() && covered < start {
+        if self.context().is_metadata() && self.is_directory() && covered < start {
             let message =
                 format_args!("the log starts at offset {start}, and no snapshot reaches it");
             return Err(Fault::new(FaultKind::Snapshot, self.path(), message).into());
@@ -129,7 +129,7 @@ impl Partition {
         let name = self.path().file_name().and_then(|name| name.to_str());
         if name.and_then(name::parse_metadata_snapshot).is_some()
             && self.store().kind(self.path()) == Some(FileKind::File)
-            && let Err(error) = check_metadata_snapshot(&self.home().store, self.path(), options)
+            && let Err(error) = check_metadata_snapshot(&self.context().store, self.path(), options)
             && error.kind() == FaultKind::Snapshot
         {
             return Err(error);

@@ -8,7 +8,7 @@ use super::report::Report;
 use crate::log::error::{Error, unless_missing};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::split_lines;
-use crate::log::forecast::BrokerOutcome::{GoesOn, Halts};
+use crate::log::forecast::BrokerOutcome::{Halts, ServesCorrectly};
 use crate::log::store::Store;
 use crate::log::store::side_file::SideFile;
 
@@ -42,7 +42,7 @@ pub(super) fn check<'a, T: SideFile>(
         (Err(fault), _) => {
             let forecast = match (refused, format) {
                 (None, Format::Checkpoint(_)) => {
-                    GoesOn.because("it can start in spite of this file")
+                    ServesCorrectly.because("it can start in spite of this file")
                 }
                 _ => Halts.because("it cannot parse the file"),
             };

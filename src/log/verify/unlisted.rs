@@ -32,7 +32,7 @@ impl UnmatchedAborts {
     pub(super) fn first_unlisted(self, segment: &Segment, limits: ReadOptions) -> Option<i64> {
         self.first_by_producer.first_key_value()?;
         // Before Kafka 3.1 the cleaner set no horizon.
-        let cleaned = segment.home.look_up(CheckpointKind::Cleaner).ok()?.flatten();
+        let cleaned = segment.context.look_up(CheckpointKind::Cleaner).ok()?.flatten();
         if cleaned > segment.base_offset() {
             return None;
         }

@@ -61,7 +61,7 @@ impl InPlace {
         let (dir, _locks) = lock(&*store, dir)?;
         let (partition, names) =
             (Partition::open_in(store.clone(), &dir)?, store.sorted_names(&dir)?);
-        if partition.home().is_metadata() || !partition.metadata_snapshots().is_empty() {
+        if partition.context().is_metadata() || !partition.metadata_snapshots().is_empty() {
             return Err(refusal(&dir, "only KRaft's quorum may change the metadata log"));
         }
         if let Some((name, _)) = numbered(&names).find(|(_, file)| file.stage == Stage::Swap) {
@@ -283,7 +283,7 @@ impl InPlace {
 
     pub(super) fn truncate(&mut self, segments: &mut Segments, to: Recovery) -> Result<(), Error> {
         let end = to.state.next_offset();
-        lower_checkpoints(self.partition()?.home(), end)?;
+        lower_checkpoints(self.partition()?.context(), end)?;
         if self.flush_mark > Some(end) {
             self.move_flush_mark(end)?;
         }
@@ -317,7 +317,7 @@ impl InPlace {
         // Keep a tiered partition's epochs, since a broker deletes remote segments whose epochs it
         // does not know. Only a tiered partition has a checkpointed start at or below its first
         // segment.
-        let is_tiered = partition.home().checkpointed_start()?.is_some_and(|it| it <= old_start)
+        let is_tiered = partition.context().checkpointed_start()?.is_some_and(|it| it <= old_start)
             || segments.state.epochs.iter().next().is_some_and(|(_, first)| first < old_start);
         deleted.iter().try_for_each(|&base| self.delete_segment(base))?;
         let snapshots = partition.producer_snapshots().iter().map(|file| file.end_offset());

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::log::error::{Error, IoContext};
 use crate::log::files::{CheckpointKind, OffsetCheckpoint, name};
-use crate::log::segment::Home;
+use crate::log::segment::PartitionContext;
 use crate::log::store::side_file::SideFile;
-use crate::log::store::{Lock, Store, is_broker_dir, parent_of};
+use crate::log::store::{Lock, Store, may_have_broker, parent_of};
 
 /// How many times to pause while another partition's writer is updating the checkpoints.
 const PAUSES: usize = 3000;
@@ -24,7 +24,7 @@ pub(super) fn lock(
 ) -> Result<(PathBuf, Vec<Box<dyn Lock>>), Error> {
     let paths = [store.named_path(dir), store.canonicalize(dir).in_file(dir)?];
     let mut known_as =
-        paths.into_iter().filter(|path| is_broker_dir(store, parent_of(path))).peekable();
+        paths.into_iter().filter(|path| may_have_broker(store, parent_of(path))).peekable();
     let path = known_as.peek().map_or(dir, PathBuf::as_path).to_path_buf();
     let mut locks = Vec::new();
     for file in known_as.map(|path| path.with_file_name(name::LOCK)) {
@@ -36,26 +36,29 @@ pub(super) fn lock(
 
 /// Returns the offset from which a starting broker would recover the partition, or `None` if it
 /// would not recover it.
-pub(super) fn recovery_point(home: &Home) -> Result<Option<i64>, Error> {
-    let Some(dir) = home.checkpoints.as_ref().map(|it| it.dir()) else { return Ok(None) };
-    if !is_broker_dir(&*home.store, dir) || !home.store.is_absent(&dir.join(name::CLEAN_SHUTDOWN)) {
+pub(super) fn recovery_point(context: &PartitionContext) -> Result<Option<i64>, Error> {
+    let Some(dir) = context.checkpoints.as_ref().map(|it| it.dir()) else { return Ok(None) };
+    if !may_have_broker(&*context.store, dir)
+        || !context.store.is_absent(&dir.join(name::CLEAN_SHUTDOWN))
+    {
         return Ok(None);
     }
-    Ok(Some(home.look_up(CheckpointKind::RecoveryPoint)?.flatten().unwrap_or(0)))
+    Ok(Some(context.look_up(CheckpointKind::RecoveryPoint)?.flatten().unwrap_or(0)))
 }
 
 /// Lowers the partition's checkpoints to `end` before a truncation. Otherwise a broker would treat
 /// the next records written there as already flushed, replicated and compacted.
-pub(super) fn lower_checkpoints(home: &Home, end: i64) -> Result<(), Error> {
+pub(super) fn lower_checkpoints(context: &PartitionContext, end: i64) -> Result<(), Error> {
     let mut kinds = Vec::new();
     for kind in CheckpointKind::ALL {
-        kinds.extend(home.look_up(kind)?.flatten().map(|_| kind));
+        kinds.extend(context.look_up(kind)?.flatten().map(|_| kind));
     }
-    let (Some(name), Some(checkpoints), [_, ..]) = (&home.name, &home.checkpoints, &kinds[..])
+    let (Some(name), Some(checkpoints), [_, ..]) =
+        (&context.name, &context.checkpoints, &kinds[..])
     else {
         return Ok(());
     };
-    let (store, dir) = (&*home.store, checkpoints.dir());
+    let (store, dir) = (&*context.store, checkpoints.dir());
     let _lock = wait_for_lock(store, dir).in_file(dir)?;
     for kind in kinds {
         let path = dir.join(kind.file_name());

@@ -57,8 +57,8 @@ impl WriteOptions {
 
     /// Lets [`push`](super::PartitionWriter::push) accept timestamps below -1. Kafka's Java client
     /// rejects them, but other clients send them and a broker stores them.
-    pub const fn any_timestamp(self, is_allowed: bool) -> Self {
-        Self { batch: self.batch.any_timestamp(is_allowed), ..self }
+    pub const fn allow_any_timestamp(self, is_allowed: bool) -> Self {
+        Self { batch: self.batch.allow_any_timestamp(is_allowed), ..self }
     }
 
     /// Lets [`finish`](super::PartitionWriter::finish) accept a partition that has transactional

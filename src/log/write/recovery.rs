@@ -86,7 +86,7 @@ pub(super) fn recover(
         partition.store().is_absent(&index)
     };
     let unindexed = segments.iter().find(|it| lacks_index(it)).map(Segment::base);
-    let unflushed = recovery_point(partition.home())?;
+    let unflushed = recovery_point(partition.context())?;
     let unflushed =
         unflushed.and_then(|offset| all.get(index_containing(offset))).map(Segment::base);
     let from = unindexed.into_iter().chain(unflushed).fold(last_base, i64::min);
@@ -216,7 +216,9 @@ impl Replay<'_> {
         if segment.is_closed()
             || !matches!(self.goal, Goal::End)
             || !(error.is_damage() || error.kind() == FaultKind::Foreign)
-            || segment.witness_of_contents(None).is_some_and(|witness| witness.end_offset > end)
+            || segment
+                .reached_offset_in_side_files(None)
+                .is_some_and(|witness| witness.end_offset > end)
         {
             return false;
         }
@@ -259,7 +261,7 @@ impl Replay<'_> {
         let (partition, end) = (self.partition, self.state.next_offset());
         let mut evidence = Vec::from_iter(self.flush_mark.map(|mark| (mark, "its last flush")));
         for kind in [RecoveryPoint, HighWatermark, LogStart] {
-            let offset = partition.home().look_up(kind)?.flatten();
+            let offset = partition.context().look_up(kind)?.flatten();
             evidence.extend(offset.map(|offset| (offset, kind.file_name())));
         }
         let Some((reached, witness)) = evidence.into_iter().max().filter(|it| it.0 > end) else {
@@ -272,7 +274,7 @@ impl Replay<'_> {
         Err(self
             .cut
             .clone()
-            .unwrap_or(fault.losing(LostOffsets::new(end, Some(reached - 1))))
+            .unwrap_or(fault.with_lost_offsets(LostOffsets::new(end, Some(reached - 1))))
             .into())
     }
 }

@@ -11,7 +11,7 @@ use crate::Batch;
 use crate::index::{Indexer, OffsetEntry, TimeEntry, TransactionEntry};
 use crate::log::error::{Error, IoContext};
 use crate::log::files::name;
-use crate::log::store::{NewFile, Store};
+use crate::log::store::{Store, WritableFile};
 
 const LOG_BUFFER: usize = 256 << 10;
 const INDEX_BUFFER: usize = 8 << 10;
@@ -72,7 +72,11 @@ impl ActiveSegment {
     /// Reopens a segment that has no indexes for appending, truncated to the outline's size.
     pub(super) fn reopen(store: &dyn Store, dir: &Path, outline: Outline) -> Result<Self, Error> {
         let path = final_path(dir, outline.base_offset, name::LOG);
-        let log = Output::new(store.reopen(&path, outline.size).in_file(&path)?, path, LOG_BUFFER);
+        let log = Output::new(
+            store.truncate_and_open(&path, outline.size).in_file(&path)?,
+            path,
+            LOG_BUFFER,
+        );
         Self::with_log(store, dir, log, outline, Placement::InPlace)
     }
 
@@ -155,7 +159,7 @@ impl ActiveSegment {
             // After a failed sync the kernel may keep the bytes readable but never write them.
             // Truncate them, so that the next writer does not append after a hole. Report the first
             // error.
-            let _ = store.reopen(&self.log.path, self.flushed_size);
+            let _ = store.truncate_and_open(&self.log.path, self.flushed_size);
             return Err(error);
         }
         self.flushed_size = self.size;
@@ -195,12 +199,12 @@ impl ActiveSegment {
 
 #[derive(Debug)]
 struct Output {
-    file: BufWriter<Box<dyn NewFile>>,
+    file: BufWriter<Box<dyn WritableFile>>,
     path: PathBuf,
 }
 
 impl Output {
-    fn new(file: Box<dyn NewFile>, path: PathBuf, buffer: usize) -> Self {
+    fn new(file: Box<dyn WritableFile>, path: PathBuf, buffer: usize) -> Self {
         Self { file: BufWriter::with_capacity(buffer, file), path }
     }
 

@@ -11,7 +11,7 @@ use crate::log::error::{Error, IoContext};
 use crate::log::fault::{Fault, FaultKind};
 use crate::log::files::name;
 use crate::log::partition::incomplete;
-use crate::log::store::{FileKind, Store, is_broker_dir, local, parent_of};
+use crate::log::store::{FileKind, Store, local, may_have_broker, parent_of};
 
 /// A temporary directory whose contents move to a target directory all together or not at all. If
 /// it is dropped before [`finish`](Self::finish), it is removed.
@@ -116,7 +116,7 @@ impl Staging {
             store.rename(&path.join(&name), &to).in_file(&to)?;
         }
         sync(target)?;
-        store.remove(path).in_file(path)?;
+        store.remove_all(path).in_file(path)?;
         sync(target)
     }
 }
@@ -125,7 +125,7 @@ impl Drop for Staging {
     fn drop(&mut self) {
         if let Some(path) = &self.outermost {
             // If this fails, the name still marks the directory as incomplete.
-            let _ = self.store.remove(path);
+            let _ = self.store.remove_all(path);
         }
     }
 }
@@ -139,7 +139,7 @@ fn paths_beside(store: &(dyn Store + 'static), target: &Path) -> (PathBuf, PathB
     let nanos = store.now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let unique = format!("{}-{nanos}", std::process::id());
     let name = format!("{front}.{unique}{}", name::INCOMPLETE);
-    if !is_broker_dir(store, parent_of(target)) {
+    if !may_have_broker(store, parent_of(target)) {
         return (target.with_file_name(&name), target.with_file_name(name));
     }
     let wrapper = target.with_file_name(format!("{}-0.{unique}-delete", name::STAGING_TOPIC));

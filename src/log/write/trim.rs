@@ -21,7 +21,7 @@ pub(super) fn trimmed(
         .base_offset(start)
         .last_offset_delta(last_delta)
         .producer(batch.producer_id(), batch.producer_epoch(), sequence)
-        .any_timestamp(true)
+        .allow_any_timestamp(true)
         .keep_empty(true);
     let mut builder = BatchBuilder::new(Vec::new(), options);
     for record in batch.records(&mut Decompressor::new())? {

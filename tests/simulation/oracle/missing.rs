@@ -137,7 +137,7 @@ impl Judge<'_> {
             if survey.is_healthy {
                 verdict.breach(Rule::NoFalseAlarm, detail);
             } else if !alarm.is_damage {
-                verdict.breach(Rule::GoesOn, detail);
+                verdict.breach(Rule::ServesCorrectly, detail);
             } else if survey.logs_are_whole && (alarm.lost.is_some() || alarm.is_doubt) {
                 verdict.breach_unless(survey.seems_lossy(), Rule::NoFalseAlarm, detail);
             }

@@ -190,7 +190,7 @@ impl<'a> Judge<'a> {
             let given = self.check_given(reading, &window, Some(&repair.alarms), verdict);
             self.check_missing(reading.query, &window, &given, &repair.alarms, verdict);
             self.check_alarms(&repair.alarms, &given.offsets, verdict);
-            if repair.unmended == 0 {
+            if repair.unrepaired == 0 {
                 let mut unreported = Verdict::default();
                 self.check_missing(reading.query, &window, &given, &[], &mut unreported);
                 verdict.take_as(Rule::MendedMeansWhole, unreported);

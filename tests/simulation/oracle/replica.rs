@@ -17,7 +17,11 @@ impl Judge<'_> {
         if let Some(alarm) = repair.alarms.iter().find(|alarm| !alarm.is_damage) {
             let excuse = other.survey.has_text_for_segment().then_some(Excuse::LikeText);
             let excuse = excuse.or_else(|| self.ends_in_another_epoch(other));
-            return verdict.breach_unless(excuse, Rule::GoesOn, format_args!("{}", alarm.text));
+            return verdict.breach_unless(
+                excuse,
+                Rule::ServesCorrectly,
+                format_args!("{}", alarm.text),
+            );
         }
         for reading in &repair.readings {
             verdict.turn_to(Task::Fill, format_args!("the filled copy, {}", reading.query));
@@ -30,8 +34,8 @@ impl Judge<'_> {
         if let Some(alarm) = read.chain(&repair.verification.alarms).next() {
             verdict.breach(Rule::CopyVerifies, format_args!("{}", alarm.text));
         }
-        if repair.unmended > 0 && self.is_provably_whole(other) {
-            verdict.breach(Rule::ReplicaFills, format_args!("{} unmended", repair.unmended));
+        if repair.unrepaired > 0 && self.is_provably_whole(other) {
+            verdict.breach(Rule::ReplicaFills, format_args!("{} unrepaired", repair.unrepaired));
         }
     }
 
@@ -102,7 +106,7 @@ impl Judge<'_> {
                 && repair.alarms.iter().any(|alarm| alarm.is_doubt)
                 && (!self.has_all_of(other)
                     || survey.was_truncated_from(survey.truth.end).is_some());
-            let rule = match (is_there && !is_in_doubt, repair.unmended) {
+            let rule = match (is_there && !is_in_doubt, repair.unrepaired) {
                 (true, _) => Rule::ReplicaFills,
                 (false, 0) => Rule::MendedMeansWhole,
                 (false, _) => continue,

@@ -5,7 +5,7 @@ pub(crate) enum Rule {
     /// A healthy log raises nothing, and no record is called lost from whole segments.
     NoFalseAlarm,
     /// Damage is called damage. It is no obstacle, and a reader gets past it without a panic.
-    GoesOn,
+    ServesCorrectly,
     /// Every batch is one that the broker wrote to this partition.
     NothingInvented,
     /// Every record has the offset that the broker gave it.
@@ -30,9 +30,9 @@ pub(crate) enum Rule {
     EndsAtStableOffset,
     /// A repaired copy reads and verifies without damage.
     CopyVerifies,
-    /// With nothing unmended, a copy serves all that the undamaged log did.
+    /// With nothing unrepaired, a copy serves all that the undamaged log did.
     MendedMeansWhole,
-    /// A copy has every batch that either replica has, and with all of them nothing is unmended.
+    /// A copy has every batch that either replica has, and with all of them nothing is unrepaired.
     ReplicaFills,
     /// A pipe gives the batches and the faults that a file with no name or index gives.
     PipeAgrees,

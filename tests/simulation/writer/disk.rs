@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use kafka_records::log::{FileInfo, FileKind, Lock, NewFile, ReadAt, Store};
+use kafka_records::log::{FileInfo, FileKind, Lock, ReadAt, Store, WritableFile};
 
 use super::story::TIME;
 use crate::random::Random;
@@ -264,7 +264,7 @@ impl Store for Disk {
         SystemTime::UNIX_EPOCH + Duration::from_millis(TIME as u64)
     }
 
-    fn create(&self, path: &Path) -> io::Result<Box<dyn NewFile>> {
+    fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
         let mut state = self.whole_step(Step::Create)?;
         assert!(state.find(path).is_err(), "{path:?} exists");
         let inode = state.inodes.len();
@@ -273,7 +273,7 @@ impl Store for Disk {
         Ok(self.file(inode))
     }
 
-    fn reopen(&self, path: &Path, size: u64) -> io::Result<Box<dyn NewFile>> {
+    fn truncate_and_open(&self, path: &Path, size: u64) -> io::Result<Box<dyn WritableFile>> {
         let (mut state, size) = (self.whole_step(Step::Other)?, size as usize);
         let at = state.find(path)?;
         let Inode { bytes, clean, dropped, .. } = &mut state.inodes[at];
@@ -290,7 +290,7 @@ impl Store for Disk {
         Ok(())
     }
 
-    fn remove(&self, path: &Path) -> io::Result<()> {
+    fn remove_all(&self, path: &Path) -> io::Result<()> {
         self.state().find(path)?;
         self.whole_step(Step::Other)?.change(vec![(path.into(), None)]);
         Ok(())
@@ -345,7 +345,7 @@ impl Write for OpenFile {
     }
 }
 
-impl NewFile for OpenFile {
+impl WritableFile for OpenFile {
     fn sync(&mut self) -> io::Result<()> {
         let (mut state, mishap) = self.disk.step(Step::Sync)?;
         let Inode { bytes, synced, clean, dropped } = &mut state.inodes[self.inode];

@@ -46,7 +46,7 @@ impl Fixture {
     }
 
     pub(crate) fn remove(&self, path: &Path) {
-        self.store.remove(path).unwrap();
+        self.store.remove_all(path).unwrap();
     }
 
     pub(crate) fn entries(&self, dir: impl AsRef<Path>) -> Vec<PathBuf> {
@@ -156,7 +156,7 @@ impl Fixture {
 pub(crate) struct Scan {
     pub(crate) records: Vec<Value>,
     pub(crate) faults: Vec<Fault>,
-    pub(crate) unstable_offset: Option<i64>,
+    pub(crate) first_unstable_offset: Option<i64>,
 }
 
 impl Scan {
@@ -176,7 +176,9 @@ impl Scan {
                         }));
                     }
                 }
-                Ok(None) => return Self { unstable_offset: reader.unstable_offset(), ..scan },
+                Ok(None) => {
+                    return Self { first_unstable_offset: reader.first_unstable_offset(), ..scan };
+                }
                 Err(error) => {
                     scan.faults.push(error.into_fault());
                     reader.skip_unreadable();
@@ -209,7 +211,7 @@ pub(crate) fn kinds(faults: &[Fault]) -> Vec<FaultKind> {
 /// Returns every fault, except notes, from verifying a log and its unread copies.
 pub(crate) fn verify(log: &Log) -> Vec<Fault> {
     let mut faults = log.faults().to_vec();
-    for partition in log.spares().iter().chain([log.partition()]) {
+    for partition in log.unread_copies().iter().chain([log.partition()]) {
         partition.verify(ReadOptions::new(), |fault| faults.push(fault));
     }
     faults.retain(|fault| !fault.kind().is_note());

@@ -32,7 +32,7 @@ fn a_bucket_with_the_disks_gives_what_the_consumer_got() {
             for paths in [EVERYTHING, &["/"], &["/bucket", "/broker-3"]] {
                 let log = fixture.log(paths, topic);
                 let scan = fixture.scan(&log, ALL, is_committed);
-                assert_eq!(scan.unstable_offset, None);
+                assert_eq!(scan.first_unstable_offset, None);
                 assert_eq!(scan.whole(), fixture.consumed(topic, ALL, is_committed));
                 assert_eq!(verify(&log), []);
             }
@@ -81,7 +81,7 @@ fn read_committed_stops_before_a_transaction_whose_marker_is_not_uploaded() {
             let first = last_abort(&fixture, topic);
             assert!(first + 3 < bucket_end(&fixture, topic));
             let scan = fixture.scan(&fixture.log(BUCKET, topic), ALL, true);
-            assert_eq!(scan.unstable_offset, Some(first));
+            assert_eq!(scan.first_unstable_offset, Some(first));
             assert_eq!(scan.whole(), fixture.consumed(topic, 0..first, true));
         }
     }
@@ -167,7 +167,7 @@ fn of_several_replicas_the_elected_one_is_read() {
         let expected =
             fixture.consumed("payments", bucket_end(&fixture, "payments")..i64::MAX, false);
         assert_eq!(fixture.scan(&log, ALL, false).whole(), expected);
-        assert_eq!(log.spares()[0].path(), Path::new("/broker-2/payments-0"));
+        assert_eq!(log.unread_copies()[0].path(), Path::new("/broker-2/payments-0"));
     }
 }
 

@@ -6,8 +6,9 @@ use crate::files::Files;
 use crate::kafka::{Loaded, Records, Served};
 
 /// The values of `brokerOutcome`, from the mildest.
-pub const OUTCOMES: [&str; 5] = [GOES_ON, "serves-wrongly", "deletes", "sets-aside", "halts"];
-pub const GOES_ON: &str = "goes-on";
+pub const OUTCOMES: [&str; 5] =
+    [SERVES_CORRECTLY, "serves-wrongly", "deletes", "sets-aside", "halts"];
+pub const SERVES_CORRECTLY: &str = "serves-correctly";
 
 /// A node as Kafka wrote it.
 pub struct Healthy {
@@ -93,7 +94,7 @@ impl Healthy {
         };
         let mut flaws = loaded.partitions.iter().filter_map(flaw);
         let flaw = flaws.next().or_else(|| self.unnoticed_loss(loaded, remains));
-        flaw.map_or((GOES_ON, String::new()), |flaw| ("serves-wrongly", flaw.into()))
+        flaw.map_or((SERVES_CORRECTLY, String::new()), |flaw| ("serves-wrongly", flaw.into()))
     }
 
     /// A shorter log is what any crash can leave, and a follower then fetches the rest again.

@@ -17,7 +17,7 @@ use std::sync::Mutex;
 
 use damage::{Damage, Match};
 use files::Files;
-use harm::{GOES_ON, Healthy, Remains};
+use harm::{Healthy, Remains, SERVES_CORRECTLY};
 use kafka::{Kafka, Records};
 use ours::{Promise, Verdict};
 
@@ -146,22 +146,22 @@ impl Case<'_> {
         if verdict.has_whole_cure() {
             return self.cure(&ours, &verdict, remains, seed).map_err(explain);
         }
-        if verdict.outcome != GOES_ON && !self.damage.may_need_hands {
+        if verdict.outcome != SERVES_CORRECTLY && !self.damage.may_need_hands {
             return Err(explain("no command is advised".into()));
         }
         Ok(())
     }
 
     fn agrees(&self, verdict: &Verdict, outcome: &str) -> bool {
-        let is_cautious = outcome == GOES_ON && verdict.outcome == "serves-wrongly";
+        let is_cautious = outcome == SERVES_CORRECTLY && verdict.outcome == "serves-wrongly";
         match self.damage.wanted {
-            Match::Sound => verdict.is_sound && outcome == GOES_ON,
+            Match::Sound => verdict.is_sound && outcome == SERVES_CORRECTLY,
             Match::Cautious if is_cautious => {
                 self.tally.lock().unwrap().cautious += 1;
                 true
             }
-            Match::Harmful => verdict.outcome != GOES_ON && outcome != GOES_ON,
-            Match::Flagged => !verdict.is_sound || outcome == GOES_ON,
+            Match::Harmful => verdict.outcome != SERVES_CORRECTLY && outcome != SERVES_CORRECTLY,
+            Match::Flagged => !verdict.is_sound || outcome == SERVES_CORRECTLY,
             Match::Exact | Match::Cautious => verdict.outcome == outcome,
         }
     }

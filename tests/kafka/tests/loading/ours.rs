@@ -8,7 +8,7 @@ use kafka_proof::cli;
 use kafka_records::log::{Partition, ReadOptions};
 use serde_json::Value;
 
-use crate::harm::{GOES_ON, OUTCOMES};
+use crate::harm::{OUTCOMES, SERVES_CORRECTLY};
 use crate::kafka::Records;
 
 pub struct Verdict {
@@ -39,7 +39,7 @@ impl Verdict {
         let faults: Vec<Value> =
             faults.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
         let is_foretold = |outcome: &&str| faults.iter().any(|it| it["brokerOutcome"] == *outcome);
-        let outcome = OUTCOMES.into_iter().rfind(is_foretold).unwrap_or(GOES_ON);
+        let outcome = OUTCOMES.into_iter().rfind(is_foretold).unwrap_or(SERVES_CORRECTLY);
         let mut commands = Vec::new();
         for (label, command) in text.lines().filter_map(|line| line.split_once(": ")) {
             if label == "or else" {
@@ -54,7 +54,7 @@ impl Verdict {
 
     /// Whether there are commands for every damaged place.
     pub fn has_whole_cure(&self) -> bool {
-        let is_left = self.text.contains("\nby hand: ") || self.text.contains("\nno cure is ");
+        let is_left = self.text.contains("\nby hand: ") || self.text.contains("\nno fix is ");
         !self.commands.is_empty() && !is_left
     }
 

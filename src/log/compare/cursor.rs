@@ -14,7 +14,7 @@ use crate::log::segment::Entry;
 use crate::log::state::LogState;
 use crate::log::verify::Contents;
 
-pub(super) struct Side {
+pub(super) struct ReplicaCursor {
     pub(super) cursor: Cursor,
     pub(super) decompressor: Decompressor,
     pub(super) facts: Facts,
@@ -47,7 +47,7 @@ pub(super) struct Current {
     pub(super) shared: u64,
 }
 
-impl Side {
+impl ReplicaCursor {
     /// Creates a side that is positioned before its first batch.
     pub(super) fn new(
         partition: &Partition,

@@ -1,4 +1,4 @@
-"""Compares a scan of a corpus case with Kafka's records. `python/run fresh` runs this script."""
+"""Compares a scan of a corpus case with Kafka's records. `.ci/install python` runs this."""
 
 import base64
 import json
