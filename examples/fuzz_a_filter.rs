@@ -14,7 +14,7 @@ use arbitrary::Unstructured;
 use kafka_records::fuzzing::ValidBatch;
 use kafka_records::{Batch, BatchOptions, Compressor, Decompressor};
 
-/// Returns the code under test.
+/// The code under test.
 fn drop_tombstones(bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let batch = Batch::parse(bytes)?;
     let mut output = Vec::new();

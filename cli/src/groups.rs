@@ -64,7 +64,7 @@ pub(crate) fn run(args: &Args, console: &mut Console) -> Result<(), Failure> {
     if args.format.is_json() {
         groups.iter().try_for_each(|(id, group)| print_json(id, &group, console))?;
     } else if groups.iter().next().is_none() {
-        console.note("these files hold no groups");
+        console.note("no groups were found");
     } else {
         print_table(&groups, console)?;
     }

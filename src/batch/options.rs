@@ -242,8 +242,9 @@ impl BatchOptions {
     /// Needs the `alloc` feature.
     ///
     /// [`BatchBuilder::fill`](crate::BatchBuilder::fill) comes close to the limit, and
-    /// [`Batch::rewrite`] writes as many batches as needed. `push` cannot know how well a record
-    /// will compress, so it applies the limit to the uncompressed size.
+    /// [`Batch::rewrite`] and [`Batch::rewrite_data`] write as many batches as needed. They fail if
+    /// one record alone is too large. `push` cannot know how well a record will compress, so it
+    /// applies the limit to the uncompressed size.
     #[cfg(feature = "alloc")]
     #[inline]
     pub const fn max_compressed_size(self, bytes: usize) -> Self {

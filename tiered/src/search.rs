@@ -23,7 +23,7 @@ pub struct Search {
     store: Arc<dyn Store>,
     filter: Filter,
     threads: usize,
-    audits: bool,
+    checks_manifests: bool,
 }
 
 /// The result of a [`Search`].
@@ -44,7 +44,7 @@ pub struct Found {
 impl Search {
     /// Creates a search for all partitions in `store`, using one thread.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, filter: Filter::default(), threads: 1, audits: false }
+        Self { store, filter: Filter::default(), threads: 1, checks_manifests: false }
     }
 
     /// Limits the search to these topics. A directory is not listed if its name shows that it
@@ -68,8 +68,8 @@ impl Search {
     /// Sets whether to check each upload against its manifest: the sizes of its objects, its leader
     /// epochs and its largest timestamp. This takes more requests, and adds to [`Log::faults`]. It
     /// is off by default.
-    pub fn check_manifests(self, audits: bool) -> Self {
-        Self { audits, ..self }
+    pub fn check_manifests(self, checks_manifests: bool) -> Self {
+        Self { checks_manifests, ..self }
     }
 
     /// Searches the paths. Each is a bucket, a directory or object in a bucket, or anything that
@@ -121,7 +121,7 @@ impl Search {
             dirs.iter().flat_map(|it| it.uploads.iter().map(move |upload| (it, upload))).collect();
         let read = |&(dir, upload): &(&ObjectDir, &Upload)| {
             let (owner, mut uploads) = upload.read(backend, (&dir.path, dir.layout))?;
-            for candidate in uploads.candidates.iter().filter(|_| self.audits) {
+            for candidate in uploads.candidates.iter().filter(|_| self.checks_manifests) {
                 candidate.audit(backend, &mut uploads.findings)?;
             }
             Ok::<_, Error>((owner, uploads))

@@ -317,7 +317,7 @@ impl Planner<'_> {
     /// `false`, after a warning, if no other replica is in sync.
     fn advise_refetch(&mut self) -> bool {
         const DANGER: &str = "would lead with an empty log, and the other replicas would truncate their logs to match";
-        let known = match self.assignment.map(AssignedPartition::others_in_sync) {
+        let known = match self.assignment.map(AssignedPartition::other_in_sync_replicas) {
             Some([]) => {
                 self.warn(format!(
                     "no other replica is in sync, so do not just move the directory out: the \

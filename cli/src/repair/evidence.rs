@@ -123,7 +123,7 @@ impl Evidence {
         let assignment = partition.name().and_then(|name| self.node.as_ref()?.assignment(name));
         let Some(assignment) = assignment else { return Ok(repairer) };
         let repairer = repairer.tiered(assignment.is_tiered());
-        if !assignment.others_in_sync().is_empty() {
+        if !assignment.other_in_sync_replicas().is_empty() {
             self.replicated.insert(partition.path().into());
         }
         let assigned = metadata_with(&assignment.topic_id().to_string())?;

@@ -10,7 +10,7 @@ use crate::cluster::{Cluster, ConfigResource};
 pub struct AssignedPartition {
     topic_id: Uuid,
     is_tiered: bool,
-    others_in_sync: Vec<i32>,
+    other_in_sync_replicas: Vec<i32>,
 }
 
 impl AssignedPartition {
@@ -23,7 +23,12 @@ impl AssignedPartition {
         Some(Self {
             topic_id: topic.id?,
             is_tiered: tiering.is_some_and(|value| value.trim().eq_ignore_ascii_case("true")),
-            others_in_sync: partition.isr.iter().copied().filter(|&id| id != node).collect(),
+            other_in_sync_replicas: partition
+                .isr
+                .iter()
+                .copied()
+                .filter(|&id| id != node)
+                .collect(),
         })
     }
 
@@ -39,7 +44,7 @@ impl AssignedPartition {
 
     /// Returns the ids of the other brokers that were in sync when this node last heard from the
     /// controller.
-    pub fn others_in_sync(&self) -> &[i32] {
-        &self.others_in_sync
+    pub fn other_in_sync_replicas(&self) -> &[i32] {
+        &self.other_in_sync_replicas
     }
 }

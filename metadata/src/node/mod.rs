@@ -29,7 +29,7 @@ const META_PROPERTIES: &str = "meta.properties";
 /// nodes[0].verify(|fault| panic!("{fault}"));
 ///
 /// let orders = nodes[0].assignment(&PartitionName::parse("orders-0").unwrap()).unwrap();
-/// assert!(orders.others_in_sync().is_empty());
+/// assert!(orders.other_in_sync_replicas().is_empty());
 /// # Ok::<(), kafka_records::log::Error>(())
 /// ```
 #[derive(Debug)]

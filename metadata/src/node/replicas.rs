@@ -144,7 +144,7 @@ fn report_missing(disks: &[Disk], view: &View, report: &mut dyn FnMut(Fault)) {
         for (topic, partition, end) in flushed.iter().filter(|&(_, _, end)| end > 0) {
             let dir_name = format!("{topic}-{partition}");
             if let Some(name) = PartitionName::parse(&dir_name).filter(|it| !present.contains(it))
-                && view.assignment(&name).is_some_and(|it| it.others_in_sync().is_empty())
+                && view.assignment(&name).is_some_and(|it| it.other_in_sync_replicas().is_empty())
             {
                 let message = format_args!(
                     "the partition is gone; it reached offset {end}, and no other replica is in sync"

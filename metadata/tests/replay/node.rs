@@ -82,7 +82,10 @@ fn the_disks_of_one_node_are_grouped_and_know_their_assignments() {
     let [node] = &disks.nodes()[..] else { panic!("not one node") };
     let assignment = |name| node.assignment(&PartitionName::parse(name).unwrap());
     let pears = assignment("pears-0").unwrap();
-    assert_eq!((pears.topic_id().to_string(), pears.others_in_sync()), (id(PEARS), &[2, 3][..]));
+    assert_eq!(
+        (pears.topic_id().to_string(), pears.other_in_sync_replicas()),
+        (id(PEARS), &[2, 3][..])
+    );
     assert_eq!((node.log_dirs().count(), assignment("pears-1")), (2, None));
 }
 

@@ -96,7 +96,7 @@ class Scan:
         self._settings = settings
         plan = make_plan()
         self._plan: Plan | None = plan
-        self._one_split_per_log = plan.splits(NO_END)
+        self._largest_splits = plan.splits(NO_END)
         self._losses = list(plan.losses)
         self._notes = plan.notes()
 
@@ -124,11 +124,12 @@ class Scan:
         return _native.schema(self._settings.columns)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._settings.stream(self._one_split_per_log, self._losses, self._notes)
+        return self._settings.stream(self._largest_splits, self._losses, self._notes)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Scan cannot be pickled or copied, but its splits() can")
 
     def __repr__(self) -> str:
-        size = sum(split.size for split in self._one_split_per_log)
-        return f"<Scan partitions={len(self._one_split_per_log)} size={size}>"
+        size = sum(split.size for split in self._largest_splits)
+        partitions = {(split.topic, split.partition) for split in self._largest_splits}
+        return f"<Scan partitions={len(partitions)} size={size}>"

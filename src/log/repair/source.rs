@@ -208,10 +208,8 @@ impl Filler<'_> {
         visit: &mut Visit<'_>,
     ) -> Result<(), Error> {
         for run in self.find(gap)? {
-            let (first, last) = (run.offsets.start, run.offsets.end - 1);
-            let message = format_args!(
-                "offsets {first} to {last} are missing; the copy has them from a replica"
-            );
+            let offsets = LostOffsets::new(run.offsets.start, Some(run.offsets.end - 1));
+            let message = format!("a replica fills the gap at {offsets} in the copy");
             visit(Item::Harmless(
                 Fault::new(FaultKind::OffsetGap, segment.path(), message),
                 segment,
