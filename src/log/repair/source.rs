@@ -209,7 +209,7 @@ impl Filler<'_> {
     ) -> Result<(), Error> {
         for run in self.find(gap)? {
             let offsets = LostOffsets::new(run.offsets.start, Some(run.offsets.end - 1));
-            let message = format!("a replica fills the gap at {offsets} in the copy");
+            let message = format_args!("a replica fills the gap at {offsets} in the copy");
             visit(Item::Harmless(
                 Fault::new(FaultKind::OffsetGap, segment.path(), message),
                 segment,
