@@ -208,7 +208,8 @@ impl Filler<'_> {
         visit: &mut Visit<'_>,
     ) -> Result<(), Error> {
         for run in self.find(gap)? {
-            let offsets = LostOffsets::new(run.offsets.start, Some(run.offsets.end - 1));
+            let range = LostOffsets::new(run.offsets.start, Some(run.offsets.end - 1));
+            let Some(offsets) = range else { continue };
             let message = format_args!("a replica fills the gap at {offsets} in the copy");
             visit(Item::Harmless(
                 Fault::new(FaultKind::OffsetGap, segment.path(), message),
