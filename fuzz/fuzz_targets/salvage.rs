@@ -60,5 +60,9 @@ fuzz_target!(|input: (bool, Vec<Damage<'_>>, ValidLog<'_>)| {
         // No checksum covers offsets, so the next batch can make this one look out of place.
         untouched.pop();
     }
-    assert!(found.starts_with(&untouched), "{found:?} lacks some of {untouched:?}");
+    // If the damage repeats the log, the reader may prefer the copy's longer run of batches.
+    let bytes_at =
+        |ranges: &[Range<usize>]| Vec::from_iter(ranges.iter().map(|it| &file[it.clone()]));
+    let has_untouched = bytes_at(&found).starts_with(&bytes_at(&untouched));
+    assert!(has_untouched, "{found:?} lacks some of {untouched:?}");
 });
