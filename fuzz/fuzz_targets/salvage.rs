@@ -49,6 +49,11 @@ fuzz_target!(|input: (bool, Vec<Damage<'_>>, ValidLog<'_>)| {
     let found = walk(Reader::new(Cursor::new(&file), options), &file);
     assert_eq!(walk(Reader::from_stream(&file[..], options), &file), found, "a pipe differs");
 
+    // Repeated bytes contain valid batches, and the longer sequence wins wherever it starts. `walk`
+    // has checked that every batch that loses is reported.
+    if check_order && damage.iter().take(4).any(|it| matches!(it, Damage::Repeat { .. })) {
+        return;
+    }
     let intact = original.iter().zip(&file).take_while(|(old, new)| old == new).count();
     let mut untouched = Vec::new();
     for batch in log.batches() {
@@ -60,9 +65,5 @@ fuzz_target!(|input: (bool, Vec<Damage<'_>>, ValidLog<'_>)| {
         // No checksum covers offsets, so the next batch can make this one look out of place.
         untouched.pop();
     }
-    // If the damage repeats the log, the reader may prefer the copy's longer run of batches.
-    let bytes_at =
-        |ranges: &[Range<usize>]| Vec::from_iter(ranges.iter().map(|it| &file[it.clone()]));
-    let has_untouched = bytes_at(&found).starts_with(&bytes_at(&untouched));
-    assert!(has_untouched, "{found:?} lacks some of {untouched:?}");
+    assert!(found.starts_with(&untouched), "{found:?} lacks some of {untouched:?}");
 });
