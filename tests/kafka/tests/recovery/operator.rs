@@ -11,7 +11,7 @@ use crate::examples::{Section, Step, sections};
 use crate::topic::Topic;
 
 /// How the page marks the blocks that this suite runs.
-const RUNNER: &str = "tests/kafka/tests/recovery/recipes.rs";
+const RUNNER: &str = "tests/kafka/tests/recovery/operator.rs";
 
 /// Where the recipes and `verify` put copies and what is moved out.
 const SPARE: &str = "/var/tmp";
